@@ -1,0 +1,18 @@
+---
+namespace: cleanjoin
+name: k8s
+version: 0.1.0
+readme: README.md
+authors:
+  - The cleanjoin.k8s maintainers
+description: A host either joins a Kubernetes cluster, or the cluster and the host are as they were.
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, kubernetes, kubeadm, etcd]
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - extensions
+  - pyproject.toml
+  - tests
