@@ -1,0 +1,134 @@
+"""The transport for a stock host: kubectl's raw verbs, which need no discovery and so write no cache."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from .._errors import Failure, Pending
+from .transport import Connection, Rejection
+
+_VERBS = {"GET": "get", "POST": "create", "PUT": "replace", "DELETE": "delete"}
+_USER = "cleanjoin-options"
+
+
+def find_kubectl() -> str | None:
+    # On some distributions sudo drops /usr/local/bin from the PATH.
+    return shutil.which("kubectl") or shutil.which("kubectl", path="/usr/local/bin")
+
+
+class Kubectl:
+    def __init__(self, connection: Connection) -> None:
+        program = find_kubectl()
+        if program is None:
+            raise Failure("kubectl is not in the PATH of this host.")
+        self._program = program
+        self._connection = connection
+
+    def send(self, method: str, path: str, body: bytes | None) -> bytes:
+        arguments = [_VERBS[method], f"--raw={self._path_prefix}{path}"]
+        if body is not None:
+            arguments.append("--filename=-")
+        done = self._run(arguments, body or b"")
+        if done.returncode:
+            raise read_error(done.stderr.decode(errors="replace"))
+        return done.stdout
+
+    @cached_property
+    def _path_prefix(self) -> str:
+        """--raw drops the path of the server's URL, by which a gateway such as Rancher picks the cluster."""
+        connection = self._connection
+        server = connection.host or ""
+        if connection.kubeconfigs and (not server or connection.validate_certs):
+            done = self._run(["config", "view", "--minify", "--output=json"], b"")
+            if done.returncode:
+                raise Failure(f"kubectl cannot use the kubeconfig: {done.stderr.decode(errors='replace').strip()}")
+            cluster = (json.loads(done.stdout).get("clusters") or [{}])[0].get("cluster", {})
+            if connection.validate_certs and not connection.ca_cert and cluster.get("insecure-skip-tls-verify"):
+                raise Failure("validate_certs is true, but the kubeconfig turns verification off. Give ca_cert.")
+            server = server or cluster.get("server", "")
+        if not server:
+            raise Failure("The kubeconfig names no server.")
+        return urlsplit(server if "://" in server else f"//{server}").path.rstrip("/")
+
+    def _run(self, arguments: list[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+        connection = self._connection
+        if not connection.has_credentials:
+            return self._execute(arguments, stdin, connection.kubeconfigs)
+        # A token must not be an argument. This file has no name, so not even SIGKILL leaves it behind.
+        with tempfile.TemporaryFile() as file:
+            file.write(_user_config(connection))
+            file.flush()
+            kubeconfigs = (f"/dev/fd/{file.fileno()}", *connection.kubeconfigs)
+            return self._execute([*arguments, f"--user={_USER}"], stdin, kubeconfigs, (file.fileno(),))
+
+    def _execute(
+        self, arguments: list[str], stdin: bytes, kubeconfigs: tuple[str, ...], files: tuple[int, ...] = ()
+    ) -> subprocess.CompletedProcess[bytes]:
+        connection = self._connection
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if connection.use_proxy or not name.lower().endswith("_proxy")
+        }
+        # A kuberc file could add flags of its own to our commands.
+        environment.update(KUBECONFIG=os.pathsep.join(kubeconfigs), KUBERC="off")
+        try:
+            return subprocess.run(
+                [self._program, *arguments, *_flags(connection)],
+                input=stdin,
+                capture_output=True,
+                env=environment,
+                pass_fds=files,
+                timeout=connection.timeout,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Pending(f"The API server did not answer within {connection.timeout:g} s.") from None
+        except OSError as error:
+            raise Failure(f"Cannot run {self._program}: {error.strerror}.") from error
+
+
+def read_error(stderr: str) -> Exception:
+    """Recover the server's answer from what kubectl printed, if there was one."""
+    text = re.sub(r"(?m)^(Warning: |[IWE]\d{4} \d\d:).*\n", "", stderr).strip()
+    if answer := re.match(r"Error from server(?: \((\w+)\))?: (.*)", text, re.DOTALL):
+        return Rejection(answer[1] or "", answer[2])
+    if re.match(r"The .* is invalid", text):
+        return Rejection("Invalid", text)
+    if text.startswith("error: You must be logged in"):
+        return Rejection("Unauthorized", "the server does not accept these credentials")
+    if "x509: " in text:
+        return Failure(f"The API server's certificate cannot be verified: {text}")
+    if re.match(r"error: (error loading config file|tls: |unable to load root cert)|Error in configuration", text):
+        return Failure(f"kubectl cannot use the kubeconfig or the certificates: {text}")
+    return Pending(f"The API server did not answer: {text or 'kubectl ended without a word'}")
+
+
+def _flags(connection: Connection) -> list[str]:
+    flags = {
+        "context": connection.context,
+        "server": connection.host,
+        # Should we be killed, kubectl still ends.
+        "request-timeout": f"{connection.timeout:g}s",
+    }
+    if connection.validate_certs is False:
+        flags["insecure-skip-tls-verify"] = "true"
+    else:
+        flags["certificate-authority"] = connection.ca_cert
+    return [f"--{name}={value}" for name, value in flags.items() if value]
+
+
+def _user_config(connection: Connection) -> bytes:
+    user = {
+        "token": connection.api_key,
+        "client-certificate": connection.client_cert and os.path.abspath(connection.client_cert),
+        "client-key": connection.client_key and os.path.abspath(connection.client_key),
+    }
+    return json.dumps({"apiVersion": "v1", "kind": "Config", "users": [{"name": _USER, "user": user}]}).encode()

@@ -1,0 +1,43 @@
+"""This control plane's own API server.
+
+admin.conf points at the controlPlaneEndpoint, which may be down or may lead to the very host that is being reverted.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+
+from .._errors import Failure
+from .api import Api
+from .kubectl import Kubectl
+from .transport import CALL_TIMEOUT, Connection
+
+ADMIN_CONF = "/etc/kubernetes/admin.conf"
+MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+
+
+def connect_local(timeout: float = CALL_TIMEOUT) -> Api:
+    return Api(Kubectl(Connection(kubeconfigs=(ADMIN_CONF,), host=local_server(), use_proxy=False, timeout=timeout)))
+
+
+def local_server() -> str:
+    try:
+        with open(MANIFEST, encoding="utf-8", errors="replace") as file:
+            return server_in(file.read())
+    except OSError as error:
+        raise Failure(f"Cannot find this host's API server: {MANIFEST}: {error.strerror}.") from error
+
+
+def server_in(manifest: str) -> str:
+    """The URL at which the manifest's server listens. kubeadm's certificate does not cover the loopback address."""
+    # Hosts have no YAML parser, but kubeadm writes one flag to a line. As for the server itself, the last one wins.
+    flags = dict(re.findall(r"""(?m)^\s*-\s+["']?--([a-z-]+)=([^\s"']*)""", manifest))
+    try:
+        address = ipaddress.ip_address(flags.get("bind-address", "::"))
+        if address.is_unspecified:
+            address = ipaddress.ip_address(flags["advertise-address"])
+        port = int(flags.get("secure-port", "6443"))
+    except (KeyError, ValueError):
+        raise Failure(f"{MANIFEST} has no usable --advertise-address and --secure-port.") from None
+    return f"https://[{address}]:{port}" if address.version == 6 else f"https://{address}:{port}"
