@@ -1,0 +1,79 @@
+"""The transport that needs nothing installed: etcd's JSON gateway, over the standard library."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import ssl
+from contextlib import closing
+
+from .._errors import Failure, Pending
+from .rpc import Json, Method, Unusable, error_for
+from .urls import split_url
+
+# The peer sent one of these alerts, or does not speak TLS.
+_LASTING_TLS_ERRORS = ("CERTIFICATE", "UNKNOWN_CA", "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+
+
+class NoGateway(Unusable):
+    """Something answers, but not a gateway that works. gRPC may."""
+
+
+class HungUp(Pending):
+    """A lost reply, or a port that serves gRPC alone: they look the same."""
+
+
+class Gateway:
+    def __init__(self, context: ssl.SSLContext | None) -> None:
+        self._context = context
+
+    def call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
+        try:
+            status, body = self._post(url, method, request, timeout)
+        except (OSError, http.client.HTTPException) as error:
+            raise _connection_error(url, error) from error
+        try:
+            reply = json.loads(body)
+        except ValueError:
+            reply = None
+        if isinstance(reply, dict) and status == 200:
+            return reply
+        if isinstance(reply, dict) and isinstance(reply.get("code"), int):
+            raise _gateway_error(url, reply["code"], str(reply.get("message")))
+        answer = f"HTTP {status} {body[:200].decode(errors='replace').strip()}"
+        if status >= 500:
+            raise Pending(f"{url}: {answer}")
+        raise NoGateway(f"{url} has no usable JSON gateway ({answer})")
+
+    def _post(self, url: str, method: Method, request: Json, timeout: float) -> tuple[int, bytes]:
+        # A connection for each request: on one that had gone stale, a change would have an unknown result.
+        scheme, host, port = split_url(url)
+        connection = (
+            http.client.HTTPSConnection(host.strip("[]"), port, timeout=timeout, context=self._context)
+            if scheme == "https"
+            else http.client.HTTPConnection(host.strip("[]"), port, timeout=timeout)
+        )
+        headers = {"Content-Type": "application/json"}
+        if method.needs_leader:
+            headers["Grpc-Metadata-hasleader"] = "true"
+        with closing(connection):
+            connection.request("POST", f"/v3/{method.gateway_path}", json.dumps(request).encode(), headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+
+def _connection_error(url: str, error: Exception) -> Failure:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return Unusable(f"{url}: its certificate is not trusted, so check ca_cert ({error.verify_message})")
+    if isinstance(error, ssl.SSLError) and any(name in str(error) for name in _LASTING_TLS_ERRORS):
+        return Unusable(f"{url}: TLS failed, so check the URL's scheme, client_cert and client_key ({error.reason})")
+    if isinstance(error, (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, http.client.BadStatusLine)):
+        return HungUp(f"{url}: the connection was closed with no reply")
+    return Pending(f"{url}: {getattr(error, 'strerror', None) or error}")
+
+
+def _gateway_error(url: str, code: int, text: str) -> Failure:
+    # The gateway is a gRPC client of its own etcd, and fails so if the server's certificate is not also a client's.
+    if text == "connection closed" or "tls: " in text:
+        return HungUp(f"{url}: the JSON gateway cannot reach its own etcd ({text})")
+    return error_for(url, code, text)

@@ -1,0 +1,42 @@
+"""Chooses how to talk to each endpoint."""
+
+from __future__ import annotations
+
+from .channel import Channel
+from .gateway import Gateway, HungUp, NoGateway
+from .rpc import STATUS, Json, Method, Transport, Unusable
+from .tls import Certificates
+
+CHOICES = ("auto", "gateway", "etcd3")
+
+
+class Transports:
+    """A Transport that settles on the gateway or on gRPC for each endpoint, by a probe that changes nothing."""
+
+    def __init__(self, choice: str, certificates: Certificates | None) -> None:
+        self._certificates = certificates
+        # Loading names a bad file at once, which gRPC would not.
+        self._gateway = Gateway(certificates.load() if certificates else None)
+        self._fixed: Transport | None = None
+        if choice != "auto":
+            self._fixed = self._gateway if choice == "gateway" else Channel(certificates)
+        self._chosen: dict[str, Transport] = {}
+
+    def call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
+        if url.startswith("https:") and not self._certificates:
+            raise Unusable(f"{url}: it needs ca_cert, client_cert and client_key")
+        if not self._fixed and url not in self._chosen:
+            self._chosen[url], status = self._probe(url, timeout)
+            if method is STATUS:
+                return status
+        return (self._fixed or self._chosen[url]).call(url, method, request, timeout)
+
+    def _probe(self, url: str, timeout: float) -> tuple[Transport, Json]:
+        try:
+            return self._gateway, self._gateway.call(url, STATUS, {}, timeout)
+        except (NoGateway, HungUp) as problem:
+            try:
+                channel = Channel(self._certificates)
+            except Unusable as missing:
+                raise type(problem)(f"{problem}, and {missing}") from problem
+        return channel, channel.call(url, STATUS, {}, timeout)

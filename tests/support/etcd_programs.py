@@ -1,0 +1,64 @@
+"""Debian's builds of etcd, unpacked into the cache. Nothing is installed, and apt's own state is left alone."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.programs import cached
+
+SUITES = {"3.4": "bookworm", "3.5": "trixie"}
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def etcd_programs(version: str) -> Path:
+    """The folder with etcd and etcdctl of this minor version."""
+
+    def make(folder: Path) -> None:
+        print(f"Unpacking etcd {version} from Debian {SUITES[version]} into {folder}", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as scratch:
+            for package in _download(SUITES[version], Path(scratch), "etcd-server", "etcd-client"):
+                subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+
+    return cached(f"etcd-{version}", make) / "usr" / "bin"
+
+
+def _download(suite: str, scratch: Path, *packages: str) -> list[Path]:
+    for folder in ("lists/partial", "cache", "sources.list.d", "packages"):
+        (scratch / folder).mkdir(parents=True)
+    if os.geteuid() == 0:  # apt downloads as a user of its own
+        scratch.chmod(0o755)
+        shutil.chown(scratch / "packages", "_apt")
+    (scratch / "status").touch()
+    (scratch / "sources.list").write_text(f"deb [signed-by={KEYRING}] {_mirror()} {suite} main\n")
+    # A file that is read last, so that it can also drop the hooks that refresh the machine's own caches.
+    (scratch / "apt.conf").write_text(f"""
+        Dir::Etc::SourceList "{scratch}/sources.list";
+        Dir::Etc::SourceParts "{scratch}/sources.list.d";
+        Dir::State::Lists "{scratch}/lists";
+        Dir::State::Status "{scratch}/status";
+        Dir::Cache "{scratch}/cache";
+        Acquire::Languages "none";
+        APT::Default-Release "";
+        #clear APT::Update::Post-Invoke;
+        #clear APT::Update::Post-Invoke-Success;
+    """)
+    for command in (["update", "--error-on=any"], ["download", *packages]):
+        subprocess.run(["apt-get", "-qq", "-c", scratch / "apt.conf", *command], cwd=scratch / "packages", check=True)
+    return sorted(scratch.glob("packages/*.deb"))
+
+
+def _mirror() -> str:
+    """Where this machine gets the main component of its own Debian release."""
+    targets = subprocess.check_output(
+        ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(COMPONENT) $(REPO_URI)"], text=True
+    )
+    for target in targets.splitlines():
+        release, component, uri = target.split(" ", 2)
+        if release in (*SUITES.values(), "stable", "oldstable") and component == "main":
+            return uri
+    raise RuntimeError(f"apt has no source for Debian {' or '.join(SUITES.values())}, so etcd cannot be downloaded.")
