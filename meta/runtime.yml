@@ -2,7 +2,20 @@
 requires_ansible: ">=2.19.0"
 
 action_groups:
+  _steps:
+    - _cluster_step
+    - _host_step
   etcd:
     - etcd_member
     - etcd_member_info
     - learner_promote
+
+plugin_routing:
+  # A lost host is a failure that `rescue` sees.
+  modules:
+    _cluster_step: {action_plugin: cleanjoin.k8s._rescuable}
+    _host_step: {action_plugin: cleanjoin.k8s._rescuable}
+    etcd_member: {action_plugin: cleanjoin.k8s._rescuable}
+    etcd_member_info: {action_plugin: cleanjoin.k8s._rescuable}
+    k8s_node_cleanup: {action_plugin: cleanjoin.k8s._rescuable}
+    learner_promote: {action_plugin: cleanjoin.k8s._rescuable}

@@ -1,0 +1,8 @@
+---
+- name: Found a cluster if the inventory has none
+  hosts: all
+  become: true
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  roles:
+    - cleanjoin.k8s.bootstrap

@@ -1,0 +1,9 @@
+---
+- name: Found a cluster if the inventory has none, then join every host that is not in it
+  hosts: all
+  become: true
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  roles:
+    - cleanjoin.k8s.bootstrap
+    - cleanjoin.k8s.join

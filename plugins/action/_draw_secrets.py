@@ -1,0 +1,12 @@
+"""Draw an attempt's credentials. The task must have no_log."""
+
+from __future__ import annotations
+
+from ..plugin_utils import _secrets
+from ..plugin_utils._action import ControllerAction, Result, Variables
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        documents = self.documents(self.settings(variables), variables)
+        return {"changed": False, "text": _secrets.draw(self._task.args["token_id"], documents).to_text()}

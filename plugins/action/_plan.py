@@ -1,0 +1,127 @@
+"""Turn the survey into one task for each host: an attempt to make, or an outcome that is already final."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
+from ..plugin_utils import _plan, _secrets
+from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, SKIPPED, UNCHANGED, Outcome, revert_command
+from ..plugin_utils._plan import Decision, Host
+
+_DEEDS = {BOOTSTRAP: "found a cluster", CONTROL_PLANE: "join as a control plane", WORKER: "join as a worker"}
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        operation, run = self._task.args["operation"], self._task.args["run"]
+        hostvars = variables["hostvars"]
+        surveys = {result["item"]: result for result in self._task.args["other_surveys"]}
+        surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in run["hosts"]})
+        names = list(dict.fromkeys([*run["control_planes"], *run["hosts"]]))
+        hosts = [_host(name, surveys[name], run) for name in names]
+        earlier = {name: Outcome(**it) for name in names if (it := hostvars[name].get("__cleanjoin_outcome"))}
+
+        if operation == "join":
+            dropped = [name for name, outcome in earlier.items() if outcome.fails and name not in run["hosts"]]
+            founders = (name for name, outcome in earlier.items() if outcome.planned.startswith(_DEEDS[BOOTSTRAP]))
+            decisions = _plan.join(hosts, dropped, next(founders, ""))
+        else:
+            decisions = _plan.bootstrap(hosts) if operation == "bootstrap" else _plan.revert(hosts)
+
+        cluster = _plan.cluster_of(hosts)
+        tasks = {
+            host.name: self._task_for(host, decisions[host.name], operation, cluster, earlier.get(host.name))
+            for host in hosts
+            if host.selected
+        }
+        queue = [name for name, task in tasks.items() if task["kind"] == CONTROL_PLANE]
+        for previous, name in zip(queue, queue[1:]):
+            tasks[name]["after"] = previous
+        working = [host.name for host in hosts if host.is_control_plane and "cluster" in host.facts]
+        return {
+            "changed": False,
+            "tasks": tasks,
+            "queue": queue,
+            "target": cluster and _target(cluster),
+            "working": working,
+            "helpers": list(dict.fromkeys([*working, *run["control_planes"]])),
+        }
+
+    def _task_for(
+        self, host: Host, decision: Decision, operation: str, cluster: _plan.Cluster | None, earlier: Outcome | None
+    ) -> dict[str, Any]:
+        if not decision.kind:
+            # In `cluster`, the join must not forget what the bootstrap did.
+            stands = earlier and decision.outcome == UNCHANGED and (earlier.outcome == COMMITTED or earlier.planned)
+            outcome = earlier if earlier and stands else Outcome(decision.outcome, decision.cause)
+            return {"kind": "", "outcome": asdict(outcome)}
+
+        if operation == "revert":
+            attempt = Attempt(**host.facts["unfinished"]["attempt"])
+            planned = f"finish attempt {attempt.id}, by reverting it unless it has committed"
+        else:
+            attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
+            planned = f"{_DEEDS[decision.kind]}, with the Node name {attempt.node_name}"
+        if self._task.check_mode:
+            return {"kind": "", "outcome": asdict(Outcome(UNCHANGED, planned=planned, node_name=attempt.node_name))}
+
+        committed = Outcome(COMMITTED, attempt=attempt.id, node_name=attempt.node_name)
+        cut_off = replace(
+            committed,
+            outcome=NEEDS_OPERATOR,
+            cause="The host was lost during the attempt.",
+            next_steps=[f"When it is back, run: {revert_command(host.name)}"],
+        )
+        return {
+            "kind": decision.kind,
+            "attempt": asdict(attempt),
+            "undo_timeout": attempt.undo_timeout,
+            "address": host.wishes.get("address", ""),
+            "verify_tasks": host.wishes.get("verify_tasks", ""),
+            "keep": host.wishes.get("keep", False),
+            # The host's outcome until its turn comes, while it runs, and if all goes well.
+            "outcome": asdict(Outcome(SKIPPED, "An earlier control plane has failed.")),
+            "cut_off": asdict(cut_off),
+            "committed": asdict(committed),
+        }
+
+
+def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
+    facts = dict(survey["facts"])
+    if "cluster" in facts:
+        facts["cluster"] = {**facts["cluster"], "configuration": yaml.safe_load(facts["cluster"]["configuration"])}
+    wishes = survey.get("wishes", {})
+    return Host(name, name in run["control_planes"], name in run["hosts"], facts, wishes, survey["problem"])
+
+
+def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
+    return Attempt(
+        id=f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(4)}",
+        kind=kind,
+        host=host.name,
+        node_name=host.node_name,
+        hostname=host.facts["hostname"],
+        machine_id=host.facts["machine_id"],
+        cluster_uid=cluster_uid,
+        token_id=_secrets.token_id(),
+        step_timeout=host.wishes["step_timeout"],
+        tasks_timeout=host.wishes["tasks_timeout"],
+    )
+
+
+def _target(cluster: _plan.Cluster) -> dict[str, Any]:
+    voters = (member for member in cluster["members"] if not member["is_learner"])
+    addresses = [urlsplit(member["peer_urls"][0]).hostname for member in voters]
+    return {
+        **{key: cluster[key] for key in ("server", "authority_data", "configuration")},
+        "member_addresses": addresses,
+    }

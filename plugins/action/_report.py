@@ -1,0 +1,41 @@
+"""Say how each host ended: on the screen, in the job's statistics and in the report file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._outcome import COMMITTED, SKIPPED, UNCHANGED, Outcome
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        run, hostvars = self._task.args["run"], variables["hostvars"]
+        # Hosts that an earlier role of this play has dropped are included.
+        found = ((name, hostvars[name].get("__cleanjoin_outcome")) for name in variables["ansible_play_hosts_all"])
+        outcomes = {name: Outcome(**outcome) for name, outcome in found if outcome}
+        report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
+
+        failures = {name: outcome for name, outcome in outcomes.items() if outcome.fails}
+        for name in run["hosts"]:
+            outcome = outcomes[name]
+            if outcome.planned or outcome.outcome not in (UNCHANGED, SKIPPED) or (failures and outcome.cause):
+                Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
+        if run["report"]:
+            try:
+                Path(run["report"]).write_text(json.dumps(report, indent=2) + "\n")
+            except OSError as error:
+                Display().warning(f"cleanjoin_report cannot be written: {error}")
+        founders = (name for name in run["control_planes"] if name in outcomes and outcomes[name].outcome == COMMITTED)
+        return {
+            "changed": False,
+            "kubeconfig_source": run["kubeconfig_dest"] and next(iter((*self._task.args["working"], *founders)), ""),
+            "failures": {
+                name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items() if name in run["hosts"]
+            },
+            "ansible_stats": {"data": {"cleanjoin": report}, "per_host": False, "aggregate": False},
+        }

@@ -1,0 +1,22 @@
+"""Copy a control plane's admin.conf to the controller, for its owner's eyes only. The task must have no_log."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+from ..module_utils._host import disk
+from ..module_utils._kube.local import ADMIN_CONF
+from ..plugin_utils._action import Action, Result, Variables
+
+
+class ActionModule(Action):
+    def perform(self, variables: Variables) -> Result:
+        fetched: Result = self._execute_module("ansible.builtin.slurp", {"src": ADMIN_CONF}, task_vars=variables)
+        if fetched.get("failed"):
+            return fetched
+        text, destination = base64.b64decode(fetched["content"]).decode(), Path(self._task.args["dest"]).resolve()
+        changed = not destination.exists() or destination.read_text(errors="replace") != text
+        if changed and not self._task.check_mode:
+            disk.write_atomically(destination, text)
+        return {"changed": changed}

@@ -1,0 +1,139 @@
+"""The steps on a host from its journal to the commit. Each is written down before it acts."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from .._errors import Failure, Pending
+from .._host import disk, kubelet, programs
+from .._kube.local import connect_local
+from .._kubeadm import layout, written
+from .._kubeadm.phases import Phases
+from .._waiting import OVERALL_FACTOR, Deadline, wait_for
+from . import credentials, node
+from .journal import COMMITTED, COMMITTING, OPEN, Journal
+from .model import BOOTSTRAP, TAINT, Result
+
+_SLACK = 60
+
+
+def found(journal: Journal) -> Result:
+    with _step(journal, "found", journal.attempt.tasks_timeout) as phases:
+        phases.init()
+        journal.note("founded")
+        _await_control_plane(journal)
+    return {"changed": True}
+
+
+def join_worker(journal: Journal) -> Result:
+    with _step(journal, "join_worker", journal.attempt.tasks_timeout) as phases:
+        phases.join_worker()
+    return {"changed": True}
+
+
+def write_certificates(journal: Journal) -> Result:
+    with _step(journal, "write_certificates", journal.attempt.step_timeout) as phases:
+        phases.write_certificates()
+    return {"changed": True}
+
+
+def start_etcd(journal: Journal, initial_cluster: str) -> Result:
+    with _step(journal, "start_etcd", journal.attempt.step_timeout * OVERALL_FACTOR) as phases:
+        phases.start_etcd(initial_cluster)
+        if len({member.partition("=")[0] for member in initial_cluster.split(",")}) <= 2:
+            # Once it is one of two voters, quorum needs this etcd to come back after a reboot.
+            journal.snapshot.lift_guard()
+    return {"changed": True}
+
+
+def start_control_plane(journal: Journal) -> Result:
+    with _step(journal, "start_control_plane", journal.attempt.tasks_timeout) as phases:
+        phases.start_control_plane()
+        _await_control_plane(journal)
+        if not layout.KUBELET_CONF.exists() or not _is_registered(journal):
+            # It has been knocking at this API server since etcd started, and has backed off for many seconds.
+            kubelet.systemctl("restart")
+        phases.finish_control_plane()
+    return {"changed": True}
+
+
+def seal(journal: Journal) -> Result:
+    """The last step before the commit: from here on the host survives a reboot."""
+    with _step(journal, "seal", journal.attempt.step_timeout):
+        # Our flag hid the taints of the kubelet's configuration file, as only the user's own flag should.
+        if written.flag(written.text_of(layout.KUBELET_FLAGS), "register-with-taints") == TAINT:
+            journal.taints = written.configured_taints(written.text_of(layout.KUBELET_CONFIG))
+        journal.snapshot.lift_guard()
+    return {"changed": True, "taints": journal.taints}
+
+
+def close(journal: Journal) -> Result:
+    """Follow the cluster's decision to commit. For a bootstrap, this is the decision."""
+    if journal.state == COMMITTED:
+        return {"changed": False}
+    if journal.state == OPEN and journal.attempt.kind == BOOTSTRAP:
+        _require_unfenced(journal)
+    elif journal.state not in (OPEN, COMMITTING):
+        raise Failure(f"Attempt {journal.attempt.id} is {journal.state}, and cannot be committed.")
+    journal.state = COMMITTING
+    journal.save()
+
+    attempt = journal.attempt
+    flags = written.without_item(layout.KUBELET_FLAGS.read_text(), "node-labels", attempt.label)
+    flags = written.without_item(flags, "register-with-taints", TAINT)
+    disk.write_atomically(layout.KUBELET_FLAGS, flags, layout.KUBELET_FLAGS.stat().st_mode & 0o777)
+    if attempt.kind == BOOTSTRAP:
+        api, deadline = connect_local(), Deadline(attempt.step_timeout)
+        wait_for("the Node to lose its joining taint", lambda: node.unmark(api, attempt, journal.taints), deadline)
+        wait_for("the token to be revoked", lambda: credentials.revoke_token(api, attempt), deadline)
+    journal.finish(COMMITTED)
+    return {"changed": True}
+
+
+@contextmanager
+def _step(journal: Journal, name: str, then_away_for: float) -> Iterator[Phases]:
+    """`then_away_for` is how long the run may be busy elsewhere before its next step here."""
+    _require_unfenced(journal)
+    attempt = journal.attempt
+    journal.live_until = time.time() + attempt.step_timeout * OVERALL_FACTOR + _SLACK
+    journal.note(name)
+
+    def run(argv: Sequence[str]) -> None:
+        log = journal.places.logs / "kubeadm.log"
+        programs.run(
+            argv, attempt.step_timeout, owner=attempt.id, log=log, checkpoint=lambda: _require_unfenced(journal)
+        )
+
+    try:
+        yield Phases(journal.places.volatile, run)
+    finally:
+        journal.live_until = time.time() + then_away_for + _SLACK
+        journal.save()
+
+
+def _require_unfenced(journal: Journal) -> None:
+    if journal.state != OPEN or journal.places.fence.exists():
+        raise Failure(f"Attempt {journal.attempt.id} is being reverted, so this step stops.")
+    if not journal.places.volatile.exists():
+        raise Failure("The host has rebooted since the attempt began.")
+
+
+def _await_control_plane(journal: Journal) -> None:
+    def look() -> None:
+        _require_unfenced(journal)
+        running = {container.name for container in journal.snapshot.runtime.running_containers()}
+        missing = [component for component in layout.COMPONENTS if component not in running]
+        if missing:
+            raise Pending(f"no container runs for {', '.join(missing)}")
+        connect_local().ready()
+
+    wait_for("the host's control plane to start", look, Deadline(journal.attempt.step_timeout))
+
+
+def _is_registered(journal: Journal) -> bool:
+    try:
+        return node.own(connect_local(), journal.attempt) is not None
+    except Pending:
+        return False

@@ -1,0 +1,172 @@
+"""An attempt's steps in the cluster. They run on any healthy control plane, which is then its helper."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Callable, TypeVar
+from urllib.parse import urlsplit
+
+from .._errors import Failure, Refusal
+from .._etcd import connection as etcd
+from .._etcd.model import Member
+from .._etcd.store import Store
+from .._kube import local as kube
+from .._kube import node_cleanup
+from .._kubeadm import config, phases
+from .._waiting import Deadline, wait_for
+from . import credentials, journal, node, survey
+from .credentials import Upload
+from .model import CONTROL_PLANE, Attempt, Result, Secrets
+from .record import Ledger, Record
+
+T = TypeVar("T")
+
+_ELECTION_PATIENCE = 10
+
+
+class Helper:
+    STEPS = ("probe", "claim", "await_node", "commit", "finish_commit", "abort", "revoke", "find_node", "release")
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._api = kube.connect_local()
+        self._etcd = etcd.connect_local()
+        self._ledger = Ledger(Store(self._etcd), attempt)
+
+    def probe(self) -> Result:
+        """Fails unless this host is a committed, working control plane of the attempt's cluster."""
+        journal.require_none_unfinished()
+        deadline = Deadline(_ELECTION_PATIENCE)
+        wait_for("etcd's quorum", self._etcd.members, deadline)
+        if wait_for("the API server", lambda: survey.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
+            raise Refusal("It belongs to another cluster.")
+        return {"changed": False, "usable": True}
+
+    def claim(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
+        """Open the record, repeat the checks under it, and issue the credentials."""
+        attempt, api = self._attempt, self._api
+        self._wait("the claim on the cluster's membership", self._ledger.open)
+        self._wait("the cluster's checks", lambda: self._require_vacancy(peer_url))
+        self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
+        if attempt.kind == CONTROL_PLANE:
+            leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
+            upload = self._wait("kubeadm-certs", lambda: Upload.intended(api))
+            self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
+            self._upload_certificates(configuration, secrets.certificate_key)
+            self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: upload.done(api))))
+        return {"changed": True}
+
+    def await_node(self) -> Result:
+        name = self._attempt.node_name
+        self._wait(f"the kubelet to register Node {name}", lambda: node.require_registered(self._api, self._attempt))
+        return {"changed": False}
+
+    def commit(self, taints: list[dict[str, str]]) -> Result:
+        self.await_node()
+        self._wait("the commit", lambda: self._ledger.commit(taints))
+        return self.finish_commit()
+
+    def finish_commit(self) -> Result:
+        record = self._undo("the record", self._ledger.read)
+        if record:
+            self._undo(
+                "the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, record.taints)
+            )
+            self._revoke(record)
+        return {"changed": True}
+
+    def abort(self, peer_url: str) -> Result:
+        """Decide against the attempt, unless it has committed, and say what there is to undo."""
+        record = self._undo("the abort", self._ledger.abort)
+        member = self._undo("the member list", lambda: self._member_at(peer_url))
+        return {
+            "changed": bool(record and not record.committed),
+            "recorded": bool(record),
+            "committed": bool(record and record.committed),
+            "peer_url": record.peer_url if record else "",
+            "member_listed": bool(member),
+            "volumes": self._host_volumes(),
+        }
+
+    def revoke(self) -> Result:
+        attempt, api = self._attempt, self._api
+        record = self._undo("the record", self._ledger.read)
+        self._revoke(record)
+        self._undo("the token's CSRs to go", lambda: credentials.delete_requests(api, attempt))
+        if record and record.peer_url:
+            self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, record.leases_before))
+        return {"changed": bool(record)}
+
+    def find_node(self) -> Result:
+        found = self._undo("the Node", lambda: node.named(self._api, self._attempt))
+        is_own = found and node.is_own(found, self._attempt)
+        return {"changed": False, "exists": bool(found), "uid": found["metadata"]["uid"] if found and is_own else ""}
+
+    def release(self) -> Result:
+        """Look afresh. The record goes only if nothing is left, and the claim only if the member is settled."""
+        record = self._undo("the record", self._ledger.read)
+        if record and record.committed:
+            self._undo("the record to close", self._ledger.close)
+            return {"changed": True, "residue": []}
+        member = self._undo("the member list", lambda: self._member_at(record.peer_url if record else ""))
+        if not member:
+            self._undo("the claim's release", self._ledger.release_claim)
+        residue = [f"etcd member {member.id}"] if member else []
+        residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record))
+        if not residue:
+            self._undo("the record to close", self._ledger.close)
+        return {"changed": bool(record), "residue": residue}
+
+    def _require_vacancy(self, peer_url: str) -> None:
+        if node.named(self._api, self._attempt):
+            raise Refusal(f"The cluster already has a Node {self._attempt.node_name}.")
+        member = self._member_at(peer_url)
+        if member:
+            raise Refusal(f"etcd member {member.id} has the peer URL {peer_url}, and is not this attempt's.")
+
+    def _upload_certificates(self, configuration: config.Document, certificate_key: str) -> None:
+        server = kube.local_server()
+        kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{server}", Path(kube.ADMIN_CONF).read_text())
+        documents = config.for_upload(configuration, certificate_key, urlsplit(server).hostname or "")
+        phases.upload_certificates(documents, kubeconfig, self._attempt.step_timeout)
+
+    def _revoke(self, record: Record | None) -> None:
+        self._undo("the token to be revoked", lambda: credentials.revoke_token(self._api, self._attempt))
+        if record and record.certificates:
+            self._undo("kubeadm-certs to be put back", lambda: Upload(**record.certificates).undo(self._api))
+
+    def _host_volumes(self) -> dict[str, bool]:
+        """Empty where the API server cannot say: what Pods wrote is then listed, and not reverted."""
+        try:
+            return node.host_volumes(self._api, self._attempt) if node.own(self._api, self._attempt) else {}
+        except Failure:
+            return {}
+
+    def _leftovers(self, record: Record | None) -> list[str]:
+        attempt, api = self._attempt, self._api
+        left = credentials.token_leftovers(api, attempt)
+        found = node.named(api, attempt)
+        if found and node.is_own(found, attempt):
+            left.append(f"Node {attempt.node_name}")
+        if record and not found:
+            left += map(str, node_cleanup.leftovers(api, attempt.node_name))
+        if record and record.peer_url:
+            left += Upload(**record.certificates).leftovers(api)
+            leases = node.identity_leases(api, attempt).keys() - record.leases_before
+            left += (f"Lease kube-system/{name}" for name in sorted(leases))
+        return left
+
+    def _member_at(self, peer_url: str) -> Member | None:
+        members = self._etcd.members() if peer_url else []
+        return next((member for member in members if peer_url in member.peer_urls), None)
+
+    def _amend(self, **changes: object) -> None:
+        self._wait("the record to be written", lambda: self._ledger.amend(**changes))
+
+    def _wait(self, what: str, attempt: Callable[[], T]) -> T:
+        return wait_for(what, attempt, Deadline(self._attempt.step_timeout))
+
+    def _undo(self, what: str, attempt: Callable[[], T]) -> T:
+        return wait_for(what, attempt, Deadline(self._attempt.undo_timeout))

@@ -1,0 +1,49 @@
+"""Run one step on the attempt's own host: on the right machine, alone, and from the journal."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from .._errors import Failure, Refusal
+from .._host import identity
+from . import advance, begin, retreat
+from .journal import Journal, host_lock
+from .model import Attempt, Result, Secrets
+
+_ON_JOURNAL: dict[str, Callable[..., Result]] = {
+    step.__name__: step
+    for step in (
+        advance.found,
+        advance.join_worker,
+        advance.write_certificates,
+        advance.start_etcd,
+        advance.start_control_plane,
+        advance.seal,
+        advance.close,
+        retreat.fence,
+        retreat.withdraw,
+        retreat.stop,
+        retreat.restore,
+    )
+}
+HOST_STEPS = ["begin", *_ON_JOURNAL]
+
+# A step that is told to stop does so within one call to the runtime or to systemd.
+_LOCK_PATIENCE = 150
+
+
+def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], secrets: str | None) -> Result:
+    if identity.machine_id() != attempt.machine_id:
+        raise Refusal(f"The connection to {attempt.host} leads to another machine than the attempt's.")
+    if step == "fence":
+        retreat.stop_running_step(attempt.id)
+    with host_lock(_LOCK_PATIENCE):
+        if step == "begin":
+            target = given["target"] and begin.Target(**given["target"])
+            return begin.begin(attempt, Secrets.parse(secrets or ""), given["address"], target)
+        journal = Journal.load(attempt.id)
+        if journal:
+            return _ON_JOURNAL[step](journal, **given)
+    if step == "fence":
+        return {"changed": False, "state": "absent"}
+    raise Failure(f"The journal of attempt {attempt.id} is gone from the host.")

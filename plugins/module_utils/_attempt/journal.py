@@ -1,0 +1,151 @@
+"""The host's journal: what an attempt is about to do, written before it does it."""
+
+from __future__ import annotations
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._errors import Pending, Refusal
+from .._host import disk
+from .._host.snapshot import Snapshot
+from .._kubeadm.layout import Layout
+from .._waiting import Deadline, wait_for
+from .model import Attempt, parse_stored, to_stored
+
+STORE = Path("/var/lib/cleanjoin").resolve()
+VOLATILE = Path("/run/cleanjoin")
+KEPT_ATTEMPTS = 5
+
+OPEN, COMMITTING, COMMITTED, REVERTED = "open", "committing", "committed", "reverted"
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where an attempt keeps things on its host."""
+
+    attempt_id: str
+
+    @property
+    def folder(self) -> Path:
+        return STORE / self.attempt_id
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.json"
+
+    @property
+    def copies(self) -> Path:
+        return self.folder / "before"
+
+    @property
+    def aside(self) -> Path:
+        return self.folder / "aside"
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
+    @property
+    def volatile(self) -> Path:
+        """Gone after a reboot, which is what the kubelet's guard tests for."""
+        return VOLATILE / self.attempt_id
+
+    @property
+    def fence(self) -> Path:
+        return self.volatile / "fenced"
+
+
+@dataclass
+class Journal:
+    attempt: Attempt
+    peer_url: str  # empty unless the host joins as a control plane
+    layout: Layout
+    snapshot: Snapshot
+    began: float
+    state: str = OPEN
+    intents: list[str] = field(default_factory=list)  # the steps that were started
+    live_until: float = 0  # until when its run may be expected back
+    volumes: dict[str, bool] = field(default_factory=dict)  # its Pods' hostPaths, and whether each was writable
+    taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
+
+    @classmethod
+    def load(cls, attempt_id: str) -> Journal | None:
+        path = Places(attempt_id).journal
+        if not path.exists():
+            return None
+        data = parse_stored(path.read_text(errors="replace"), f"The journal {path}")
+        parts: dict[str, Any] = {
+            "attempt": Attempt(**data["attempt"]),
+            "layout": Layout(**data["layout"]),
+            "snapshot": Snapshot.from_json(data["snapshot"]),
+        }
+        return cls(**{**data, **parts})
+
+    @property
+    def places(self) -> Places:
+        return Places(self.attempt.id)
+
+    @property
+    def finished(self) -> bool:
+        return self.state in (COMMITTED, REVERTED)
+
+    def save(self) -> None:
+        disk.write_atomically(self.places.journal, to_stored(asdict(self)))
+
+    def note(self, step: str) -> None:
+        if step not in self.intents:
+            self.intents.append(step)
+        self.save()
+
+    def live_for(self) -> int:
+        """For how many more seconds the attempt's own run must be taken to be alive."""
+        if self.places.fence.exists() or not self.places.volatile.exists():
+            return 0
+        return max(0, round(self.live_until - time.time()))
+
+    def finish(self, state: str) -> None:
+        disk.delete_folder(self.places.volatile)
+        self.state = state
+        self.save()
+        disk.delete_folder(self.places.copies)
+        for old in _folders()[:-KEPT_ATTEMPTS]:
+            if old != self.places.folder:
+                disk.delete_folder(old)
+
+
+def unfinished() -> Journal | None:
+    """A host has at most one, since none begins while another is unfinished."""
+    journals = (Journal.load(folder.name) for folder in _folders())
+    return next((journal for journal in journals if journal and not journal.finished), None)
+
+
+def require_none_unfinished() -> None:
+    journal = unfinished()
+    if journal:
+        raise Refusal(f"Attempt {journal.attempt.id} is not finished on this host.")
+
+
+@contextmanager
+def host_lock(timeout: float) -> Iterator[None]:
+    """One step at a time on a host, whichever run it belongs to."""
+    VOLATILE.mkdir(mode=0o700, exist_ok=True)
+    with open(VOLATILE / "lock", "w") as lock:
+
+        def take() -> None:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise Pending("it still runs") from error
+
+        wait_for("another step on this host to end", take, Deadline(timeout))
+        yield
+
+
+def _folders() -> list[Path]:
+    """Oldest first: an attempt's ID starts with its time."""
+    return sorted(STORE.glob("[0-9]*T[0-9]*Z-*"))

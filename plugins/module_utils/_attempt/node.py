@@ -1,0 +1,88 @@
+"""What an attempt's host puts into the cluster by itself: its Node, its Pods and its API server's Lease."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._errors import Pending
+from .._kube.api import Api
+from .model import LABEL, TAINT_KEY, Attempt
+
+_IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+
+Object = dict[str, Any]
+
+
+def named(api: Api, attempt: Attempt) -> Object | None:
+    """The Node with the attempt's name, whoever it belongs to."""
+    return api.get(_path(attempt))
+
+
+def is_own(node: Object, attempt: Attempt) -> bool:
+    return bool(node["metadata"].get("labels", {}).get(LABEL) == attempt.id)
+
+
+def own(api: Api, attempt: Attempt) -> Object | None:
+    node = named(api, attempt)
+    return node if node and is_own(node, attempt) else None
+
+
+def require_registered(api: Api, attempt: Attempt) -> None:
+    node = named(api, attempt)
+    if not node:
+        raise Pending("there is no such Node")
+    if not is_own(node, attempt):
+        raise Pending(f"a Node has that name, but not the label {attempt.label} that this kubelet was given")
+
+
+def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
+    """Leave the Node with the labels and taints that bare kubeadm gives it."""
+    node = own(api, attempt)
+    if not node:
+        return
+    del node["metadata"]["labels"][LABEL]
+    taints = [taint for taint in node["spec"].get("taints", []) if taint["key"] != TAINT_KEY]
+    present = {(taint["key"], taint["effect"]) for taint in taints}
+    node["spec"]["taints"] = taints + [taint for taint in owed_taints if (taint["key"], taint["effect"]) not in present]
+    api.replace(_path(attempt), node)
+
+
+def host_volumes(api: Api, attempt: Attempt) -> dict[str, bool]:
+    """The hostPath volumes of the Pods on the Node, and whether each is mounted writable.
+
+    Static Pods are left out: the host knows the attempt's own, and the others were there before.
+    """
+    volumes: dict[str, bool] = {}
+    for pod in api.list("/api/v1/pods", fields=f"spec.nodeName={attempt.node_name}"):
+        if "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {}):
+            continue
+        spec = pod["spec"]
+        containers = spec["containers"] + spec.get("initContainers", [])
+        mounts = [mount for container in containers for mount in container.get("volumeMounts", [])]
+        writable = {mount["name"] for mount in mounts if not mount.get("readOnly")}
+        for volume in spec.get("volumes", []):
+            if "hostPath" in volume:
+                path = volume["hostPath"]["path"]
+                volumes[path] = volumes.get(path, False) or volume["name"] in writable
+    return volumes
+
+
+def identity_leases(api: Api, attempt: Attempt) -> dict[str, str]:
+    """The names and UIDs of the Leases that API servers on a host of this name hold."""
+    leases = api.list(_IDENTITY_LEASES, labels="apiserver.kubernetes.io/identity=kube-apiserver")
+    return {
+        lease["metadata"]["name"]: lease["metadata"]["uid"]
+        for lease in leases
+        if lease["metadata"]["labels"].get("kubernetes.io/hostname") == attempt.hostname
+    }
+
+
+def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> None:
+    for name, uid in identity_leases(api, attempt).items():
+        if name not in spare:
+            api.delete(f"{_IDENTITY_LEASES}/{name}", uid=uid)
+
+
+def _path(attempt: Attempt) -> str:
+    return f"/api/v1/nodes/{attempt.node_name}"

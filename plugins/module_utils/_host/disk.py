@@ -1,0 +1,85 @@
+"""Write, move and delete files so that a power cut, a mount or a symlink does no harm."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._errors import Failure
+from .mounts import mounts_within
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
+    draft = path.with_name(f".{path.name}.draft")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode), "w") as file:
+        file.write(text)
+    os.chmod(draft, mode)
+    flush(draft)
+    draft.replace(path)
+    flush(path.parent)
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def mirrored(path: str, folder: Path) -> Path:
+    """Where the absolute `path` lies in a copy of the file system under `folder`."""
+    return folder / path.lstrip("/")
+
+
+def move_aside(path: str, aside: Path) -> None:
+    """Move a file, link or folder to its mirrored place under `aside`. Nothing there is overwritten."""
+    _require_plain(path)
+    wanted = mirrored(path, aside)
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    names = itertools.chain([str(wanted)], (f"{wanted}.{number}" for number in itertools.count(1)))
+    shutil.move(path, next(name for name in names if not os.path.lexists(name)), copy_function=copy_file)
+
+
+def copy_file(source: str, destination: str) -> None:
+    """Copy a regular file to the disk, with its metadata. Sockets and pipes hold nothing to keep."""
+    status = os.lstat(source)
+    if stat.S_ISREG(status.st_mode):
+        shutil.copy2(source, destination)
+        os.chown(destination, status.st_uid, status.st_gid)
+        flush(Path(destination))
+
+
+def delete_folder(folder: Path) -> None:
+    if folder.exists():
+        _require_plain(str(folder))
+        shutil.rmtree(folder)
+
+
+def remove_empty_folders(folders: Iterable[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with contextlib.suppress(OSError):
+            require_direct(folder)
+            os.rmdir(folder)
+
+
+def is_direct(path: str) -> bool:
+    """Whether the way to `path` is free of symlinks."""
+    return os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
+
+
+def require_direct(path: str) -> None:
+    if not is_direct(path):
+        raise OSError(f"{os.path.dirname(path)} leads through a symlink")
+
+
+def _require_plain(path: str) -> None:
+    require_direct(path)
+    mounts = mounts_within(path)
+    if mounts:
+        raise Failure(f"{mounts[0]} is a mount point")

@@ -1,0 +1,110 @@
+"""Run the host's programs under a deadline, with credentials kept out of what they print."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import select
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Callable
+
+from .._errors import Failure
+from .._waiting import Deadline
+
+_OWNER_VARIABLE = "CLEANJOIN_ATTEMPT"
+_CREDENTIAL = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b")
+_TELLING_LINES = 12
+
+
+def extend_path() -> None:
+    """Add the folders that sudo's and sshd's PATH tend to lack."""
+    usual = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+    os.environ["PATH"] = os.pathsep.join(filter(None, (os.environ.get("PATH"), *usual)))
+
+
+def redact(text: str) -> str:
+    """Hide whatever is shaped like a bootstrap token or a certificate key."""
+    return _CREDENTIAL.sub("********", text)
+
+
+def run(
+    argv: Sequence[str],
+    timeout: float = 60,
+    *,
+    owner: str = "",
+    log: Path | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> str:
+    """Run a program and return its output. Output counts as progress against `timeout`.
+
+    `owner` lets `kill_owned` find the program later, and `checkpoint` may raise to stop it.
+    """
+    try:
+        process = subprocess.Popen(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, "LC_ALL": "C", _OWNER_VARIABLE: owner},
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Failure(f"Cannot run {argv[0]}: {error.strerror}.") from error
+
+    received = bytearray()
+    deadline = Deadline(timeout)
+    finished = False
+    try:
+        finished = _read_until_exit(process, received, deadline, checkpoint)
+    finally:
+        if not finished:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=5)
+        output = received.decode(errors="replace")
+        if log:
+            with contextlib.suppress(OSError), log.open("a") as file:
+                file.write(redact(f"$ {' '.join(argv)}\n{output}"))
+
+    if finished and process.returncode == 0:
+        return output
+    ending = f"exited with {process.returncode}" if finished else f"was stopped after {deadline.elapsed:.0f} s"
+    raise Failure(redact(f"`{_command_name(argv)}` {ending}:\n{_telling_lines(output)}"))
+
+
+def kill_owned(owner: str) -> None:
+    """Kill the programs that were started for `owner`, known by their environment and not by a stale pid."""
+    mark = f"{_OWNER_VARIABLE}={owner}".encode()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)
+
+
+def _read_until_exit(
+    process: subprocess.Popen[bytes], received: bytearray, deadline: Deadline, checkpoint: Callable[[], None]
+) -> bool:
+    assert process.stdout
+    while deadline.remaining:
+        checkpoint()
+        if select.select([process.stdout], [], [], 0.2)[0]:
+            chunk = os.read(process.stdout.fileno(), 65536)
+            if not chunk:
+                return True
+            received += chunk
+            deadline.note_progress()
+    return False
+
+
+def _command_name(argv: Sequence[str]) -> str:
+    return " ".join(word for word in argv if not word.startswith(("-", "/")))
+
+
+def _telling_lines(output: str) -> str:
+    lines = [line for line in output.splitlines() if line.strip() and "stack trace of this error" not in line]
+    return "\n".join(lines[-_TELLING_LINES:])

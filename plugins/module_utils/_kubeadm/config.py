@@ -1,0 +1,179 @@
+"""The user's kubeadm documents, with what an attempt adds to them. No I/O."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import layout
+
+Document = dict[str, Any]
+
+INIT, JOIN, CLUSTER = "InitConfiguration", "JoinConfiguration", "ClusterConfiguration"
+KINDS = (INIT, JOIN, CLUSTER, "KubeletConfiguration", "KubeProxyConfiguration")
+_API_VERSION = "kubeadm.k8s.io/v1beta4"
+
+
+@dataclass(frozen=True)
+class Registration:
+    """How the host presents itself."""
+
+    name: str
+    advertise_address: str  # empty leaves it to kubeadm
+    node_ip: str  # empty leaves it to the kubelet
+    label: str  # key=value
+    taint: str  # key:effect
+
+
+def lookup(document: Mapping[str, Any], *path: str) -> Any:
+    """The value at `path`, or None."""
+    value: Any = document
+    for key in path:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def to_text(documents: Sequence[Document]) -> str:
+    """JSON is YAML, and hosts have no YAML library."""
+    return "\n---\n".join(json.dumps(document, indent=1) for document in documents) + "\n"
+
+
+class Documents:
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._by_kind = {document["kind"]: document for document in documents}
+        versions = (self._by_kind[kind]["apiVersion"] for kind in (INIT, JOIN, CLUSTER) if kind in self._by_kind)
+        self._api_version = next(versions, _API_VERSION)
+
+    def get(self, kind: str) -> Document:
+        """A copy of the user's document, or an empty one."""
+        return copy.deepcopy(self._by_kind.get(kind, {"apiVersion": self._api_version, "kind": kind}))
+
+    def name(self, kind: str) -> str:
+        return lookup(self.get(kind), "nodeRegistration", "name") or ""
+
+    def address(self, kind: str) -> str:
+        within = ("controlPlane",) if kind == JOIN else ()
+        return lookup(self.get(kind), *within, "localAPIEndpoint", "advertiseAddress") or ""
+
+    def runtime_socket(self, kind: str) -> str:
+        return lookup(self.get(kind), "nodeRegistration", "criSocket") or ""
+
+    def layout(self, kind: str, cluster: Document, *, control_plane: bool) -> layout.Layout:
+        arguments = _arguments(lookup(self.get(kind), "nodeRegistration", "kubeletExtraArgs"))
+        etcd_data = lookup(cluster, "etcd", "local", "dataDir") or "/var/lib/etcd"
+        return layout.Layout(
+            certificates=cluster.get("certificatesDir") or str(layout.CONFIG / "pki"),
+            kubelet_root=dict(arguments).get("root-dir", str(layout.KUBELET)),
+            etcd_data=etcd_data if control_plane else "",
+        )
+
+    def for_init(self, host: Registration, token: str, token_description: str) -> list[Document]:
+        init = self.get(INIT)
+        _register(init, host, taints_by_flag=False)
+        if host.advertise_address:
+            _section(init, "localAPIEndpoint")["advertiseAddress"] = host.advertise_address
+        if not init.get("bootstrapTokens"):
+            # kubeadm would make one that lasts a day. Ours is known, so it can be revoked.
+            init["bootstrapTokens"] = [{"token": token, "description": token_description, "ttl": "1h"}]
+        others = (document for kind, document in self._by_kind.items() if kind not in (INIT, JOIN, CLUSTER))
+        return [init, self.get(CLUSTER), *others]
+
+    def for_join(self, host: Registration, discovery_path: str, certificate_key: str) -> Document:
+        """With a `certificate_key` the host joins as a control plane."""
+        join = self.get(JOIN)
+        _register(join, host, taints_by_flag=not certificate_key)
+        join["discovery"] = {"file": {"kubeConfigPath": discovery_path}}
+        if certificate_key:
+            control_plane = _section(join, "controlPlane")
+            control_plane["certificateKey"] = certificate_key
+            if host.advertise_address:
+                _section(control_plane, "localAPIEndpoint")["advertiseAddress"] = host.advertise_address
+        else:
+            join.pop("controlPlane", None)
+        return join
+
+
+def discovery(server: str, authority_data: str, token: str) -> Document:
+    """A kubeconfig to join with. Unlike token discovery, it needs no signature in cluster-info to wait for."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [
+            {"name": "kubernetes", "cluster": {"server": server, "certificate-authority-data": authority_data}}
+        ],
+        "users": [{"name": "tls-bootstrap", "user": {"token": token}}],
+        "contexts": [{"name": "join", "context": {"cluster": "kubernetes", "user": "tls-bootstrap"}}],
+        "current-context": "join",
+    }
+
+
+def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Document]:
+    """What makes `kubeadm init phase etcd local` write the manifest of a joining member."""
+    init = {
+        "apiVersion": cluster["apiVersion"],
+        "kind": INIT,
+        "localAPIEndpoint": join["controlPlane"]["localAPIEndpoint"],
+        "nodeRegistration": {key: join["nodeRegistration"].get(key) for key in ("name", "criSocket")},
+        "patches": join.get("patches"),
+    }
+    cluster = copy.deepcopy(cluster)
+    local = _section(_section(cluster, "etcd"), "local")
+    ours = {"initial-cluster": initial_cluster, "initial-cluster-state": "existing"}
+    _set_arguments(local, "extraArgs", ours, cluster["apiVersion"])
+    return [init, cluster]
+
+
+def for_upload(cluster: Document, certificate_key: str, address: str) -> list[Document]:
+    """What `kubeadm init phase upload-certs` needs. It is told enough to look for no runtime and no route."""
+    init = {
+        "apiVersion": cluster["apiVersion"],
+        "kind": INIT,
+        "certificateKey": certificate_key,
+        "localAPIEndpoint": {"advertiseAddress": address},
+        "nodeRegistration": {"name": "unused", "criSocket": "unix:///unused"},
+    }
+    return [init, cluster]
+
+
+def _register(document: Document, host: Registration, *, taints_by_flag: bool) -> None:
+    """Have the kubelet register with the attempt's label and taint, beside the user's."""
+    node = _section(document, "nodeRegistration")
+    node["name"] = host.name
+    theirs = dict(_arguments(node.get("kubeletExtraArgs")))
+    # kubeadm passes a worker's taints in the flag that we are about to set.
+    usual_taints = ",".join(map(_taint_flag, node.get("taints") or [])) if taints_by_flag else ""
+    labels = [value for name, value in _arguments(node.get("kubeletExtraArgs")) if name == "node-labels"]
+    ours = {
+        "node-labels": ",".join(filter(None, (*labels, host.label))),
+        "register-with-taints": ",".join(filter(None, (theirs.get("register-with-taints", usual_taints), host.taint))),
+    }
+    if host.node_ip and "node-ip" not in theirs:
+        ours["node-ip"] = host.node_ip
+    _set_arguments(node, "kubeletExtraArgs", ours, document["apiVersion"])
+
+
+def _taint_flag(taint: Document) -> str:
+    value = f"={taint['value']}" if taint.get("value") else ""
+    return f"{taint.get('key')}{value}:{taint.get('effect')}"
+
+
+def _section(document: Document, key: str) -> Document:
+    section: Document = document.get(key) or {}
+    document[key] = section
+    return section
+
+
+def _arguments(extra_args: Any) -> list[tuple[str, str]]:
+    """v1beta3 has a map here, and v1beta4 a list."""
+    if isinstance(extra_args, Mapping):
+        return list(extra_args.items())
+    return [(argument["name"], argument.get("value", "")) for argument in extra_args or []]
+
+
+def _set_arguments(section: Document, key: str, ours: Mapping[str, str], api_version: str) -> None:
+    merged = [*((name, value) for name, value in _arguments(section.get(key)) if name not in ours), *ours.items()]
+    as_list = [{"name": name, "value": value} for name, value in merged]
+    section[key] = dict(merged) if api_version.endswith("/v1beta3") else as_list

@@ -1,0 +1,61 @@
+"""Where kubeadm keeps things on a host."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+CONFIG = Path("/etc/kubernetes")
+MANIFESTS = CONFIG / "manifests"
+KUBELET_CONF = CONFIG / "kubelet.conf"
+KUBELET = Path("/var/lib/kubelet")
+KUBELET_FLAGS = KUBELET / "kubeadm-flags.env"
+KUBELET_CONFIG = KUBELET / "config.yaml"
+
+API_COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+COMPONENTS = ("etcd", *API_COMPONENTS)
+PEER_PORT = 2380
+
+_VOLUME_PLUGINS = "/usr/libexec/kubernetes"
+_KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler", "kubelet", "bootstrap-kubelet")
+_KEYS = (
+    *("ca", "sa", "front-proxy-ca", "front-proxy-client"),
+    *("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client"),
+    *("etcd/ca", "etcd/server", "etcd/peer", "etcd/healthcheck-client"),
+)
+
+
+def manifest(component: str) -> Path:
+    return MANIFESTS / f"{component}.yaml"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The folders that a configuration can move."""
+
+    certificates: str
+    kubelet_root: str
+    etcd_data: str  # empty on a worker
+
+    def folders(self) -> list[str]:
+        """All that kubeadm and the kubelet write to. Inner folders are named, as they may be mounts or links."""
+        fixed = (CONFIG, MANIFESTS, CONFIG / "pki", KUBELET, _VOLUME_PLUGINS)
+        return [str(folder) for folder in (*fixed, self.certificates, self.kubelet_root, self.etcd_data) if folder]
+
+    def credentials(self) -> list[str]:
+        """The files and folders in which kubeadm and the kubelet put private keys."""
+        paths = (
+            *(CONFIG / f"{name}.conf" for name in _KUBECONFIGS),
+            *(Path(self.certificates, f"{name}.key") for name in _KEYS),
+            KUBELET / "pki",
+        )
+        return [os.path.join(os.path.realpath(path.parent), path.name) for path in paths]
+
+    def traces(self) -> list[str]:
+        """What shows that the host is, or was, in a cluster. A supplied CA or another static Pod does not."""
+        files = (KUBELET_CONF, CONFIG / "bootstrap-kubelet.conf", *map(manifest, COMPONENTS))
+        found = [str(path) for path in files if os.path.lexists(path)]
+        if os.path.isdir(self.etcd_data) and set(os.listdir(self.etcd_data)) - {"lost+found"}:
+            found.append(self.etcd_data)
+        return found

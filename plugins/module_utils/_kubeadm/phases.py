@@ -1,0 +1,114 @@
+"""kubeadm's commands, in the order that leaves the etcd membership to us."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Callable
+
+from .._errors import Failure, Refusal
+from .._host import disk, programs
+from . import config
+from .config import Document
+
+_OLDEST = (1, 31)
+
+
+def version() -> str:
+    return programs.run(["kubeadm", "version", "--output=short"]).strip()
+
+
+def require_supported(kubeadm_version: str) -> None:
+    if _minor(kubeadm_version) < _OLDEST:
+        raise Refusal(f"kubeadm {kubeadm_version} is too old. The oldest that works is {_OLDEST[0]}.{_OLDEST[1]}.")
+
+
+def validate(documents: Sequence[Document]) -> None:
+    with _private_folder() as folder:
+        try:
+            programs.run(["kubeadm", "config", "validate", _write_config(folder / "config.yaml", documents)])
+        except Failure as failure:
+            lines = [line for line in str(failure).splitlines()[1:] if "Ignored configuration document" not in line]
+            raise Refusal(f"kubeadm rejects cleanjoin_kubeadm_config: {' '.join(lines)}") from failure
+
+
+def upload_certificates(documents: Sequence[Document], kubeconfig: str, timeout: float) -> None:
+    with _private_folder() as folder:
+        disk.write_atomically(folder / "kubeconfig", kubeconfig)
+        options = ("--upload-certs", "--skip-certificate-key-print", f"--kubeconfig={folder / 'kubeconfig'}")
+        source = _write_config(folder / "config.yaml", documents)
+        programs.run(["kubeadm", "init", "phase", "upload-certs", source, *options], timeout)
+
+
+class Phases:
+    """The phases of one attempt. Their input holds credentials, so `folder` is root's alone and not on a disk."""
+
+    def __init__(self, folder: Path, run: Callable[[Sequence[str]], object]) -> None:
+        self._folder = folder
+        self._run = run
+        self.discovery_path = folder / "discovery.conf"
+
+    def prepare_init(self, documents: Sequence[Document]) -> None:
+        _write_config(self._folder / "init.yaml", documents)
+
+    def prepare_join(self, join: Document, discovery: Document, cluster: Document) -> None:
+        _write_config(self._folder / "join.yaml", [join])
+        _write_config(self._folder / "cluster.yaml", [cluster])
+        _write_config(self.discovery_path, [discovery])
+
+    def init(self) -> None:
+        quiet = ("--skip-token-print", "--skip-certificate-key-print")
+        self._run(["kubeadm", "init", f"--config={self._folder / 'init.yaml'}", *quiet])
+
+    def join_worker(self) -> None:
+        self._join()
+
+    def write_certificates(self) -> None:
+        self._join("phase", "preflight")
+        for phase in ("download-certs", "certs", "kubeconfig"):
+            self._join("phase", "control-plane-prepare", phase)
+
+    def start_etcd(self, initial_cluster: str) -> None:
+        documents = config.for_etcd(self._read("join.yaml"), self._read("cluster.yaml"), initial_cluster)
+        self._run(["kubeadm", "init", "phase", "etcd", "local", _write_config(self._folder / "etcd.yaml", documents)])
+        self._join("phase", "kubelet-start")
+
+    def start_control_plane(self) -> None:
+        self._join("phase", "control-plane-prepare", "control-plane")
+
+    def finish_control_plane(self) -> None:
+        """Run the rest of a join by skipping what is done: some of the remaining phases cannot be called."""
+        done = ["preflight", "control-plane-prepare", "check-etcd", "kubelet-start", "control-plane-join/etcd"]
+        if _minor(version()) >= (1, 33):
+            done.append("etcd-join")
+        self._join(f"--skip-phases={','.join(done + (self._read('join.yaml').get('skipPhases') or []))}")
+
+    def _join(self, *arguments: str) -> None:
+        self._run(["kubeadm", "join", *arguments, f"--config={self._folder / 'join.yaml'}"])
+
+    def _read(self, name: str) -> Document:
+        document: Document = json.loads((self._folder / name).read_text())
+        return document
+
+
+def _minor(kubeadm_version: str) -> tuple[int, int]:
+    match = re.search(r"v(\d+)\.(\d+)", kubeadm_version)
+    if not match:
+        raise Refusal(f"kubeadm gives its version as {kubeadm_version!r}, which is none.")
+    return int(match[1]), int(match[2])
+
+
+def _write_config(path: Path, documents: Sequence[Document]) -> str:
+    """Returns the option that names the file."""
+    disk.write_atomically(path, config.to_text(documents))
+    return f"--config={path}"
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cleanjoin-", dir="/run") as folder:
+        yield Path(folder)

@@ -1,0 +1,84 @@
+"""Base classes of the action plugins."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import Failure, Refusal
+from ..module_utils._kubeadm.config import Document
+from . import _documents, _settings
+from ._settings import Settings
+
+Variables = dict[str, Any]
+Result = dict[str, Any]
+
+_COLLECTION = Path(__file__).resolve().parents[2]
+
+
+class Action(ActionBase):
+    """Ansible skips `rescue` for an unreachable host. Here a lost host is a failure like any other."""
+
+    _supports_check_mode = True
+
+    def perform(self, variables: Variables) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            return self.perform(task_vars or {})
+        except AnsibleConnectionFailure as error:
+            host = self._task.delegate_to or (task_vars or {}).get("inventory_hostname")
+            return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
+        except Failure as failure:
+            return {"failed": True, "msg": str(failure)}
+
+    def cleanup(self, force: bool = False) -> None:
+        # Removing the remote temporary folder of a lost host would make it unreachable after all.
+        with contextlib.suppress(AnsibleConnectionFailure):
+            super().cleanup(force)
+
+    def settings(self, variables: Variables, names: Iterable[str] = _settings.NAMES) -> Settings:
+        values = {}
+        for name in names:
+            try:
+                values[name] = self._templar.template(variables.get(name))
+            except AnsibleError as error:
+                raise Refusal(f"{name} cannot be evaluated: {error.message}") from None
+        return _settings.parse(values)
+
+    def documents(self, settings: Settings, variables: Variables) -> list[Document]:
+        name = "cleanjoin_kubeadm_config"
+        if not isinstance(settings.kubeadm_config, str):
+            return _documents.checked(settings.kubeadm_config, name)
+        if not settings.kubeadm_config:
+            return []
+        path = users_file(name, settings.kubeadm_config, variables)
+        try:
+            text = self._loader.get_text_file_contents(path)
+        except (AnsibleError, UnicodeError) as error:
+            raise Refusal(f"{name} ({path}) cannot be read: {error}") from None
+        return _documents.parse(str(text), f"{name} ({path})")
+
+
+class ControllerAction(Action):
+    _requires_connection = False
+
+
+def users_file(name: str, path: str, variables: Variables) -> str:
+    """Find a file beside the user's playbook, in the working directory or beside the inventory."""
+    playbook_dir = Path(variables["playbook_dir"])
+    is_ours = playbook_dir.resolve() == _COLLECTION / "playbooks"
+    folders = [None if is_ours else playbook_dir, os.getcwd(), variables.get("inventory_dir")]
+    candidates = dict.fromkeys(os.path.join(folder, os.path.expanduser(path)) for folder in folders if folder)
+    for candidate in candidates:
+        if os.path.isfile(candidate):
+            return os.path.abspath(candidate)
+    raise Refusal(f"{name} names a file that is not on the controller: {', '.join(candidates)}.")

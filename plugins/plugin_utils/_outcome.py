@@ -1,0 +1,74 @@
+"""How a host's part in a run ended, and how that is put into words."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..module_utils._host.programs import redact
+
+COMMITTED, UNCHANGED, SKIPPED = "committed", "unchanged", "skipped"
+REFUSED, REVERTED, KEPT, RESIDUE, NEEDS_OPERATOR = "refused", "reverted", "kept", "residue", "needs_operator"
+
+_MEANINGS = {
+    COMMITTED: "it is in the cluster",
+    REFUSED: "nothing was touched",
+    REVERTED: "the cluster and the host are as they were",
+    KEPT: "nothing was undone, as cleanjoin_on_failure asks",
+    RESIDUE: "something is left",
+    NEEDS_OPERATOR: "it cannot safely be finished without you",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One host's entry in the report."""
+
+    outcome: str
+    cause: str = ""
+    failed_task: str = ""
+    planned: str = ""  # in check mode, what a real run would do
+    attempt: str = ""
+    node_name: str = ""
+    undone: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
+    never_undone: list[str] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
+    logs: str = ""
+
+    @property
+    def fails(self) -> bool:
+        """`reverted` without a cause is the revert role doing what it was asked."""
+        if self.outcome == REVERTED:
+            return bool(self.cause)
+        return self.outcome not in (COMMITTED, UNCHANGED, SKIPPED)
+
+    def headline(self) -> str:
+        if self.planned:
+            return f"would {self.planned}"
+        detail = _MEANINGS.get(self.outcome) or self.cause
+        return f"{self.outcome}: {detail}" if detail else self.outcome
+
+    def explanation(self) -> list[str]:
+        """All but the cause."""
+        lists = (("undone", self.undone), ("left", self.left), ("never undone", self.never_undone))
+        lines = [f"{title}: {'; '.join(items)}" for title, items in lists if items]
+        lines += [f"next: {step}" for step in self.next_steps]
+        return lines + ([f"logs: {self.logs}"] if self.logs else [])
+
+
+def revert_command(host: str) -> str:
+    return f"ansible {shlex.quote(host)} --become -m include_role -a name=cleanjoin.k8s.revert"
+
+
+def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:
+    """The telling part of a failed task's result, which may be a user's."""
+    if hidden or result.get("_ansible_no_log"):
+        return "The task failed. Its result is hidden by no_log."
+    failed_item = next((it for it in result.get("results") or [] if isinstance(it, Mapping) and it.get("failed")), None)
+    if failed_item:
+        return error_of(failed_item)
+    parts = (result.get(key) for key in ("msg", "stderr", "module_stderr"))
+    return redact("\n".join(str(part).strip() for part in parts if part)) or "The task failed, and gave no message."

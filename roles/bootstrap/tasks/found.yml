@@ -1,0 +1,38 @@
+---
+- name: Found the cluster, or leave the host as it was
+  module_defaults:
+    group/cleanjoin.k8s._steps:
+      attempt: "{{ __cleanjoin_task.attempt }}"
+  block:
+    - name: Begin the attempt
+      ansible.builtin.import_role:
+        name: cleanjoin.k8s._attempt
+        tasks_from: begin
+
+    - name: Run kubeadm init
+      cleanjoin.k8s._host_step:
+        step: found
+
+    - name: Verify the host
+      ansible.builtin.include_role:
+        name: cleanjoin.k8s._attempt
+        tasks_from: verify
+      when: __cleanjoin_task.verify_tasks != ''
+
+    - name: Let the host survive a reboot
+      cleanjoin.k8s._host_step:
+        step: seal
+
+    - name: Commit
+      cleanjoin.k8s._host_step:
+        step: close
+
+    - name: Note the commit
+      ansible.builtin.set_fact:
+        __cleanjoin_outcome: "{{ __cleanjoin_task.committed }}"
+
+  rescue:
+    - name: Revert the attempt
+      ansible.builtin.include_role:
+        name: cleanjoin.k8s.revert
+        tasks_from: rescue

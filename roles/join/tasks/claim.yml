@@ -1,0 +1,24 @@
+---
+- name: Begin the attempt
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: begin
+
+- name: Find a helper
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: find_helper
+
+- name: Fail without a helper
+  ansible.builtin.fail:
+    msg: "{{ __cleanjoin_helper.problem }}"
+  when: __cleanjoin_helper.name == ''
+
+- name: Record the attempt in the cluster, and issue its credentials
+  cleanjoin.k8s._cluster_step:
+    step: claim
+    secrets: "{{ __cleanjoin_secrets.text }}"
+    given:
+      peer_url: "{{ __cleanjoin_begun.peer_url }}"
+      configuration: "{{ __cleanjoin_plan.target.configuration }}"
+  delegate_to: "{{ __cleanjoin_helper.name }}"

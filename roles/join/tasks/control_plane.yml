@@ -1,0 +1,45 @@
+---
+- name: Join a control plane, or leave the cluster and the host as they were
+  module_defaults:
+    group/cleanjoin.k8s._steps:
+      attempt: "{{ __cleanjoin_task.attempt }}"
+  block:
+    - name: Write the journal, and take the claim
+      ansible.builtin.import_tasks: claim.yml
+
+    - name: Write the host's certificates
+      cleanjoin.k8s._host_step:
+        step: write_certificates
+
+    - name: Add the etcd member as a learner
+      cleanjoin.k8s.etcd_member:
+        name: "{{ __cleanjoin_task.attempt.node_name }}"
+        peer_urls: ["{{ __cleanjoin_begun.peer_url }}"]
+        wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+      delegate_to: "{{ __cleanjoin_helper.name }}"
+      register: __cleanjoin_learner
+
+    - name: Start etcd
+      cleanjoin.k8s._host_step:
+        step: start_etcd
+        given:
+          initial_cluster: "{{ __cleanjoin_learner.initial_cluster }}"
+
+    - name: Promote the learner once it has caught up
+      cleanjoin.k8s.learner_promote:
+        id: "{{ __cleanjoin_learner.member.id }}"
+        wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+      delegate_to: "{{ __cleanjoin_helper.name }}"
+
+    - name: Start the API server, and register the Node
+      cleanjoin.k8s._host_step:
+        step: start_control_plane
+
+    - name: Verify and commit
+      ansible.builtin.import_tasks: commit.yml
+
+  rescue:
+    - name: Revert the attempt
+      ansible.builtin.include_role:
+        name: cleanjoin.k8s.revert
+        tasks_from: rescue

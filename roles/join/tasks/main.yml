@@ -1,0 +1,24 @@
+---
+- name: Look at the hosts, and plan
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: plan
+  vars:
+    __cleanjoin_operation: join
+
+# Ansible runs what a loop includes one item after the other, and each item here is for one host.
+- name: Join the control planes, one at a time
+  ansible.builtin.include_tasks: take_turn.yml
+  loop: "{{ __cleanjoin_plan.queue }}"
+  loop_control:
+    loop_var: __cleanjoin_turn
+  when: __cleanjoin_turn == inventory_hostname
+
+- name: Join the workers, all at once
+  ansible.builtin.include_tasks: worker.yml
+  when: __cleanjoin_task.kind == 'worker'
+
+- name: Report, and fail what did not commit
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: report

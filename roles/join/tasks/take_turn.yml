@@ -1,0 +1,4 @@
+---
+- name: Join this control plane, unless the one before it has failed
+  ansible.builtin.include_tasks: control_plane.yml
+  when: __cleanjoin_task.after is undefined or hostvars[__cleanjoin_task.after].__cleanjoin_outcome.outcome == 'committed'

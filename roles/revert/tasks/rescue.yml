@@ -1,0 +1,13 @@
+---
+- name: Keep the first error
+  ansible.builtin.set_fact:
+    __cleanjoin_first_error:
+      task: "{{ ansible_failed_task.name or ansible_failed_task.action }}"
+      no_log: "{{ ansible_failed_task.no_log }}"
+      result: "{{ ansible_failed_result }}"
+  no_log: true  # The task may be a user's, and its result secret.
+
+- name: Undo the attempt
+  ansible.builtin.import_tasks: undo.yml
+  vars:
+    __cleanjoin_error: "{{ __cleanjoin_first_error }}"

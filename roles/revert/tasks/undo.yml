@@ -1,0 +1,108 @@
+---
+# The one undo path. plugins/plugin_utils/_undo.py says which undo is due, from the results so far.
+- name: Undo what the attempt did
+  ignore_errors: true  # noqa: ignore-errors (a failed undo goes into the outcome, and stops only what depends on it)
+  module_defaults:
+    group/cleanjoin.k8s._steps:
+      attempt: "{{ __cleanjoin_task.attempt }}"
+  block:
+    - name: Stop any step that still runs, and save the logs
+      cleanjoin.k8s._host_step:
+        step: fence
+      register: __cleanjoin_fence
+
+    - name: Find a helper anew
+      ansible.builtin.import_role:
+        name: cleanjoin.k8s._attempt
+        tasks_from: find_helper
+      when: __cleanjoin_due.find_helper
+
+    - name: Abort the attempt, unless it has committed
+      cleanjoin.k8s._cluster_step:
+        step: abort
+        given:
+          peer_url: "{{ __cleanjoin_fence.peer_url | default('') }}"
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.abort
+      register: __cleanjoin_abort
+
+    - name: Finish a commit in the cluster
+      cleanjoin.k8s._cluster_step:
+        step: finish_commit
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.finish_commit
+      register: __cleanjoin_finish_commit
+
+    - name: Finish a commit on the host
+      cleanjoin.k8s._host_step:
+        step: close
+      when: __cleanjoin_due.close
+      register: __cleanjoin_close
+
+    - name: Take the host's API server out
+      cleanjoin.k8s._host_step:
+        step: withdraw
+      when: __cleanjoin_due.withdraw
+      register: __cleanjoin_withdraw
+
+    - name: Remove the etcd member
+      cleanjoin.k8s.etcd_member:
+        state: absent
+        peer_urls: ["{{ __cleanjoin_abort.peer_url }}"]
+        wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.remove_member
+      retries: 2
+      delay: 2
+      register: __cleanjoin_remove_member
+
+    - name: Stop the kubelet and the attempt's Pods
+      cleanjoin.k8s._host_step:
+        step: stop
+        given:
+          volumes: "{{ __cleanjoin_abort.volumes | default({}) }}"
+      when: __cleanjoin_due.stop
+      register: __cleanjoin_stop
+
+    - name: Revoke the attempt's credentials
+      cleanjoin.k8s._cluster_step:
+        step: revoke
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.revoke
+      register: __cleanjoin_revoke
+
+    - name: Look for the attempt's Node
+      cleanjoin.k8s._cluster_step:
+        step: find_node
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.find_node
+      register: __cleanjoin_find_node
+
+    - name: Delete the Node and what it leaves behind
+      cleanjoin.k8s.k8s_node_cleanup:
+        name: "{{ __cleanjoin_task.attempt.node_name }}"
+        uid: "{{ __cleanjoin_find_node.uid or omit }}"
+        force: "{{ __cleanjoin_find_node.uid != '' }}"  # Its Lease is still fresh.
+        wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.delete_node
+      register: __cleanjoin_delete_node
+
+    - name: Check that nothing is left in the cluster, and release the claim
+      cleanjoin.k8s._cluster_step:
+        step: release
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.release
+      register: __cleanjoin_release
+
+    - name: Move the data aside, restore files and services, and check them
+      cleanjoin.k8s._host_step:
+        step: restore
+        given:
+          cluster_is_clean: "{{ __cleanjoin_due.cluster_is_clean }}"
+      when: __cleanjoin_due.restore
+      register: __cleanjoin_restore
+
+- name: Note the outcome
+  ansible.builtin.set_fact:
+    __cleanjoin_outcome: "{{ __cleanjoin_undos | cleanjoin.k8s._outcome(__cleanjoin_task, __cleanjoin_error) }}"

@@ -1,0 +1,17 @@
+---
+__cleanjoin_undos:
+  fence: "{{ __cleanjoin_fence | default({}) }}"
+  find_helper: "{{ __cleanjoin_probes | default({}) }}"
+  abort: "{{ __cleanjoin_abort | default({}) }}"
+  finish_commit: "{{ __cleanjoin_finish_commit | default({}) }}"
+  close: "{{ __cleanjoin_close | default({}) }}"
+  withdraw: "{{ __cleanjoin_withdraw | default({}) }}"
+  remove_member: "{{ __cleanjoin_remove_member | default({}) }}"
+  stop: "{{ __cleanjoin_stop | default({}) }}"
+  revoke: "{{ __cleanjoin_revoke | default({}) }}"
+  find_node: "{{ __cleanjoin_find_node | default({}) }}"
+  delete_node: "{{ __cleanjoin_delete_node | default({}) }}"
+  release: "{{ __cleanjoin_release | default({}) }}"
+  restore: "{{ __cleanjoin_restore | default({}) }}"
+__cleanjoin_due: "{{ __cleanjoin_undos | cleanjoin.k8s._due(__cleanjoin_task) }}"
+__cleanjoin_undo_helper: "{{ (__cleanjoin_probes | cleanjoin.k8s._helper).name or inventory_hostname }}"
