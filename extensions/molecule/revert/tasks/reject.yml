@@ -1,0 +1,4 @@
+---
+- name: Reject the host
+  ansible.builtin.fail:
+    msg: Rejected.

@@ -1,0 +1,26 @@
+import pytest
+import yaml
+
+from tests.lab import Lab
+from tests.scenarios.rig import bare
+from tests.scenarios.rig.controller import Controller, install_from_tarball
+
+
+@pytest.fixture(scope="session")
+def collections(tmp_path_factory):
+    return install_from_tarball(tmp_path_factory.mktemp("collections"))
+
+
+@pytest.fixture
+def lab():
+    with Lab() as lab:
+        lab.down()
+        yield lab
+
+
+@pytest.fixture
+def controller(lab, collections, tmp_path):
+    controller = Controller(lab, collections, tmp_path)
+    config = controller.write("kubeadm.yaml", yaml.safe_dump_all(bare.documents().values()))
+    controller.variables["cleanjoin_kubeadm_config"] = config
+    return controller

@@ -1,0 +1,104 @@
+"""Clusters that plain kubeadm builds, from a configuration that uses what users use."""
+
+import hashlib
+import json
+import secrets
+
+import yaml
+
+from tests.lab import KUBEADM_CONFIG
+from tests.scenarios.rig import observe
+
+_PATCHES = {
+    "etcd+merge.json": {"metadata": {"annotations": {"lab.test/patched": "etcd"}}},
+    "kube-apiserver+merge.json": {"metadata": {"annotations": {"lab.test/patched": "apiserver"}}},
+    "kubeletconfiguration+merge.json": {
+        "registerWithTaints": [{"key": "lab.test/patched", "effect": "PreferNoSchedule"}]
+    },
+}
+
+
+def documents():
+    by_kind = {document["kind"]: document for document in yaml.safe_load_all(KUBEADM_CONFIG.read_text())}
+    for kind in ("InitConfiguration", "JoinConfiguration"):
+        by_kind[kind]["patches"] = {"directory": "/etc/kubeadm-patches"}
+        by_kind[kind]["nodeRegistration"]["kubeletExtraArgs"] = [
+            {"name": "node-labels", "value": "lab.test/rack=7"},
+            {"name": "max-pods", "value": "77"},
+        ]
+    cluster = by_kind["ClusterConfiguration"]
+    cluster["etcd"]["local"]["extraArgs"] = [{"name": "quota-backend-bytes", "value": "3000000000"}]
+    audit = {"name": "audit", "hostPath": "/var/log/audit-k8s", "mountPath": "/audit", "pathType": "DirectoryOrCreate"}
+    cluster["apiServer"] = {"extraArgs": [{"name": "event-ttl", "value": "30m"}], "extraVolumes": [audit]}
+    return by_kind
+
+
+def blank_hosts(lab, *numbers):
+    hosts = lab.up(*numbers)
+    for host in hosts:
+        for name, patch in _PATCHES.items():
+            host.write(f"/etc/kubeadm-patches/{name}", json.dumps(patch))
+    return hosts
+
+
+def init(host):
+    host.write("/tmp/kubeadm.yaml", yaml.safe_dump_all(documents().values()))
+    host.run("kubeadm", "init", "--config=/tmp/kubeadm.yaml")
+
+
+def join(helper, host, *, control_plane):
+    document = documents()["JoinConfiguration"]
+    token = helper.run("kubeadm", "token", "create").stdout.strip()
+    discovery = {"apiServerEndpoint": f"{helper.address}:6443", "token": token, "unsafeSkipCAVerification": True}
+    document["discovery"] = {"bootstrapToken": discovery}
+    if control_plane:
+        document["controlPlane"] = {"certificateKey": upload_certificates(helper)}
+    host.run(
+        "sh", "-c", "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml", input=json.dumps(document)
+    )
+
+
+def upload_certificates(helper):
+    key, given = secrets.token_hex(32), documents()
+    text = yaml.safe_dump_all([{**given["InitConfiguration"], "certificateKey": key}, given["ClusterConfiguration"]])
+    script = "cat > /tmp/upload.yaml && kubeadm init phase upload-certs --upload-certs --config=/tmp/upload.yaml"
+    helper.run("sh", "-c", script, input=text)
+    return key
+
+
+def cluster(lab, size):
+    """Boots a cluster of this many control planes from its snapshot, which is made on first use."""
+    recipe = hashlib.sha256(json.dumps([documents(), _PATCHES]).encode()).hexdigest()[:8]
+    name = f"bare-{size}-{recipe}"
+    if not lab.has_snapshot(name):
+        _build(lab, size)
+        lab.snapshot(name)
+    hosts = lab.restore(name)
+    _settle(hosts)
+    return hosts
+
+
+def _build(lab, size):
+    if size == 1:
+        lab.down()
+        [first] = blank_hosts(lab, 1)
+        init(first)
+    else:
+        first = cluster(lab, size - 1)[0]
+        join(first, *blank_hosts(lab, size), control_plane=True)
+    observe.until("the mirror Pods", lambda: len(observe.objects(first, "pods")) == 4 * size)
+    # These would expire in the middle of some later test.
+    observe.kubectl(first, "delete", "secrets,csr", "--all", "--namespace=kube-system")
+    for kind in ("role", "rolebinding"):
+        observe.kubectl(first, "delete", kind, "kubeadm:kubeadm-certs", "--namespace=kube-system", "--ignore-not-found")
+
+
+def _settle(hosts):
+    for host in hosts:
+        observe.until(f"the API server of {host.name}", lambda host=host: observe.is_ready(host))
+    # Or the controllers would first wait for the leases of their former selves to run out.
+    leases = ("--namespace=kube-system", "lease", "kube-controller-manager", "kube-scheduler")
+    observe.kubectl(hosts[0], "delete", "--ignore-not-found", "--wait=false", *leases)
+    observe.until("new leaders", lambda: observe.kubectl(hosts[0], "get", *leases, check=False).returncode == 0)
+    addresses = sorted(host.address for host in hosts)
+    observe.until("every API server's endpoint", lambda: observe.cluster_state(hosts[0])["API servers"] == addresses)

@@ -1,0 +1,129 @@
+"""A controller as a user has it: ansible-core and nothing else, and the collection installed outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tests.support.programs import CHECKOUT, cached
+
+CONTROL_PLANES = {f"cp{number}": number for number in range(1, 6)}
+WORKERS = {f"w{number}": 10 + number for number in range(1, 21)}
+NUMBERS = CONTROL_PLANES | WORKERS
+
+
+def ansible_programs():
+    def make(folder):
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", "ansible-core>=2.19,<2.20"], check=True)
+
+    return cached("controller", make) / "bin"
+
+
+def galaxy(*arguments, cwd):
+    argv = [ansible_programs() / "ansible-galaxy", "collection", *arguments]
+    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(cwd)}
+    done = subprocess.run(argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def install_from_tarball(folder):
+    galaxy("build", CHECKOUT, cwd=folder)
+    galaxy("install", "--offline", next(folder.glob("*.tar.gz")), cwd=folder)
+    return folder
+
+
+def install_from_git(folder):
+    galaxy("install", f"git+file://{CHECKOUT}", cwd=folder)
+    return folder
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    report: dict
+
+    @property
+    def outcomes(self):
+        return {name: host["outcome"] for name, host in self.report.items()}
+
+    def expect(self, **outcomes):
+        """The report must say this, and the exit status must agree with it."""
+        assert self.outcomes == outcomes, self.output[-6000:]
+        assert (self.status == 0) == (set(outcomes.values()) <= {"committed", "unchanged", "skipped"}), self.output
+        return self
+
+    def errors(self):
+        return [line for line in self.output.splitlines() if line.startswith("fatal:")]
+
+
+class Controller:
+    """Works in `folder`, as a user does in their project."""
+
+    def __init__(self, lab, collections, folder, *, echo=False):
+        self.lab = lab
+        self.collections = collections
+        self.folder = folder
+        self.variables = {}
+        self._echo = echo
+        self._runs = 0
+
+    def inventory(self, *names, **host_variables):
+        groups = ({name: group[name] for name in names if name in group} for group in (CONTROL_PLANES, WORKERS))
+        self.lab.write_inventory(self.folder / "hosts.ini", *groups)
+        (self.folder / "host_vars").mkdir(exist_ok=True)
+        for name in names:
+            self.write(f"host_vars/{name}.json", host_variables.get(name, {}))
+
+    def write(self, name, data):
+        """Returns the name, which is a path relative to the user's folder."""
+        (self.folder / name).write_text(data if isinstance(data, str) else json.dumps(data))
+        return name
+
+    def play(self, playbook, *arguments, **variables):
+        name = playbook if playbook.endswith(".yml") else f"cleanjoin.k8s.{playbook}"
+        return self._run("ansible-playbook", name, *arguments, variables=variables)
+
+    @contextmanager
+    def in_background(self, playbook, *arguments, **variables):
+        """Yields the future of the run, and waits for it on leaving."""
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(self.play, playbook, *arguments, **variables)
+
+    def revert(self, pattern, *arguments):
+        """The very command that the reports advise."""
+        words = ("--become", "-m", "include_role", "-a", "name=cleanjoin.k8s.revert")
+        return self._run("ansible", pattern, *words, *arguments, variables={})
+
+    def module(self, host, name, **options):
+        return self._run("ansible", host, "-b", "-m", f"cleanjoin.k8s.{name}", "-a", json.dumps(options), variables={})
+
+    def _run(self, program, *arguments, variables):
+        report = self.folder / "report.json"
+        report.unlink(missing_ok=True)
+        given = {"cleanjoin_report": report.name, **self.variables, **variables}
+        self._runs += 1
+        log = self.folder / f"run-{self._runs}.log"
+        argv = [ansible_programs() / program, *arguments, "-i", "hosts.ini", "-e", f"@{self.write('vars.json', given)}"]
+        environment = {
+            **os.environ,
+            "ANSIBLE_COLLECTIONS_PATH": str(self.collections),
+            "ANSIBLE_HOME": str(self.folder / ".ansible"),
+            "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0",
+            "ANSIBLE_FORKS": "20",
+            "ANSIBLE_NOCOLOR": "1",
+        }
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        argv = self.lab.ctl_argv(["timeout", "900", *argv])
+        with subprocess.Popen(argv, cwd=self.folder, env=environment, text=True, **streams) as process:
+            with log.open("w", buffering=1) as output:
+                for line in process.stdout:
+                    output.write(line)
+                    if self._echo:
+                        print(line, end="", flush=True)
+            status = process.wait()
+        return Run(status, log.read_text(), json.loads(report.read_text())["hosts"] if report.exists() else {})

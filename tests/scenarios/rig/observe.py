@@ -1,0 +1,121 @@
+"""The cluster and the hosts as seen from outside: through etcdctl, kubectl and the hosts' own tools."""
+
+import json
+import time
+
+import yaml
+
+# Ours, the runtime's, Ansible's, and what any running machine writes.
+_NOT_COMPARED = (
+    *("/var/lib/cleanjoin", "/var/lib/containerd", "/var/log/journal", "/var/log/wtmp*", "/var/log/lastlog"),
+    *("/home/*/.ansible", "/root/.ansible", "/tmp", "/var/tmp", "*/__pycache__"),
+)
+
+
+def until(what, look, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(0.3)
+    return found
+
+
+def kubectl(host, *arguments, **options):
+    return host.run("kubectl", "--cache-dir=/tmp/kube", f"--server=https://{host.address}:6443", *arguments, **options)
+
+
+def objects(host, kinds, *arguments):
+    return json.loads(kubectl(host, "get", kinds, "--all-namespaces", "-ojson", *arguments).stdout)["items"]
+
+
+def nodes(host):
+    return {node["metadata"]["name"]: node for node in objects(host, "nodes")}
+
+
+def is_ready(host):
+    return kubectl(host, "get", "--raw=/readyz", "--request-timeout=3s", check=False).returncode == 0
+
+
+def etcdctl(host, *arguments, **options):
+    pki = "/etc/kubernetes/pki/etcd"
+    tls = (f"--cacert={pki}/ca.crt", f"--cert={pki}/healthcheck-client.crt", f"--key={pki}/healthcheck-client.key")
+    return host.run("etcdctl", *tls, *arguments, **options)
+
+
+def members(host):
+    """Each member's name, peer URL and role, by its ID."""
+    return {
+        f"{member['ID']:x}": (
+            member.get("name", ""),
+            *member["peerURLs"],
+            "learner" if member.get("isLearner") else "voter",
+        )
+        for member in json.loads(etcdctl(host, "member", "list", "-wjson").stdout)["members"]
+    }
+
+
+def voters(host):
+    """Their names. Fails if there is any other member."""
+    listed = members(host).values()
+    assert {role for _name, _url, role in listed} == {"voter"}
+    return sorted(name for name, _url, _role in listed)
+
+
+def cluster_state(host):
+    def identity(item):
+        metadata = item["metadata"]
+        name = f"{item['kind']} {metadata.get('namespace', '')}/{metadata['name']}"
+        if item["kind"] == "Secret":
+            return name, (item["data"], metadata.get("ownerReferences"))
+        return name, metadata["uid"] if item["kind"] == "Node" else None
+
+    kinds = "nodes,leases,secrets,csinodes,pods,csr,roles,rolebindings"
+    [service] = objects(host, "endpointslices", "--selector=kubernetes.io/service-name=kubernetes")
+    return {
+        **dict(map(identity, objects(host, kinds))),
+        "members": members(host),
+        "API servers": sorted(address for endpoint in service["endpoints"] for address in endpoint["addresses"]),
+        "our keys": etcdctl(host, "get", "--prefix", "--keys-only", "/cleanjoin").stdout.split(),
+    }
+
+
+def host_state(host):
+    pruned = " -o ".join(f"-path '{path}'" for path in _NOT_COMPARED)
+    script = rf"""
+        find / /var/lib/kubelet -xdev \( {pruned} \) -prune \
+            -o -type f -printf 'file %p %m %u:%g %s %T@\n' -o -printf '%y %p %m %u:%g %l\n'
+        find /etc /var/lib/kubelet -type f -exec sha256sum {{}} +
+        for space in $(ctr namespaces list -q); do
+            ctr -n $space containers list -q | sed "s/^/container $space /"
+            ctr -n $space tasks list | tail -n +2
+        done
+        ss -Hltn | awk '{{print "port", $4}}' | grep -v '^port 127.0.0.1:[3-6][0-9]\{{4\}}$'
+        findmnt -rno TARGET | grep -v '^/run/user' | sed 's/^/mount /'
+        systemctl show kubelet -p UnitFileState,DropInPaths,NeedDaemonReload
+        systemctl show kubelet -p ActiveState | sed 's/=activ.*/=started/'
+    """
+    return set(host.sh(script).stdout.splitlines())
+
+
+def as_kubeadm_leaves_it(control_plane, host):
+    """What must not tell a host of ours from one that bare kubeadm joined."""
+    node = nodes(control_plane)[host.name]
+    paths = host.sh("find /etc/kubernetes /etc/systemd/system/kubelet.service.d -type f").stdout.split()
+    read = [path for path in paths if "/manifests/" in path] + ["/var/lib/kubelet/config.yaml"]
+    files = {path: yaml.safe_load(host.run("cat", path).stdout) for path in read}
+    if etcd := files.get("/etc/kubernetes/manifests/etcd.yaml"):
+        # Both list the same members, but in an order that depends on their random IDs.
+        command = etcd["spec"]["containers"][0]["command"]
+        command[:] = [sorted(word.split("=", 1)[1].split(",")) if "-cluster=" in word else word for word in command]
+    flags = host.run("cat", "/var/lib/kubelet/kubeadm-flags.env").stdout.split('"')[1].split()
+    return {
+        "paths": sorted(paths),
+        "kubelet flags": sorted(flags),
+        "labels": node["metadata"]["labels"],
+        "taints": sorted(
+            (taint["key"], taint.get("value"), taint["effect"])
+            for taint in node["spec"].get("taints", [])
+            if not taint["key"].startswith("node.kubernetes.io/")
+        ),
+        **files,
+    }

@@ -1,0 +1,73 @@
+"""Bad input is refused by name, before anything changes."""
+
+import yaml
+
+from tests.scenarios.rig import bare, observe
+
+
+def config_with(kind, **fields):
+    documents = bare.documents()
+    documents[kind].update(fields)
+    return list(documents.values())
+
+
+def untouched(hosts):
+    return [(observe.host_state(host), host.sh("ls /var/lib/cleanjoin", check=False).stdout) for host in hosts]
+
+
+def test_a_bootstrap_is_refused(lab, controller):
+    hosts = bare.blank_hosts(lab, 1, 2)
+    controller.inventory("cp1", "cp2")
+    hosts[1].run("mv", "/usr/bin/kubectl", "/usr/bin/kubectl.gone")
+    before = untouched(hosts)
+
+    def refusal(*arguments, **variables):
+        run = controller.play("cluster", "--limit=cp1", *arguments, **variables).expect(cp1="refused")
+        return run.report["cp1"]["cause"]
+
+    assert "Did you mean cleanjoin_step_timeout?" in refusal(cleanjoin_step_timout=5)
+    assert "10.77.0.9 is not an address of this host" in refusal(cleanjoin_address="10.77.0.9")
+    assert "not valid YAML at line 2" in refusal(cleanjoin_kubeadm_config=controller.write("bad.yaml", "a: b\n c: d"))
+    assert "netwroking" in refusal(cleanjoin_kubeadm_config=config_with("ClusterConfiguration", netwroking={}))
+    no_endpoint = config_with("ClusterConfiguration", controlPlaneEndpoint="")
+    assert "needs a controlPlaneEndpoint" in refusal(cleanjoin_kubeadm_config=no_endpoint)
+    assert "no_such_module" in refusal(cleanjoin_verify_tasks=controller.write("v.yml", [{"no_such_module": {}}]))
+
+    for variables, named in (
+        ({"cleanjoin_on_failure": "ignore"}, "cleanjoin_on_failure"),
+        ({"cleanjoin_hosts": "cp1,cp9"}, "cp9"),
+    ):
+        run = controller.play("cluster", **variables)
+        assert run.status != 0
+        assert named in run.errors()[-1]
+
+    run = controller.play("cluster").expect(cp1="refused", cp2="refused")
+    assert run.report["cp2"]["cause"] == "kubectl is not installed."
+    assert untouched(hosts) == before
+
+    hosts[1].off()
+    assert "cp2 cannot be reached" in refusal()
+    assert untouched(hosts[:1]) == before[:1]
+
+
+def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controller):
+    [first] = bare.cluster(lab, 1)
+    stranger, blank = bare.blank_hosts(lab, 2, 3)
+    config = yaml.safe_dump_all(config_with("ClusterConfiguration", controlPlaneEndpoint="10.77.0.2:6443"))
+    stranger.run("sh", "-c", "cat > /tmp/k.yaml && kubeadm init --config=/tmp/k.yaml", input=config)
+    before = observe.cluster_state(first), untouched([blank])
+
+    controller.inventory("cp1", "cp2", "cp3")
+    run = controller.play("cluster", "--limit=cp3").expect(cp3="refused")
+    assert "cp2 belongs to another cluster than cp1" in run.report["cp3"]["cause"]
+
+    lab.write_inventory(controller.folder / "hosts.ini", {"cp1": 1}, {"w1": 2})
+    run = controller.play("join").expect(cp1="unchanged", w1="refused")
+    assert "belongs to another cluster" in run.report["w1"]["cause"]
+
+    controller.inventory("cp3")
+    run = controller.play("cluster").expect(cp3="refused")
+    assert "10.77.0.1:6443 already answers as Kubernetes" in run.report["cp3"]["cause"]
+
+    assert (observe.cluster_state(first), untouched([blank])) == before
+    assert stranger.run("test", "-e", "/var/lib/cleanjoin", check=False).returncode

@@ -1,0 +1,5 @@
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt
+
+
+def an_attempt(kind="control_plane", id="20300101T000000Z-aaaaaaaa", node_name="n2"):
+    return Attempt(id, kind, "cp2", node_name, "n2", "machine", "cluster", "abc123", 120, 600)

@@ -1,0 +1,119 @@
+"""The commit point, over a dictionary in place of etcd."""
+
+import contextlib
+import json
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.record import Ledger, Record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending, Refusal
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.attempts import an_attempt
+
+
+class Store:
+    def __init__(self):
+        self.keys = {}
+        self.fate = "arrives"
+        self.in_flight = []
+        self.is_full = False
+
+    def get(self, key):
+        return self.keys.get(key)
+
+    def transact(self, expect, put=(), delete=()):
+        if self.is_full and put:
+            raise Failure("NOSPACE")
+        if self.fate == "arrives late":
+            self.in_flight.append((expect, put, delete))
+            raise Pending("timed out")
+        applied = self.apply(expect, put, delete)
+        if self.fate == "reply is lost":
+            raise Pending("connection reset")
+        return applied
+
+    def apply(self, expect, put, delete):
+        if any(self.keys.get(key) != value for key, value in expect.items()):
+            return False
+        self.keys.update(put)
+        for key in delete:
+            self.keys.pop(key, None)
+        return True
+
+
+@pytest.fixture
+def store():
+    return Store()
+
+
+FATES = st.sampled_from(["arrives", "reply is lost", "arrives late"])
+
+
+@given(st.lists(st.tuples(st.sampled_from(["commit", "abort", "amend", "deliver"]), FATES), max_size=12))
+def test_everyone_who_learns_the_decision_learns_the_same(events):
+    store = Store()
+    ledger = Ledger(store, an_attempt())
+    ledger.open()
+    learned = set()
+    for event, store.fate in [*events, ("abort", "arrives"), *[("deliver", "arrives")] * 12, ("abort", "arrives")]:
+        with contextlib.suppress(Failure):
+            if event == "commit":
+                learned.add(ledger.commit([]).committed)
+            elif event == "abort":
+                learned.add(ledger.abort().committed)
+            elif event == "amend":
+                ledger.amend(peer_url="https://10.0.0.2:2380")
+            elif store.in_flight:
+                store.apply(*store.in_flight.pop())
+    assert len(learned) == 1
+
+
+def test_no_intent_can_be_written_after_the_abort(store):
+    ledger = Ledger(store, an_attempt())
+    ledger.open()
+    ledger.abort()
+    with pytest.raises(Failure, match="has been aborted"):
+        ledger.amend(peer_url="https://10.0.0.2:2380")
+
+
+def test_a_second_control_plane_waits_and_is_told_for_whom_but_a_worker_does_not(store):
+    first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other", node_name="n3"))
+    first.open()
+    Ledger(store, an_attempt("worker", id="worker", node_name="n4")).open()
+
+    with pytest.raises(Pending, match=r"held by cp2 \(attempt 20300101T000000Z-aaaaaaaa\)"):
+        second.open()
+    first.close()
+    second.open()
+    assert second.read()
+
+
+def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store):
+    Ledger(store, an_attempt()).open()
+    before = dict(store.keys)
+    rival = Ledger(store, an_attempt(id="other"))
+
+    with pytest.raises(Refusal, match="has not finished with the name n2"):
+        rival.open()
+    assert rival.abort() is None
+    rival.close()
+    assert store.keys == before
+
+
+def test_an_attempt_can_be_aborted_and_closed_when_etcd_is_full(store):
+    ledger = Ledger(store, an_attempt())
+    ledger.open()
+    ledger.open()
+    store.is_full = True
+    assert not ledger.abort().committed
+    ledger.close()
+    assert store.keys == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "why"), [(json.dumps({"format": 2}), "has format 2"), ("{", "damaged"), ("[]", "damaged")]
+)
+def test_a_record_that_cannot_be_read_is_refused(text, why):
+    with pytest.raises(Refusal, match=why):
+        Record.parse(text)

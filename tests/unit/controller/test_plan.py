@@ -1,0 +1,142 @@
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _plan
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._plan import Host
+from hypothesis import given
+from hypothesis import strategies as st
+
+WISHES = {"endpoint": "lb:6443", "external_etcd": False}
+
+
+def member(number, **changes):
+    return {
+        "id": f"a{number}",
+        "name": f"n{number}",
+        "peer_urls": [f"https://10.0.0.{number}:2380"],
+        "is_learner": False,
+    } | changes
+
+
+def node(number):
+    return {"name": f"n{number}", "machine_id": f"m{number}", "addresses": []}
+
+
+def cluster(**changes):
+    configuration = {"controlPlaneEndpoint": "lb:6443"}
+    return {"uid": "one", "configuration": configuration, "members": [member(1)], "nodes": [node(1)]} | changes
+
+
+def blank(name, *, selected=True, wishes=WISHES, **facts):
+    number = int(name[-1])
+    usual = {
+        "hostname": f"N{number}",
+        "machine_id": f"m{number}",
+        "addresses": [f"10.0.0.{number}"],
+        "traces": [],
+        "authorities": [],
+        "registered_name": "",
+        "runs_api_server": False,
+        "unfinished": None,
+        "problems": [],
+        "endpoint_answers": False,
+    }
+    return Host(name, name.startswith("cp"), selected, usual | facts, wishes)
+
+
+def joined(name, **facts):
+    return blank(
+        name, **{"traces": ["kubelet.conf"], "authorities": ["ca"], "runs_api_server": name.startswith("cp")} | facts
+    )
+
+
+def lost(name, selected=True):
+    return Host(name, True, selected, {}, problem=f"{name} cannot be reached")
+
+
+def summary(decisions):
+    return {name: decision.kind or decision.outcome for name, decision in decisions.items()}
+
+
+UNFINISHED = {"attempt": {"id": "x", "kind": "worker"}, "live_for": 0}
+CONDITIONS = {
+    "blank": lambda name, selected: blank(name, selected=selected),
+    "lost": lost,
+    "working": lambda name, selected: joined(name, selected=selected, cluster=cluster()),
+    "down": lambda name, selected: joined(name, selected=selected, cluster_problem="no quorum"),
+    "half reset": lambda name, selected: blank(name, selected=selected, traces=["/var/lib/etcd"]),
+    "interrupted": lambda name, selected: blank(name, selected=selected, unfinished=UNFINISHED),
+}
+
+
+@given(st.lists(st.tuples(st.sampled_from(sorted(CONDITIONS)), st.booleans()), min_size=1, max_size=4))
+def test_a_cluster_is_founded_only_if_every_control_plane_is_known_to_be_blank(conditions):
+    hosts = [CONDITIONS[name](f"cp{number}", selected) for number, (name, selected) in enumerate(conditions, 1)]
+    founders = [decision for decision in _plan.bootstrap(hosts).values() if decision.kind]
+    may = all(name == "blank" for name, _ in conditions) and any(selected for _, selected in conditions)
+    assert len(founders) == (1 if may else 0)
+
+
+@given(st.lists(st.tuples(st.sampled_from(sorted(CONDITIONS)), st.booleans()), min_size=1, max_size=4))
+def test_only_a_selected_blank_host_joins(conditions):
+    hosts = [CONDITIONS[name](f"cp{number}", selected) for number, (name, selected) in enumerate(conditions, 1)]
+    decisions = _plan.join(hosts, [], "")
+    for host, condition in zip(hosts, conditions):
+        if host.name in decisions and decisions[host.name].kind:
+            assert condition == ("blank", True)
+            assert "working" in dict(conditions)
+
+
+def test_the_host_that_is_the_endpoint_founds():
+    assert summary(_plan.bootstrap([blank("cp1"), blank("cp2", is_endpoint=True)])) == {
+        "cp1": "skipped",
+        "cp2": "bootstrap",
+    }
+
+
+def test_a_worker_with_a_cluster_forbids_a_second():
+    assert summary(_plan.bootstrap([blank("cp1"), joined("w2")])) == {"cp1": "refused", "w2": "refused"}
+
+
+def test_a_refused_control_plane_stops_the_control_planes_and_a_refused_worker_nobody():
+    first, broken = joined("cp1", cluster=cluster()), {"problems": ["kubeadm is not installed."]}
+    assert summary(_plan.join([first, blank("cp2"), blank("cp3", **broken), blank("w4")], [], "")) == {
+        "cp1": "unchanged",
+        "cp2": "skipped",
+        "cp3": "refused",
+        "w4": "worker",
+    }
+    assert summary(_plan.join([first, blank("cp2"), blank("w3", **broken), blank("w4")], [], "")) == {
+        "cp1": "unchanged",
+        "cp2": "control_plane",
+        "w3": "refused",
+        "w4": "worker",
+    }
+
+
+@pytest.mark.parametrize(
+    ("seen", "hosts", "why"),
+    [
+        (cluster(members=[member(1), member(2, name="")]), [blank("cp2")], "etcd member a2 (unnamed"),
+        (cluster(members=[member(1), member(9, name="n2")]), [blank("cp2")], "etcd member a9"),
+        (cluster(nodes=[node(1), node(2)]), [blank("w2")], "already has a Node n2"),
+        (cluster(configuration={}), [blank("cp2")], "no controlPlaneEndpoint"),
+        (cluster(members=[]), [blank("w2")], "external"),
+        (cluster(), [blank("w2"), blank("w3", hostname="n2")], "w3 would have the same Node name"),
+        (cluster(), [blank("w2", hostname="under_score")], "Set cleanjoin_node_name"),
+        (cluster(), [blank("w2", unfinished=UNFINISHED)], "name=cleanjoin.k8s.revert"),
+        (cluster(), [joined("w2")], "has no Node"),
+        (cluster(), [joined("w2", authorities=["other"])], "another cluster"),
+        (cluster(), [joined("cp2", cluster=cluster(uid="two"))], "another cluster"),
+        (cluster(nodes=[node(1), node(2)]), [joined("w2", machine_id="reimaged")], "has no Node"),
+        (cluster(nodes=[node(1), node(2)]), [joined("cp2", runs_api_server=False)], "joined as a worker"),
+        (cluster(nodes=[node(1), node(2)]), [joined("cp2", cluster_problem="down")], "no voting member"),
+    ],
+)
+def test_a_join_is_refused_by_name(seen, hosts, why):
+    decision = _plan.join([joined("cp1", cluster=seen), *hosts], [], "")[hosts[0].name]
+    assert decision.outcome == "refused"
+    assert why in decision.cause
+
+
+def test_an_attempt_that_may_be_live_is_not_reverted():
+    hosts = [blank("w1", unfinished=UNFINISHED), blank("w2", unfinished=UNFINISHED | {"live_for": 9}), blank("w3")]
+    assert summary(_plan.revert(hosts)) == {"w1": "worker", "w2": "refused", "w3": "unchanged"}

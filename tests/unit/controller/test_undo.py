@@ -1,0 +1,129 @@
+"""The undo rules, driven in the order of the revert role through every mix of failing undos."""
+
+import re
+
+import yaml
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._outcome import error_of
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._undo import Undo
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.attempts import an_attempt
+from tests.support.programs import CHECKOUT
+
+[BLOCK, _] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
+ORDER = ["fence", *(re.fullmatch(r"__cleanjoin_due\.(\w+)", task["when"])[1] for task in BLOCK["block"][1:])]
+STEPS = {
+    "bootstrap": ["found", "seal"],
+    "control_plane": ["write_certificates", "start_etcd", "start_control_plane", "seal"],
+    "worker": ["join_worker", "seal"],
+}
+DESTRUCTIVE = {"withdraw", "remove_member", "stop", "delete_node", "restore"}
+
+
+def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=False, objection=""):
+    """Returns the undos that succeeded, in order, and the outcome."""
+    intents, done, results = STEPS[kind][:reached], [], {}
+    owns_member = kind == "control_plane"
+
+    def answer(name):
+        left = {"remove_member"} if owns_member else set()
+        left |= {"revoke"} | ({"delete_node"} if node == "ours" else set())
+        return {
+            "fence": {
+                "state": "committing" if committed and kind == "bootstrap" else "open",
+                "intents": intents,
+                "objection": objection,
+            },
+            "find_helper": {"results": [{"item": "cp1", "usable": True}]},
+            "abort": {"recorded": True, "committed": committed, "peer_url": "url" * owns_member, "member_listed": True},
+            "find_node": {"exists": node != "absent", "uid": "uid" if node == "ours" else ""},
+            "release": {"residue": [] if committed else sorted(left - set(done))},
+        }.get(name, {})
+
+    for name in ORDER:
+        if name != "fence" and not Undo(an_attempt(kind), results, keep=keep).due()[name]:
+            results[name] = {"changed": False, "skipped": True}
+        elif name in failing:
+            results[name] = {"changed": False, "failed": True, "msg": "it broke"}
+        else:
+            results[name] = {"changed": True, **answer(name)}
+            done.append(name)
+    return done, Undo(an_attempt(kind), results, keep=keep).outcome("the first error", "a task")
+
+
+@st.composite
+def situations(draw):
+    kind = draw(st.sampled_from(sorted(STEPS)))
+    reached = draw(st.integers(0, len(STEPS[kind])))
+    return {
+        "kind": kind,
+        "reached": reached,
+        "committed": reached == len(STEPS[kind]) and draw(st.booleans()),
+        "node": draw(st.sampled_from(["ours", "absent", "a stranger's"])),
+        "failing": draw(st.sets(st.sampled_from(ORDER), max_size=3)),
+    }
+
+
+@settings(max_examples=2000)
+@given(situations())
+def test_the_invariants_hold_whichever_undos_fail(situation):
+    done, outcome = revert(**situation)
+    kind = situation["kind"]
+
+    assert outcome.cause == "the first error"
+    if situation["committed"]:
+        assert not DESTRUCTIVE.intersection(done)
+        assert outcome.outcome != "reverted"
+        assert "release" not in done or "close" in done
+    if kind == "control_plane" and situation["reached"] >= 2 and "stop" in done:
+        assert done.index("remove_member") < done.index("stop")
+    if situation["node"] == "a stranger's":
+        assert "delete_node" not in done
+    if "restore" in done:
+        assert "stop" in done
+    if outcome.outcome == "reverted":
+        needed = {"stop", "restore"} | (set() if kind == "bootstrap" else {"revoke", "release"})
+        assert needed | ({"remove_member"} if kind == "control_plane" else set()) <= set(done)
+    elif outcome.outcome == "committed":
+        assert situation["committed"]
+        assert "close" in done
+    else:
+        assert outcome.left
+        assert outcome.next_steps
+    if not situation["failing"]:
+        assert outcome.outcome == ("committed" if situation["committed"] else "reverted")
+
+
+def test_a_lost_host_does_not_stop_the_clusters_half():
+    done, outcome = revert("control_plane", 3, failing={"fence"})
+    assert {"remove_member", "revoke", "delete_node", "release"} <= set(done)
+    assert outcome.outcome == "residue"
+    assert any("CA keys" in item for item in outcome.left)
+
+
+def test_a_lost_cluster_does_not_stop_a_workers_half_unless_it_may_have_committed():
+    assert "restore" in revert("worker", 1, failing={"find_helper"})[0]
+    done, outcome = revert("worker", 2, failing={"find_helper"})
+    assert (done, outcome.outcome) == (["fence"], "needs_operator")
+
+
+def test_a_member_that_cannot_be_removed_keeps_its_data_but_not_its_credentials():
+    done, outcome = revert("control_plane", 3, failing={"remove_member"})
+    assert "revoke" in done
+    assert not {"stop", "restore", "delete_node"}.intersection(done)
+    assert outcome.outcome == "needs_operator"
+
+
+def test_keep_and_a_cluster_that_others_joined_undo_nothing():
+    assert revert("worker", 1, keep=True)[0] == ["fence"]
+    assert revert("bootstrap", 1, objection="Others have joined")[0] == ["fence"]
+
+
+def test_the_error_is_the_failed_items_and_shows_no_token():
+    result = {
+        "msg": "One or more items failed",
+        "results": [{}, {"failed": True, "stderr": "bad abcdef.0123456789abcdef"}],
+    }
+    assert error_of(result) == "bad ********"
+    assert "bad" not in error_of(result, hidden=True)
