@@ -24,9 +24,9 @@ _FINAL = {"BadRequest", "Forbidden", "Invalid", "MethodNotAllowed", "RequestEnti
 
 # The parts of a server's message that cannot hold a value from the request's body.
 _HARMLESS = re.compile(
-    r'User "[^"]*" cannot \w+ resource "[\w/]+"'
-    r'|namespaces "[a-z0-9-]+" not found'
-    r"|(?:(?<=is invalid: )|(?<=is invalid: \[)|(?<=\n\* ))[\w.]+(?=[:\[])"
+    r'(User "[^"]*" cannot \w+ resource "[\w/]+")'
+    r'|^(namespaces "[a-z0-9-]+" not found)'
+    r'|^(?:The )?[\w.]+ "[^"]*" is invalid: (?:\[|\n\* )?([\w.]+)'  # The first field at fault.
 )
 
 
@@ -112,7 +112,8 @@ class Api:
 def _interpret(method: str, path: str, rejection: Rejection) -> Failure:
     detail = rejection.message
     if method in ("POST", "PUT"):
-        detail = ", ".join(_HARMLESS.findall(detail))
+        harmless = _HARMLESS.search(detail)
+        detail = "".join(harmless.groups("")) if harmless else ""
     text = f"{method} {path} failed ({rejection.reason or 'no reason given'})" + (f": {detail}" if detail else ".")
     if rejection.reason == "NotFound" and _says_absent(path, rejection.message):
         return _Absent(text)

@@ -9,7 +9,8 @@ import shutil
 import subprocess
 import tempfile
 from functools import cached_property
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 from .._errors import Failure, Pending
 from .transport import Connection, Rejection
@@ -32,7 +33,13 @@ class Kubectl:
         self._connection = connection
 
     def send(self, method: str, path: str, body: bytes | None) -> bytes:
-        arguments = [_VERBS[method], f"--raw={self._path_prefix}{path}"]
+        # A gateway such as Rancher picks the cluster by the path of the server's URL. With --raw, some releases of
+        # kubectl keep that path and others drop it, so it goes into the request and not into the server.
+        server, tls_name = self._server
+        prefix = server.path.rstrip("/")
+        arguments = [_VERBS[method], f"--raw={prefix}{path}"]
+        if prefix or self._connection.host:
+            arguments += [f"--server={server.scheme}://{server.netloc}", f"--tls-server-name={tls_name}"]
         if body is not None:
             arguments.append("--filename=-")
         done = self._run(arguments, body or b"")
@@ -41,21 +48,27 @@ class Kubectl:
         return done.stdout
 
     @cached_property
-    def _path_prefix(self) -> str:
-        """--raw drops the path of the server's URL, by which a gateway such as Rancher picks the cluster."""
+    def _server(self) -> tuple[SplitResult, str]:
+        """Its URL, and the name in its certificate if that is another."""
         connection = self._connection
-        server = connection.host or ""
-        if connection.kubeconfigs and (not server or connection.validate_certs):
-            done = self._run(["config", "view", "--minify", "--output=json"], b"")
-            if done.returncode:
-                raise Failure(f"kubectl cannot use the kubeconfig: {done.stderr.decode(errors='replace').strip()}")
-            cluster = (json.loads(done.stdout).get("clusters") or [{}])[0].get("cluster", {})
-            if connection.validate_certs and not connection.ca_cert and cluster.get("insecure-skip-tls-verify"):
-                raise Failure("validate_certs is true, but the kubeconfig turns verification off. Give ca_cert.")
-            server = server or cluster.get("server", "")
-        if not server:
+        if connection.validate_certs and not connection.ca_cert and self._cluster.get("insecure-skip-tls-verify"):
+            raise Failure("validate_certs is true, but the kubeconfig turns verification off. Give ca_cert.")
+        if connection.host:
+            return urlsplit(connection.host), ""
+        url = self._cluster.get("server")
+        if not url:
             raise Failure("The kubeconfig names no server.")
-        return urlsplit(server if "://" in server else f"//{server}").path.rstrip("/")
+        return urlsplit(url if "://" in url else f"https://{url}"), self._cluster.get("tls-server-name", "")
+
+    @cached_property
+    def _cluster(self) -> dict[str, Any]:
+        """What the kubeconfig says of the cluster."""
+        if not self._connection.kubeconfigs:
+            return {}
+        done = self._run(["config", "view", "--minify", "--output=json"], b"")
+        if done.returncode:
+            raise Failure(f"kubectl cannot use the kubeconfig: {done.stderr.decode(errors='replace').strip()}")
+        return dict((json.loads(done.stdout).get("clusters") or [{}])[0].get("cluster", {}))
 
     def _run(self, arguments: list[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
         connection = self._connection
@@ -114,7 +127,6 @@ def read_error(stderr: str) -> Exception:
 def _flags(connection: Connection) -> list[str]:
     flags = {
         "context": connection.context,
-        "server": connection.host,
         # Should we be killed, kubectl still ends.
         "request-timeout": f"{connection.timeout:g}s",
     }

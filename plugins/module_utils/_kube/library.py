@@ -30,7 +30,8 @@ class Library:
         from urllib3 import Timeout, exceptions
 
         headers = {"Accept": "application/json, */*", "Content-Type": "application/json"}
-        headers.update({auth["key"]: auth["value"] for auth in self._configuration.auth_settings().values()})
+        for auth in self._configuration.auth_settings().values():
+            headers[auth["key"]] = auth["value"].strip()  # The library keeps the newline that ends a tokenFile.
         url = self._configuration.host.rstrip("/") + path
         try:
             with warnings.catch_warnings():

@@ -78,7 +78,8 @@ class NodeCleanup:
         self._api = api
         self._name = name
         self._force = force
-        self._looked = False
+        self._uid_settled = False
+        self._up_to_date = False
         self._first_pulse: Pulse | None = None
         self.uid = uid
         self.changed = False
@@ -95,13 +96,8 @@ class NodeCleanup:
     def run(self, timeout: float) -> None:
         self._prepare(timeout)
         deadline = Deadline(timeout)
-        look_first = False
 
         def attempt() -> None:
-            nonlocal look_first
-            if look_first:
-                self._look()
-            look_first = True
             count = len(self.remaining)
             self._sweep()
             if len(self.remaining) < count:
@@ -109,7 +105,8 @@ class NodeCleanup:
             if self.remaining:
                 raise Pending(f"Still there: {', '.join(item.describe() for item in self.remaining)}.")
 
-        wait_for(f"Node {self._name} and what it leaves behind to go", attempt, deadline, _INTERVAL)
+        if self.remaining:
+            wait_for(f"Node {self._name} and what it leaves behind to go", attempt, deadline, _INTERVAL)
 
     def _prepare(self, timeout: float) -> None:
         what = f"a look at Node {self._name}"
@@ -129,14 +126,14 @@ class NodeCleanup:
             if not self._force and not node.held_by:
                 self._refuse_if_live(found)
         self.removed += [item for item in self.remaining if item not in items]
-        self.remaining = items
+        self.remaining, self._up_to_date = items, True
 
     def _node(self) -> Object | None:
         """The Node, if it is the one that was asked for or first seen."""
         found = self._api.get(f"{NODES}/{self._name}")
         uid = None if found is None else Item.of("Node", NODES, found).uid
-        if not self._looked:
-            self._looked, self.uid = True, self.uid or uid
+        if not self._uid_settled:
+            self._uid_settled, self.uid = True, self.uid or uid
         if uid is None or uid == self.uid:
             return found
         if self.uid and not self.changed:
@@ -156,8 +153,9 @@ class NodeCleanup:
 
     def _sweep(self) -> None:
         """Delete what can be deleted now, and look again. One object's trouble does not keep the others."""
-        if all(item.held_by for item in self.remaining):
-            return
+        if not self._up_to_date:
+            self._look()
+        self._up_to_date = False
         troubles: list[Failure] = []
         for item in self.remaining:
             if item.held_by:
