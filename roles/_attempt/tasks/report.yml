@@ -9,7 +9,7 @@
 - name: Save an admin kubeconfig on the controller
   cleanjoin.k8s._save_kubeconfig:
     dest: "{{ __cleanjoin_run.kubeconfig_dest }}"
-  delegate_to: "{{ __cleanjoin_report.kubeconfig_source }}"
+  delegate_to: "{{ __cleanjoin_report.kubeconfig_source or inventory_hostname }}"
   when: __cleanjoin_report.kubeconfig_source != ''
   run_once: true
   no_log: true
