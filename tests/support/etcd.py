@@ -17,7 +17,7 @@ from typing import Any
 
 from tests.support.etcd_pki import Pki
 from tests.support.etcd_programs import etcd_programs
-from tests.support.etcd_relay import Relay
+from tests.support.etcd_relay import Cable, Relay
 
 # Only so that a state that never comes fails its test.
 PATIENCE = 60
@@ -40,6 +40,7 @@ class Server:
     advertised_url: str
     data: Path
     flags: list[str] = field(default_factory=list)
+    listen_peer_url: str | None = None
     process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -92,6 +93,11 @@ class Etcd(ExitStack):
         server.advertised_url = self.reserve_url()
         return self.enter_context(Relay(server.advertised_url, server.client_url, self.pki))
 
+    def cable_to(self, server: Server) -> Cable:
+        """Lead the peer connections to a server that has yet to start through a cable."""
+        server.listen_peer_url = self.reserve_url()
+        return self.enter_context(Cable(server.peer_url, server.listen_peer_url))
+
     def bootstrap(self, size: int, *flags: str) -> list[Server]:
         return self.found([self.new_server(*flags) for _ in range(size)])
 
@@ -107,7 +113,7 @@ class Etcd(ExitStack):
             str(self._programs / "etcd"),
             f"--name={server.name}",
             f"--data-dir={server.data}",
-            f"--listen-peer-urls={server.peer_url}",
+            f"--listen-peer-urls={server.listen_peer_url or server.peer_url}",
             f"--initial-advertise-peer-urls={server.peer_url}",
             f"--listen-client-urls={server.client_url}",
             f"--advertise-client-urls={server.advertised_url}",

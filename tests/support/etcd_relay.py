@@ -1,11 +1,12 @@
-"""A relay between a client and etcd that can lose one reply, or hold back one request, on either transport."""
+"""Faulty connections on loopback: to the client port of an etcd, and to its peer port."""
 
 from __future__ import annotations
 
 import asyncio
 import ssl
 import threading
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from contextlib import closing, suppress
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ _SIGNS = {
     "add": (b"/member/add", b"/MemberAdd"),
     "promote": (b"/member/promote", b"/MemberPromote"),
     "remove": (b"/member/remove", b"/MemberRemove"),
+    "move": (b"/transfer-leadership", b"/MoveLeader"),
     "txn": (b"/kv/txn", b"/Txn"),
     "range": (b"/kv/range", b"/Range"),
     "list": (b"/member/list", b"/MemberList"),
@@ -23,28 +25,14 @@ _SIGNS = {
 }
 
 
-class Relay:
-    def __init__(self, listen_url: str, target_url: str, pki: Pki) -> None:
-        self.seen: list[str] = []
-        self.dropped: list[str] = []
-        self.delivered_late: list[str] = []
-        self._listen, self._target, self._pki = urlsplit(listen_url), urlsplit(target_url), pki
-        self._to_drop: str | None = None
-        self._to_hold: str | None = None
-        self._release = asyncio.Event()
-        self._late_delivery = asyncio.Event()
-        self._held: str | None = None
+class _Listener(ABC):
+    """Serves in a thread of its own while its context lasts."""
+
+    def __init__(self, listen_url: str, target_url: str, tls: ssl.SSLContext | None = None) -> None:
+        self._listen, self._target, self._tls = urlsplit(listen_url), urlsplit(target_url), tls
         self._stop = asyncio.Event()
         self._listening = threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
-
-    def drop_reply_to(self, request: str) -> None:
-        """When etcd next reports success for this request, hang up on the client instead."""
-        self._to_drop = request
-
-    def hold_back(self, request: str) -> None:
-        """Hang up on the next such request, and deliver it only just ahead of the client's second try."""
-        self._to_hold = request
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -57,11 +45,54 @@ class Relay:
 
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
-        context = self._context(ssl.PROTOCOL_TLS_SERVER, "h2")
-        server = await asyncio.start_server(self._relay, self._listen.hostname, self._listen.port, ssl=context)
+        server = await asyncio.start_server(self._relay, self._listen.hostname, self._listen.port, ssl=self._tls)
         self._listening.set()
         await self._stop.wait()
         server.close()
+
+    @abstractmethod
+    async def _relay(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None: ...
+
+
+class Cable(_Listener):
+    """Carries TCP until it is cut. From then on, all bytes vanish."""
+
+    is_cut = False
+
+    async def _relay(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
+        async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+            with closing(sink), suppress(OSError):
+                while data := await source.read(65536):
+                    if not self.is_cut:
+                        sink.write(data)
+
+        with closing(to_client), suppress(OSError, asyncio.CancelledError):
+            from_etcd, to_etcd = await asyncio.open_connection(self._target.hostname, self._target.port)
+            await asyncio.gather(carry(from_client, to_etcd), carry(from_etcd, to_client))
+
+
+class Relay(_Listener):
+    """Stands between a client and etcd, and can lose one reply or hold back one request, on either transport."""
+
+    def __init__(self, listen_url: str, target_url: str, pki: Pki) -> None:
+        self._pki = pki
+        super().__init__(listen_url, target_url, self._context(ssl.PROTOCOL_TLS_SERVER, "h2"))
+        self.seen: list[str] = []
+        self.dropped: list[str] = []
+        self.delivered_late: list[str] = []
+        self._to_drop: str | None = None
+        self._to_hold: str | None = None
+        self._release = asyncio.Event()
+        self._late_delivery = asyncio.Event()
+        self._held: str | None = None
+
+    def drop_reply_to(self, request: str) -> None:
+        """When etcd next reports success for this request, hang up on the client instead."""
+        self._to_drop = request
+
+    def hold_back(self, request: str) -> None:
+        """Hang up on the next such request, and deliver it only just ahead of the client's second try."""
+        self._to_hold, self._release, self._late_delivery = request, asyncio.Event(), asyncio.Event()
 
     def _context(self, side: ssl._SSLMethod, protocol: str) -> ssl.SSLContext:
         context = ssl.SSLContext(side)

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._errors import Failure, Pending
 from .._protobuf import Message, Value, encode
-from .rpc import Json, Method, Schema, Unusable, error_for
+from .rpc import HungUp, Json, Method, Schema, Unusable, error_for
 from .tls import Certificates
 from .urls import split_url
 
@@ -24,6 +24,7 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
 )
 _UNTRUSTED = ("CERTIFICATE_VERIFY_FAILED", "Hostname Verification Check failed", "is not in peer certificate")
+_HUNG_UP = ("Socket closed", "Connection reset", "Broken pipe", "End of TCP stream", "TSI_")
 
 
 class Channel:
@@ -63,6 +64,8 @@ def _status_error(url: str, code: int, text: str) -> Failure:
         return Unusable(f"{url}: TLS failed, so check the URL's scheme, client_cert and client_key ({text})")
     if "Connection refused" in text:
         return Pending(f"{url}: Connection refused")
+    if any(sign in text for sign in _HUNG_UP):
+        return HungUp(f"{url}: the connection was closed with no reply")
     return error_for(url, code, text)
 
 

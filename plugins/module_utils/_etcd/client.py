@@ -81,9 +81,6 @@ class Client:
         reply = self._read(rpc.RANGE, key=_encode(start), range_end=_encode(end), limit=limit, keys_only=True)
         return [_decode(entry["key"]) for entry in reply.get("kvs", ())]
 
-    def delete(self, key: str) -> bool:
-        return bool(int(self._change(rpc.DELETE, key=_encode(key)).get("deleted", 0)))
-
     def transact(self, expect: Mapping[str, str | None], put: Mapping[str, str], delete: Sequence[str]) -> bool:
         compare = [
             {"key": _encode(key), "target": _COMPARE_CREATE_REVISION, "create_revision": 0}

@@ -8,7 +8,7 @@ import ssl
 from contextlib import closing
 
 from .._errors import Failure, Pending
-from .rpc import Json, Method, Unusable, error_for
+from .rpc import HungUp, Json, Method, Unusable, error_for
 from .urls import split_url
 
 # The peer sent one of these alerts, or does not speak TLS.
@@ -17,10 +17,6 @@ _LASTING_TLS_ERRORS = ("CERTIFICATE", "UNKNOWN_CA", "WRONG_VERSION_NUMBER", "REC
 
 class NoGateway(Unusable):
     """Something answers, but not a gateway that works. gRPC may."""
-
-
-class HungUp(Pending):
-    """A lost reply, or a port that serves gRPC alone: they look the same."""
 
 
 class Gateway:
@@ -67,7 +63,7 @@ def _connection_error(url: str, error: Exception) -> Failure:
         return Unusable(f"{url}: its certificate is not trusted, so check ca_cert ({error.verify_message})")
     if isinstance(error, ssl.SSLError) and any(name in str(error) for name in _LASTING_TLS_ERRORS):
         return Unusable(f"{url}: TLS failed, so check the URL's scheme, client_cert and client_key ({error.reason})")
-    if isinstance(error, (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, http.client.BadStatusLine)):
+    if isinstance(error, (ConnectionResetError, BrokenPipeError, ssl.SSLError, http.client.BadStatusLine)):
         return HungUp(f"{url}: the connection was closed with no reply")
     return Pending(f"{url}: {getattr(error, 'strerror', None) or error}")
 

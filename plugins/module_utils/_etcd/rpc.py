@@ -43,6 +43,10 @@ class Unusable(Failure):
     """Waiting will not help with this endpoint, though another may do."""
 
 
+class HungUp(Pending):
+    """A lost reply, a port that serves gRPC alone, or a client certificate refused under TLS 1.3: they look alike."""
+
+
 # etcd's versions disagree on status codes, so errors are told apart by their whole text.
 ID_EXISTS = "member ID already exist"
 LEARNER_BEHIND = "can only promote a learner member which is in sync with leader"
@@ -114,7 +118,6 @@ RANGE = Method(
     request={**_KEY, "range_end": (2, bytes), "limit": (3, int), "keys_only": (8, bool)},
     reply={"kvs": (2, [{**_KEY, "value": (5, bytes)}])},
 )
-DELETE = Method("KV/DeleteRange", "kv/deleterange", request=_KEY, reply={"deleted": (2, int)})
 TXN = Method(
     "KV/Txn",
     "kv/txn",

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .channel import Channel
-from .gateway import Gateway, HungUp, NoGateway
-from .rpc import STATUS, Json, Method, Transport, Unusable
+from .gateway import Gateway, NoGateway
+from .rpc import STATUS, HungUp, Json, Method, Transport, Unusable
 from .tls import Certificates
 
 CHOICES = ("auto", "gateway", "etcd3")
@@ -25,6 +25,14 @@ class Transports:
     def call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
         if url.startswith("https:") and not self._certificates:
             raise Unusable(f"{url}: it needs ca_cert, client_cert and client_key")
+        try:
+            return self._call(url, method, request, timeout)
+        except HungUp as problem:
+            if method is STATUS and url.startswith("https:"):  # the first request to any endpoint
+                raise HungUp(f"{problem}; if that lasts, check that etcd trusts client_cert") from problem
+            raise
+
+    def _call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
         if not self._fixed and url not in self._chosen:
             self._chosen[url], status = self._probe(url, timeout)
             if method is STATUS:

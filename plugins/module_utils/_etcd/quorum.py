@@ -1,0 +1,21 @@
+"""The rules that keep quorum."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from .model import Member
+
+
+def majority(voters: int) -> int:
+    return voters // 2 + 1
+
+
+def voters_without(members: Sequence[Member], leaving: Member) -> list[Member]:
+    return [member for member in members if not member.is_learner and member.id != leaving.id]
+
+
+def keeps_quorum(members: Sequence[Member], leaving: Member, working_ids: Collection[str]) -> bool:
+    """Whether the voters that are known to work would be a majority of those that remain."""
+    remaining = voters_without(members, leaving)
+    return sum(voter.id in working_ids for voter in remaining) >= majority(len(remaining))

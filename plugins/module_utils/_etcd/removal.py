@@ -1,0 +1,87 @@
+"""Removes a member, unless that would cost quorum."""
+
+from __future__ import annotations
+
+from .._errors import Pending, Refusal
+from . import rpc
+from .change import Change, Request
+from .client import Client
+from .health import Answering, survey
+from .matching import Selector, describe, might_be_meant, select
+from .model import Member
+from .quorum import keeps_quorum, majority, voters_without
+from .rpc import Rejected
+
+
+class Removal(Change):
+    passing_rejections = (rpc.MEMBER_NOT_FOUND, rpc.UNHEALTHY)
+
+    _member: Member
+    _was_found = False
+
+    @property
+    def goal(self) -> str:
+        return f"etcd to remove the member with {self.selector}"
+
+    def is_done(self, members: list[Member]) -> bool:
+        member = select(members, self.selector)
+        if member:
+            # Whoever takes its name or address later is another member.
+            self._member, self._was_found, self.selector = member, True, Selector(id=member.id)
+            self.cluster.avoid(member)
+        return not member
+
+    def prepare(self, members: list[Member]) -> Request:
+        voter = self.cluster.voter() if self._member.is_learner else self._prepare_for_a_voter(members)
+        return lambda: voter.remove(self._member)
+
+    def predict(self, members: list[Member]) -> list[Member]:
+        return [member for member in members if member.id != self._member.id]
+
+    def details(self, members: list[Member]) -> dict[str, object]:
+        return {"member": self._member.as_result() if self._was_found else None}
+
+    def warnings(self, members: list[Member]) -> list[str]:
+        return [
+            f"No etcd member has {self.selector}, but {member} has never started. If it is meant, use id or peer_urls."
+            for member in might_be_meant(members, self.selector)
+        ]
+
+    def _prepare_for_a_voter(self, members: list[Member]) -> Client:
+        """The voter to send the removal to."""
+        survivors = self._survivors(members)
+        if not self.check_mode and self._leads(survivors):
+            self._hand_over(max(survivors, key=lambda each: each.status.raft_index).member)
+            survivors = self._survivors(members)
+            if self._leads(survivors):
+                raise Pending(f"{self._member} is still the leader.")
+        return max(survivors, key=lambda each: each.status.leader_id == each.member.id).client
+
+    def _survivors(self, members: list[Member]) -> list[Answering]:
+        """The other voters that work right now, provided that they are enough."""
+        remaining = voters_without(members, self._member)
+        if not remaining:
+            raise Refusal(f"{self._member} is the last voter of its etcd cluster, and cannot be removed.")
+        found = survey(self.cluster, remaining)
+        if keeps_quorum(members, self._member, {each.member.id for each in found.healthy}):
+            return found.healthy
+        shortfall = (
+            f"{majority(len(remaining))} of the {len(remaining)} remaining voters must work, "
+            f"but {found.describe_problems()}"
+        )
+        if keeps_quorum(members, self._member, {each.member.id for each in found.answering}):
+            raise Pending(f"{shortfall}.")  # as during an election
+        raise Refusal(
+            f"Removing {self._member} would cost etcd its quorum: {shortfall}. "
+            f"First start or remove {describe([each.member for each in found.silent])}."
+        )
+
+    def _leads(self, survivors: list[Answering]) -> bool:
+        return any(each.status.leader_id == self._member.id for each in survivors)
+
+    def _hand_over(self, successor: Member) -> None:
+        """Spares the cluster an election, during which it takes no writes. Only the leader can do it."""
+        try:
+            self.cluster.reach(self._member)[0].move_leader(successor)
+        except (Pending, Rejected) as problem:
+            raise Pending(f"{self._member} must first hand its leadership to {successor} ({problem}).") from problem
