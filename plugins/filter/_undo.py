@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Callable
@@ -21,7 +22,9 @@ def outcome(results: Mapping[str, Result], task: Mapping[str, Any], error: Mappi
 
 
 def _undo(results: Mapping[str, Result], task: Mapping[str, Any]) -> Undo:
-    return Undo(Attempt(**task["attempt"]), results, keep=task["keep"])
+    # Ansible hands over lazy containers, which cannot be copied.
+    plain = json.loads(json.dumps(results, default=str))
+    return Undo(Attempt(**task["attempt"]), plain, keep=task["keep"])
 
 
 class FilterModule:

@@ -39,7 +39,8 @@ VERIFY = [
     {"ansible.builtin.wait_for": {"path": "/srv/note", "timeout": 90}},
     {
         "name": "Check that nothing ordinary can land here yet",
-        "ansible.builtin.command": "kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node n1{{ inventory_hostname[1] }} -ojson",
+        "ansible.builtin.command": "kubectl --cache-dir /tmp/kube --kubeconfig /etc/kubernetes/kubelet.conf"
+        " get node n1{{ inventory_hostname[1] }} -ojson",
         "register": "node",
         "failed_when": "'cleanjoin.k8s/joining' not in node.stdout",
     },
