@@ -57,10 +57,6 @@ class Server:
         self.process.send_signal(signal.SIGSTOP)
         os.waitpid(self.process.pid, os.WUNTRACED)
 
-    def thaw(self) -> None:
-        assert self.process
-        self.process.send_signal(signal.SIGCONT)
-
 
 class Etcd(ExitStack):
     """A cluster. Leaving the context ends its processes and deletes its data."""
@@ -121,7 +117,6 @@ class Etcd(ExitStack):
             f"--initial-cluster-state={state}",
             "--logger=zap",
             "--pre-vote",
-            "--unsafe-no-fsync",
             *server.flags,
         ]
         for prefix in ("", "peer-") if self._scheme == "https" else ():
@@ -131,7 +126,7 @@ class Etcd(ExitStack):
                 f"--{prefix}trusted-ca-file={self.pki.ca_cert}",
                 f"--{prefix}client-cert-auth",
             ]
-        with server.log.open("ab") as log:
+        with server.log.open("wb") as log:
             server.process = subprocess.Popen(command, stdout=log, stderr=log, env={})
 
     def restart(self, server: Server) -> None:
@@ -153,7 +148,7 @@ class Etcd(ExitStack):
         def serves() -> bool:
             assert server.process
             assert server.process.poll() is None, server.log.read_text()
-            return "serving client traffic" in server.log.read_text().rpartition("starting an etcd server")[2]
+            return "serving client traffic" in server.log.read_text()
 
         until(f"{server.name} serve", serves)
 

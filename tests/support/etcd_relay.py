@@ -45,7 +45,12 @@ class _Listener(ABC):
 
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
-        server = await asyncio.start_server(self._relay, self._listen.hostname, self._listen.port, ssl=self._tls)
+        tasks = []  # asyncio itself holds them only weakly
+
+        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            tasks.append(asyncio.create_task(self._relay(reader, writer)))
+
+        server = await asyncio.start_server(accept, self._listen.hostname, self._listen.port, ssl=self._tls)
         self._listening.set()
         await self._stop.wait()
         server.close()
@@ -66,7 +71,7 @@ class Cable(_Listener):
                     if not self.is_cut:
                         sink.write(data)
 
-        with closing(to_client), suppress(OSError, asyncio.CancelledError):
+        with closing(to_client), suppress(OSError):
             from_etcd, to_etcd = await asyncio.open_connection(self._target.hostname, self._target.port)
             await asyncio.gather(carry(from_client, to_etcd), carry(from_etcd, to_client))
 
@@ -136,11 +141,12 @@ class Relay(_Listener):
                     if request == self._to_drop:
                         self._to_drop = None
                         self.dropped.append(request)
+                        to_client.transport.abort()
                         return
                 if not holding:
                     to_client.write(data)
 
-        with suppress(OSError, asyncio.CancelledError):
+        with closing(to_client), suppress(OSError):
             context = self._context(ssl.PROTOCOL_TLS_CLIENT, protocol)
             from_etcd, to_etcd = await asyncio.open_connection(self._target.hostname, self._target.port, ssl=context)
             sending = asyncio.create_task(upstream())
@@ -149,7 +155,6 @@ class Relay(_Listener):
             finally:
                 sending.cancel()
                 to_etcd.transport.abort()
-        to_client.close()
 
 
 def _request_in(data: bytes) -> str | None:

@@ -13,10 +13,13 @@ from typing import Any
 
 import ansible.module_utils
 
-from tests.support.programs import cached, collections_path
+from tests.support.programs import CACHE, cached, collections_path
 
 # Only so that a module that hangs fails its test, and not the whole run.
 HANG_LIMIT = 300
+
+# Compiling takes longer than most runs. The bytecode is kept out of the checkout.
+_BYTECODE_CACHE = {"PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def run_module(
@@ -39,7 +42,7 @@ def run_module(
     process = subprocess.run(
         [*command, "-m", f"ansible_collections.cleanjoin.k8s.plugins.modules.{name}"],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=os.fspath),
-        env={**os.environ, **(env or {}), "PYTHONPATH": os.pathsep.join(map(str, path))},
+        env={**os.environ, **_BYTECODE_CACHE, **(env or {}), "PYTHONPATH": os.pathsep.join(map(str, path))},
         cwd=collections_path(),
         capture_output=True,
         text=True,

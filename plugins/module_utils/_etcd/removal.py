@@ -29,6 +29,10 @@ class Removal(Change):
             # Whoever takes its name or address later is another member.
             self._member, self._was_found, self.selector = member, True, Selector(id=member.id)
             self.cluster.avoid(member)
+        elif self._was_found and not self._member.is_learner:
+            # etcd saves that an entry is committed only along with the next one. A survivor of two that crashed before
+            # then would come back waiting for the vote of the member that is gone.
+            self.cluster.ask(Client.touch_log)
         return not member
 
     def prepare(self, members: list[Member]) -> Request:

@@ -41,6 +41,18 @@ def test_a_leader_hands_over_and_is_removed_through_the_survivor(etcd: Etcd, use
     assert "remove" not in to_leaver.seen
 
 
+def test_a_survivor_that_crashes_right_after_the_removal_comes_back_alone(etcd: Etcd, user: User) -> None:
+    cp1, cp2 = etcd.bootstrap(2)
+
+    user.changes("etcd_member", name="cp2", state="absent")
+    cp1.kill()
+    cp2.kill()
+    etcd.restart(cp1)
+
+    etcd.await_serving(cp1)
+    assert etcd.takes_writes()
+
+
 def test_the_last_voter_is_not_removed_even_beside_a_learner(etcd: Etcd, user: User) -> None:
     etcd.bootstrap(1)
     etcd.start_learner(etcd.new_server())
