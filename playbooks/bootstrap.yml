@@ -3,6 +3,7 @@
   hosts: all
   become: true
   gather_facts: false
+  any_errors_fatal: false
   strategy: ansible.builtin.linear
   roles:
     - cleanjoin.k8s.bootstrap

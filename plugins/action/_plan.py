@@ -69,6 +69,7 @@ class ActionModule(ControllerAction):
             attempt = Attempt(**host.facts["unfinished"]["attempt"])
             planned = f"finish attempt {attempt.id}, by reverting it unless it has committed"
         else:
+            host = host.as_founder() if decision.kind == BOOTSTRAP else host
             attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
             planned = f"{_DEEDS[decision.kind]}, with the Node name {attempt.node_name}"
         if self._task.check_mode:
@@ -85,7 +86,7 @@ class ActionModule(ControllerAction):
             "kind": decision.kind,
             "attempt": asdict(attempt),
             "undo_timeout": attempt.undo_timeout,
-            "address": host.wishes.get("address", ""),
+            "address": host.address,
             "verify_tasks": host.wishes.get("verify_tasks", ""),
             "keep": host.wishes.get("keep", False),
             # The host's outcome until its turn comes, while it runs, and if all goes well.

@@ -31,9 +31,11 @@ class ActionModule(ControllerAction):
             except OSError as error:
                 Display().warning(f"cleanjoin_report cannot be written: {error}")
         founders = (name for name in run["control_planes"] if name in outcomes and outcomes[name].outcome == COMMITTED)
+        source = next(iter((*self._task.args["working"], *founders)), "")
+        wants_kubeconfig = run["kubeconfig_dest"] and not failures.keys() >= set(run["hosts"])
         return {
             "changed": False,
-            "kubeconfig_source": run["kubeconfig_dest"] and next(iter((*self._task.args["working"], *founders)), ""),
+            "kubeconfig_source": source if wants_kubeconfig else "",
             "failures": {
                 name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items() if name in run["hosts"]
             },

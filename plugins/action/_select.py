@@ -14,7 +14,7 @@ from ..plugin_utils._action import ControllerAction, Result, Variables
 
 class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
-        settings = self.settings(variables, _settings.RUN_WIDE)
+        settings = self.settings(_run_wide(variables), _settings.RUN_WIDE)
         groups = variables["groups"]
         control_planes = list(groups.get(settings.control_plane_group, []))
         if not control_planes:
@@ -57,6 +57,19 @@ class ActionModule(ControllerAction):
             return {host.name for host in inventory.get_hosts(patterns)}
         except AnsibleError as error:
             raise Refusal(f"cleanjoin_hosts is wrong: {error.message}") from None
+
+
+def _run_wide(variables: Variables) -> Variables:
+    """This task runs for the play's first host, and the inventory may set these variables only for others."""
+    inventory = [variables["hostvars"][host] for host in variables["ansible_play_hosts_all"]]
+    chosen = {}
+    for name in _settings.RUN_WIDE:
+        values = [host[name] for host in inventory if name in host]
+        if any(value != values[0] for value in values):
+            raise Refusal(f"{name} holds for the whole run, and the inventory gives it different values.")
+        if values or name in variables:
+            chosen[name] = variables[name] if name in variables else values[0]
+    return chosen
 
 
 def _destination(name: str, path: str) -> str:

@@ -15,6 +15,7 @@ from ..module_utils._kubeadm.config import Documents
 from ..plugin_utils import _secrets, _settings
 from ..plugin_utils._action import Action, Result, Variables, users_file
 from ..plugin_utils._outcome import error_of
+from ..plugin_utils._settings import Settings
 
 # The attempt that a blank host would make, by operation and by whether it is a control plane.
 _KINDS = {
@@ -48,18 +49,11 @@ class ActionModule(Action):
         settings = self.settings(variables)
         given = self.documents(settings, variables)
         documents = Documents(given)
-        own = config.INIT if kind == BOOTSTRAP else config.JOIN
-        name, address = documents.name(own), "" if kind == WORKER else documents.address(own)
-        try:
-            identity = {
-                "node_name": settings.node_name or (name and _settings.node_name(name)),
-                "address": settings.address or (address and _settings.address(address)),
-            }
-        except ValueError as error:
-            raise Refusal(f"The host's name or address in the {own} {error}.") from None
+        identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
         cluster = documents.get(config.CLUSTER)
         wishes = {
             **identity,
+            "as_founder": _identity(settings, documents, config.INIT, with_address=True),
             "endpoint": cluster.get("controlPlaneEndpoint") or "",
             "external_etcd": bool(config.lookup(cluster, "etcd", "external")),
             "verify_tasks": settings.verify_tasks and self._tasks_file(settings.verify_tasks, variables),
@@ -83,3 +77,15 @@ class ActionModule(Action):
         except AnsibleError as error:
             raise Refusal(f"cleanjoin_verify_tasks ({path}) is not a valid tasks file: {error.message}") from None
         return path
+
+
+def _identity(settings: Settings, documents: Documents, kind: str, *, with_address: bool) -> dict[str, str]:
+    """The host's variables win over the document."""
+    name, address = documents.name(kind), documents.address(kind) if with_address else ""
+    try:
+        return {
+            "node_name": settings.node_name or (name and _settings.node_name(name)),
+            "address": settings.address or (address and _settings.address(address)),
+        }
+    except ValueError as error:
+        raise Refusal(f"The host's name or address in the {kind} {error}.") from None

@@ -71,4 +71,4 @@ def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:
     if failed_item:
         return error_of(failed_item)
     parts = (result.get(key) for key in ("msg", "stderr", "module_stderr"))
-    return redact("\n".join(str(part).strip() for part in parts if part)) or "The task failed, and gave no message."
+    return redact("\n".join(str(part).strip() for part in parts if part)) or "A task failed; see Ansible's output."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,6 +27,14 @@ class Host:
     @property
     def node_name(self) -> str:
         return str(self.wishes.get("node_name") or self.facts["hostname"].lower())
+
+    @property
+    def address(self) -> str:
+        return str(self.wishes.get("address", ""))
+
+    def as_founder(self) -> Host:
+        """With the name and address of the InitConfiguration, which are meant for one host."""
+        return replace(self, wishes={**self.wishes, **self.wishes.get("as_founder", {})})
 
     @property
     def is_blank(self) -> bool:
@@ -64,7 +72,8 @@ def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
     if not candidates:
         why = _why_no_cluster(hosts)
         return {host.name: _refuse(f"{why} No control plane is among the hosts to act on.") for host in selected}
-    founder = next((host for host in candidates if host.facts.get("is_endpoint")), candidates[0])
+    founder = max(candidates, key=_claim_to_found).as_founder()
+    hosts = [founder if host.name == founder.name else host for host in hosts]
     obstacles = {host.name: why for host in hosts if (why := _against_founding(host, hosts))}
     decisions = {host.name: Decision(outcome=SKIPPED, cause=f"{founder.name} founds the cluster.") for host in selected}
     if obstacles:
@@ -102,6 +111,18 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
 
 def revert(hosts: Sequence[Host]) -> dict[str, Decision]:
     return {host.name: _decide_revert(host) for host in hosts if host.selected}
+
+
+def _claim_to_found(host: Host) -> tuple[bool, bool, bool]:
+    """The InitConfiguration's address, its name or the endpoint may point at a host. Otherwise the first founds."""
+    if not host.facts:
+        return False, False, False
+    founder = host.as_founder()
+    return (
+        founder.address != host.address and founder.address in host.facts["addresses"],
+        founder.node_name == host.node_name,
+        host.facts.get("is_endpoint", False),
+    )
 
 
 def _decide_revert(host: Host) -> Decision:
@@ -158,6 +179,8 @@ def _against_attempt(host: Host, hosts: Sequence[Host]) -> str:
         return f"It has leftovers of a cluster: {', '.join(host.facts['traces'])}."
     if not host.selected:
         return ""
+    if host.address and host.address not in host.facts["addresses"]:
+        return f"{host.address} is not an address of this host, which has {', '.join(host.facts['addresses'])}."
     if host.facts["problems"]:
         return " ".join(host.facts["problems"])
     try:

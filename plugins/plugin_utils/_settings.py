@@ -43,7 +43,8 @@ RUN_WIDE = tuple(
 
 def parse(variables: Mapping[str, Any]) -> Settings:
     """Names every wrong variable at once. An empty value, as from a survey, means the default."""
-    values, problems = {}, []
+    values: dict[str, Any] = {}
+    problems = []
     for name, value in variables.items():
         field = name.removeprefix(PREFIX)
         try:

@@ -15,7 +15,7 @@ from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTE
 
 Result = Mapping[str, Any]
 
-_COMMIT, _ABORT, _UNKNOWN = "commit", "abort", "unknown"
+_COMMIT, _ABORT, _OVERTAKEN, _UNKNOWN = "commit", "abort", "overtaken", "unknown"
 
 _DEEDS = {
     "remove_member": "removed the etcd member",
@@ -43,22 +43,26 @@ class Undo:
     def due(self) -> dict[str, bool]:
         joins = self._attempt.kind != BOOTSTRAP
         on_host, in_cluster = self._done("fence"), self._done("abort")
-        commit, abort = self._verdict == _COMMIT, self._verdict == _ABORT
-        recorded = bool(self._saw("abort", "recorded"))
-        node_is_ours = self._saw("find_node", "uid") or (recorded and self._saw("find_node", "exists") is False)
+        abort = self._verdict == _ABORT
+        stays = self._verdict in (_COMMIT, _OVERTAKEN)
+        may_close = on_host and (self._done("finish_commit") or not joins)
+        # With no Node there can still be a CSR or a Lease, if the attempt got as far as its record.
+        has_node = self._saw("find_node", "uid") or (self._saw("abort", "recorded") and self._saw("find_node", "name"))
         return {
             "find_helper": joins and self._wanted,
             "abort": bool(self._helper["name"]),
-            "finish_commit": commit and in_cluster,
-            "close": commit and on_host and (self._done("finish_commit") or not joins),
+            "finish_commit": stays and in_cluster,
+            "close": self._verdict == _COMMIT and may_close,
+            "abandon": self._verdict == _OVERTAKEN and may_close,
+            # Until the host's journal is closed, only the record knows that there was a commit.
+            "close_record": joins and (self._done("close") or self._done("abandon")),
             "withdraw": abort and on_host and self._owns_member and self._intended("start_control_plane"),
             "remove_member": abort and self._owns_member,
             "stop": abort and on_host and self._etcd_may_stop,
             "revoke": abort and in_cluster,
             "find_node": abort and in_cluster and self._etcd_may_stop,
-            "delete_node": abort and bool(node_is_ours),
-            # A commit's record must stay until the host's journal says the same.
-            "release": in_cluster and (abort or self._done("close")),
+            "delete_node": abort and bool(has_node),
+            "release": abort and in_cluster,
             "restore": abort and self._done("stop"),
             "cluster_is_clean": not joins or (self._done("release") and not self._saw("release", "residue")),
         }
@@ -76,8 +80,13 @@ class Undo:
         known["undone"] = [deed for name, deed in _DEEDS.items() if self._done(name) and self._saw(name, "changed")]
         known["never_undone"] = self._saw("restore", "never_undone") or []
         left = self._left()
+        if self._done("close") or self._saw("fence", "state") == journal.COMMITTED:
+            return Outcome(COMMITTED, left=left, **known)
+        if self._done("abandon"):
+            steps = ["Check that the host is as you want it. The attempt is closed, and blocks nothing."]
+            return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **known)
         if not left:
-            return Outcome(COMMITTED if self._verdict == _COMMIT else REVERTED, **known)
+            return Outcome(REVERTED, **known)
         steps = [*self._warnings(), f"Mend what stood in the way, then run: {again}"]
         is_stuck = self._verdict == _UNKNOWN or (self._verdict == _ABORT and not self._etcd_may_stop)
         return Outcome(NEEDS_OPERATOR if is_stuck else RESIDUE, left=left, next_steps=steps, **known)
@@ -93,6 +102,8 @@ class Undo:
             return _UNKNOWN
         if self._saw("fence", "state") in (journal.COMMITTING, journal.COMMITTED) or self._saw("abort", "committed"):
             return _COMMIT
+        if self._saw("fence", "overtaken"):
+            return _OVERTAKEN
         if self._attempt.kind == BOOTSTRAP:
             return _ABORT if self._done("fence") and not self._saw("fence", "objection") else _UNKNOWN
         # The commit is asked for only after the seal.
@@ -124,13 +135,15 @@ class Undo:
         if not (self.due()["cluster_is_clean"] and self._done("restore")):
             left += [f"{name} failed: {error_of(it)}" for name, it in self._results.items() if it.get("failed")]
         left += (self._saw("release", "residue") or []) + (self._saw("restore", "residue") or [])
-        if self._verdict != _COMMIT and not self._done("restore"):
+        if self._verdict == _OVERTAKEN:
+            left.append("kubeadm has been run on the host since, so its files, Node and etcd member are left alone")
+        elif self._verdict != _COMMIT and not self._done("restore"):
             keys = "the cluster's CA keys" if self._attempt.kind == CONTROL_PLANE else "its kubelet's key"
             left.append(f"the host is not restored, and may still hold {keys}")
         return [item for item in left if item]
 
     def _warnings(self) -> list[str]:
-        if self._etcd_may_stop or self._verdict == _COMMIT:
+        if self._etcd_may_stop or self._verdict in (_COMMIT, _OVERTAKEN):
             return []
         return [
             f"Do not reset {self._attempt.host} or delete its etcd data: it may be a voter that quorum needs.",

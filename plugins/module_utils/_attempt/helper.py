@@ -27,7 +27,10 @@ _ELECTION_PATIENCE = 10
 
 
 class Helper:
-    STEPS = ("probe", "claim", "await_node", "commit", "finish_commit", "abort", "revoke", "find_node", "release")
+    STEPS = (
+        *("probe", "claim", "await_node", "commit", "finish_commit", "close_record"),
+        *("abort", "revoke", "find_node", "release"),
+    )
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -47,7 +50,9 @@ class Helper:
     def claim(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
         """Open the record, repeat the checks under it, and issue the credentials."""
         attempt, api = self._attempt, self._api
-        self._wait("the claim on the cluster's membership", self._ledger.open)
+        self._wait("the record to open", self._ledger.open)
+        if attempt.kind == CONTROL_PLANE:
+            self._wait("the claim on the cluster's membership", self._ledger.claim)
         self._wait("the cluster's checks", lambda: self._require_vacancy(peer_url))
         self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
         if attempt.kind == CONTROL_PLANE:
@@ -69,12 +74,16 @@ class Helper:
         return self.finish_commit()
 
     def finish_commit(self) -> Result:
+        """Take away all that marks the attempt in the cluster, and nothing of the host's membership."""
         record = self._undo("the record", self._ledger.read)
-        if record:
-            self._undo(
-                "the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, record.taints)
-            )
-            self._revoke(record)
+        taints = record.taints if record else []
+        self._undo("the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, taints))
+        self._revoke(record)
+        self._undo("the claim's release", self._ledger.release_claim)
+        return {"changed": True}
+
+    def close_record(self) -> Result:
+        self._undo("the record to close", self._ledger.close)
         return {"changed": True}
 
     def abort(self, peer_url: str) -> Result:
@@ -100,23 +109,23 @@ class Helper:
         return {"changed": bool(record)}
 
     def find_node(self) -> Result:
-        found = self._undo("the Node", lambda: node.named(self._api, self._attempt))
-        is_own = found and node.is_own(found, self._attempt)
-        return {"changed": False, "exists": bool(found), "uid": found["metadata"]["uid"] if found and is_own else ""}
+        """By its label, since the kubelet may have been told another name. With no Node, `uid` is empty."""
+        own = self._undo("the Node", lambda: node.own(self._api, self._attempt))
+        if own:
+            return {"changed": False, "name": own["metadata"]["name"], "uid": own["metadata"]["uid"]}
+        is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt))
+        return {"changed": False, "name": "" if is_taken else self._attempt.node_name, "uid": ""}
 
     def release(self) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is settled."""
         record = self._undo("the record", self._ledger.read)
-        if record and record.committed:
-            self._undo("the record to close", self._ledger.close)
-            return {"changed": True, "residue": []}
         member = self._undo("the member list", lambda: self._member_at(record.peer_url if record else ""))
         if not member:
             self._undo("the claim's release", self._ledger.release_claim)
         residue = [f"etcd member {member.id}"] if member else []
         residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record))
         if not residue:
-            self._undo("the record to close", self._ledger.close)
+            self.close_record()
         return {"changed": bool(record), "residue": residue}
 
     def _require_vacancy(self, peer_url: str) -> None:
@@ -140,17 +149,18 @@ class Helper:
     def _host_volumes(self) -> dict[str, bool]:
         """Empty where the API server cannot say: what Pods wrote is then listed, and not reverted."""
         try:
-            return node.host_volumes(self._api, self._attempt) if node.own(self._api, self._attempt) else {}
+            own = node.own(self._api, self._attempt)
+            return node.host_volumes(self._api, own["metadata"]["name"]) if own else {}
         except Failure:
             return {}
 
     def _leftovers(self, record: Record | None) -> list[str]:
         attempt, api = self._attempt, self._api
         left = credentials.token_leftovers(api, attempt)
-        found = node.named(api, attempt)
-        if found and node.is_own(found, attempt):
-            left.append(f"Node {attempt.node_name}")
-        if record and not found:
+        own = node.own(api, attempt)
+        if own:
+            left.append(f"Node {own['metadata']['name']}")
+        if record and not node.named(api, attempt):
             left += map(str, node_cleanup.leftovers(api, attempt.node_name))
         if record and record.peer_url:
             left += Upload(**record.certificates).leftovers(api)

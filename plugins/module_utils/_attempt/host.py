@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from .._errors import Failure, Refusal
 from .._host import identity
-from . import advance, begin, retreat
+from . import advance, begin, fence, retreat
 from .journal import Journal, host_lock
 from .model import Attempt, Result, Secrets
 
@@ -20,10 +20,11 @@ _ON_JOURNAL: dict[str, Callable[..., Result]] = {
         advance.start_control_plane,
         advance.seal,
         advance.close,
-        retreat.fence,
+        fence.fence,
         retreat.withdraw,
         retreat.stop,
         retreat.restore,
+        retreat.abandon,
     )
 }
 HOST_STEPS = ["begin", *_ON_JOURNAL]
@@ -36,7 +37,7 @@ def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], secrets: str
     if identity.machine_id() != attempt.machine_id:
         raise Refusal(f"The connection to {attempt.host} leads to another machine than the attempt's.")
     if step == "fence":
-        retreat.stop_running_step(attempt.id)
+        fence.stop_running_step(attempt.id)
     with host_lock(_LOCK_PATIENCE):
         if step == "begin":
             target = given["target"] and begin.Target(**given["target"])

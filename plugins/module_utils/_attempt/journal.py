@@ -21,7 +21,7 @@ STORE = Path("/var/lib/cleanjoin").resolve()
 VOLATILE = Path("/run/cleanjoin")
 KEPT_ATTEMPTS = 5
 
-OPEN, COMMITTING, COMMITTED, REVERTED = "open", "committing", "committed", "reverted"
+OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Journal:
 
     @property
     def finished(self) -> bool:
-        return self.state in (COMMITTED, REVERTED)
+        return self.state in (COMMITTED, REVERTED, ABANDONED)
 
     def save(self) -> None:
         disk.write_atomically(self.places.journal, to_stored(asdict(self)))

@@ -9,6 +9,7 @@ from .._errors import Pending
 from .._kube.api import Api
 from .model import LABEL, TAINT_KEY, Attempt
 
+_NODES = "/api/v1/nodes"
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 Object = dict[str, Any]
@@ -16,23 +17,19 @@ Object = dict[str, Any]
 
 def named(api: Api, attempt: Attempt) -> Object | None:
     """The Node with the attempt's name, whoever it belongs to."""
-    return api.get(_path(attempt))
-
-
-def is_own(node: Object, attempt: Attempt) -> bool:
-    return bool(node["metadata"].get("labels", {}).get(LABEL) == attempt.id)
+    return api.get(f"{_NODES}/{attempt.node_name}")
 
 
 def own(api: Api, attempt: Attempt) -> Object | None:
-    node = named(api, attempt)
-    return node if node and is_own(node, attempt) else None
+    """The Node with the attempt's label, whatever its name."""
+    return next((node for node in api.list(_NODES, labels=attempt.label) if _is_own(node, attempt)), None)
 
 
 def require_registered(api: Api, attempt: Attempt) -> None:
     node = named(api, attempt)
     if not node:
         raise Pending("there is no such Node")
-    if not is_own(node, attempt):
+    if not _is_own(node, attempt):
         raise Pending(f"a Node has that name, but not the label {attempt.label} that this kubelet was given")
 
 
@@ -45,16 +42,16 @@ def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     taints = [taint for taint in node["spec"].get("taints", []) if taint["key"] != TAINT_KEY]
     present = {(taint["key"], taint["effect"]) for taint in taints}
     node["spec"]["taints"] = taints + [taint for taint in owed_taints if (taint["key"], taint["effect"]) not in present]
-    api.replace(_path(attempt), node)
+    api.replace(f"{_NODES}/{node['metadata']['name']}", {"apiVersion": "v1", "kind": "Node", **node})
 
 
-def host_volumes(api: Api, attempt: Attempt) -> dict[str, bool]:
+def host_volumes(api: Api, node_name: str) -> dict[str, bool]:
     """The hostPath volumes of the Pods on the Node, and whether each is mounted writable.
 
     Static Pods are left out: the host knows the attempt's own, and the others were there before.
     """
     volumes: dict[str, bool] = {}
-    for pod in api.list("/api/v1/pods", fields=f"spec.nodeName={attempt.node_name}"):
+    for pod in api.list("/api/v1/pods", fields=f"spec.nodeName={node_name}"):
         if "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {}):
             continue
         spec = pod["spec"]
@@ -84,5 +81,5 @@ def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> 
             api.delete(f"{_IDENTITY_LEASES}/{name}", uid=uid)
 
 
-def _path(attempt: Attempt) -> str:
-    return f"/api/v1/nodes/{attempt.node_name}"
+def _is_own(node: Object, attempt: Attempt) -> bool:
+    return bool(node["metadata"].get("labels", {}).get(LABEL) == attempt.id)

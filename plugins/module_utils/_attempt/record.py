@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
-from .model import CONTROL_PLANE, Attempt, parse_stored, to_stored
+from .model import Attempt, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
@@ -61,17 +61,28 @@ class Ledger:
         return self._own()[1]
 
     def open(self) -> None:
-        put = {self._key: Record(self._attempt).to_text(), self._undecided: self._attempt.node_name}
-        if self._attempt.kind == CONTROL_PLANE:
-            put[CLAIM] = self._claimant
-        if self._store.transact(dict.fromkeys(put), put):
-            return
         text = self._store.get(self._key)
-        if text is None:
-            raise Pending(f"it is held by {self._store.get(CLAIM) or 'a run that has just ended'}")
-        other = Record.parse(text).attempt
-        if other.id != self._attempt.id:
-            raise Refusal(f"Attempt {other.id} of {other.host} has not finished with the name {other.node_name}.")
+        other = None if text is None else Record.parse(text)
+        if other and other.attempt.id == self._attempt.id:
+            return
+        # This machine's journal has let a new attempt begin, so an earlier commit of its own is complete.
+        if other and not (other.committed and other.attempt.machine_id == self._attempt.machine_id):
+            raise Refusal(
+                f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds {self._key} in etcd."
+            )
+        put = {self._key: Record(self._attempt).to_text(), self._undecided: self._attempt.node_name}
+        if not self._store.transact({self._key: text}, put):
+            raise Pending("the record changed meanwhile")
+
+    def claim(self) -> None:
+        """Fails once the attempt is decided, so that a step that its run has given up on stops waiting."""
+        if self._store.transact({CLAIM: None, self._undecided: self._attempt.node_name}, {CLAIM: self._claimant}):
+            return
+        holder = self._store.get(CLAIM)
+        if self._store.get(self._undecided) is None:
+            raise Failure(f"Attempt {self._attempt.id} has been aborted.")
+        if holder != self._claimant:
+            raise Pending(f"it is held by {holder or 'a run that has just ended'}")
 
     def amend(self, **changes: Any) -> None:
         """Write down an intent. Fails once the attempt is decided, so that a late step does not act."""

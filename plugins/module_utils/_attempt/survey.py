@@ -56,7 +56,7 @@ def survey(wish: Wish | None) -> Result:
         except Failure as failure:
             facts["cluster_problem"] = str(failure)
     elif wish and not facts["traces"] and not unfinished:
-        facts["problems"] = _problems(wish, documents, facts["addresses"])
+        facts["problems"] = _problems(wish, documents)
         if wish.kind == BOOTSTRAP:
             facts.update(endpoint.describe(documents.get(config.CLUSTER).get("controlPlaneEndpoint") or ""))
     return {"changed": False, "facts": facts}
@@ -95,14 +95,12 @@ def _require(api: Api, path: str) -> dict[str, Any]:
     return found
 
 
-def _problems(wish: Wish, documents: Documents, addresses: list[str]) -> list[str]:
+def _problems(wish: Wish, documents: Documents) -> list[str]:
     """All that speaks against an attempt on this blank host."""
     kind = config.INIT if wish.kind == BOOTSTRAP else config.JOIN
     needed = ("kubeadm", "kubelet", "systemctl", *(() if wish.kind == WORKER else ("kubectl",)))
     missing = [program for program in needed if not shutil.which(program)]
     problems = [f"{program} is not installed." for program in missing]
-    if wish.address and wish.address not in addresses:
-        problems.append(f"{wish.address} is not an address of this host, which has {', '.join(addresses)}.")
     patches = config.lookup(documents.get(kind), "patches", "directory")
     if patches and not os.path.isdir(str(patches)):
         problems.append(f"The patches directory {patches} of the {kind} is not on this host.")

@@ -68,14 +68,10 @@ def remove_empty_folders(folders: Iterable[str]) -> None:
             os.rmdir(folder)
 
 
-def is_direct(path: str) -> bool:
-    """Whether the way to `path` is free of symlinks."""
-    return os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
-
-
 def require_direct(path: str) -> None:
-    if not is_direct(path):
-        raise OSError(f"{os.path.dirname(path)} leads through a symlink")
+    parent = os.path.dirname(path)
+    if os.path.realpath(parent) != parent:
+        raise OSError(f"{parent} leads through a symlink")
 
 
 def _require_plain(path: str) -> None:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -63,11 +63,21 @@ class Tree:
             found += [f"{path} has changed" for path in sorted(now) if self.entries.get(path, now[path]) != now[path]]
         return found
 
-    def restore(self, copies: Path, aside: Path) -> list[str]:
-        """Move what is new or rewritten aside, and bring back what was there. Returns what went wrong."""
+    def restore(self, copies: Path, aside: Path, secrets: Sequence[str] = ()) -> list[str]:
+        """Move what is new or rewritten aside, and bring back what was there. Returns what went wrong.
+
+        Such files at or below a path in `secrets` are deleted instead.
+        """
         errors: list[str] = []
         now = _scan(self.root, self.names_only)
-        for path in _topmost(path for path, entry in now.items() if self._is_intruder(path, entry)):
+        intruders = {path for path, entry in now.items() if self._is_intruder(path, entry)}
+        for path in sorted(intruders):
+            if now[path].kind == "file" and any(is_within(path, secret) for secret in secrets):
+                with _noting(errors, f"{path} could not be deleted"):
+                    disk.require_direct(path)
+                    os.unlink(path)
+                    intruders.remove(path)
+        for path in _topmost(intruders):
             with _noting(errors, f"{path} could not be moved aside"):
                 disk.move_aside(path, aside)
         if not self.names_only:

@@ -41,8 +41,8 @@ def is_default(address: str) -> bool:
 
 
 def features() -> list[str]:
-    """The links and packet filter chains by name, for telling later which are new."""
-    found = {f"link {name}" for _index, name in socket.if_nameindex()}
+    """The links, addresses and packet filter chains by name, for telling later which are new."""
+    found = {f"link {name}" for _index, name in socket.if_nameindex()} | {f"address {it}" for it in addresses()}
     for program, kind, pattern in (
         (["iptables-save"], "iptables chain", r"^:(\S+) - "),
         (["ip6tables-save"], "iptables chain", r"^:(\S+) - "),

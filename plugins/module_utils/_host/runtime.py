@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from .._errors import Refusal
+from .._errors import Pending, Refusal
 from .._protobuf import Message, Value, encode
 from . import grpc
 
@@ -13,7 +16,10 @@ from . import grpc
 _KNOWN_SOCKETS = ("/var/run/containerd/containerd.sock", "/var/run/crio/crio.sock", "/var/run/cri-dockerd.sock")
 _SANDBOX_READY = 0
 _CONTAINER_RUNNING = 1
+_NAMESPACE_OF_NODE = 2
 _CALL_TIMEOUT = 30
+# Enough for an API server to leave the `kubernetes` Service, and for kube-vip to give up its address.
+_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,33 @@ class Runtime:
             if container.integer(6) == _CONTAINER_RUNNING
         ]
 
-    def stop_container(self, container: Container, grace_seconds: int) -> None:
-        self._call("StopContainer", (1, container.id), (2, grace_seconds))
+    def stop_containers(self, containers: Sequence[Container]) -> None:
+        def stop(container: Container) -> None:
+            with contextlib.suppress(Pending):
+                self._call("StopContainer", (1, container.id), (2, _GRACE_SECONDS))
 
-    def remove_pod(self, pod: Pod) -> None:
-        self._call("StopPodSandbox", (1, pod.id))
-        self._call("RemovePodSandbox", (1, pod.id))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(stop, containers))
+
+    def remove_pods(self, pods: Sequence[Pod]) -> None:
+        """Removes what it can; the caller looks again. The network plugin's agent outlives the Pods that need it."""
+        on_host_network = [pod for pod in pods if self._uses_host_network(pod)]
+        for batch in ([pod for pod in pods if pod not in on_host_network], on_host_network):
+            ids = {pod.id for pod in batch}
+            if ids:
+                self.stop_containers([container for container in self.running_containers() if container.pod_id in ids])
+            for pod_id in ids:
+                with contextlib.suppress(Pending):
+                    self._call("StopPodSandbox", (1, pod_id))
+                    self._call("RemovePodSandbox", (1, pod_id))
+
+    def _uses_host_network(self, pod: Pod) -> bool:
+        try:
+            status = self._call("PodSandboxStatus", (1, pod.id)).message(1)
+        except Pending:
+            return False
+        namespace_options = status.message(6).message(1).message(2)
+        return namespace_options.integer(1) == _NAMESPACE_OF_NODE
 
     def _call(self, method: str, *fields: tuple[int, Value]) -> Message:
         path = f"/runtime.v1.RuntimeService/{method}"

@@ -78,14 +78,14 @@ class Snapshot:
     def lift_guard(self) -> None:
         kubelet.lift_guard(with_folder=not self.had_guard_folder)
 
-    def restore(self, volumes: Mapping[str, bool], copies: Path, aside: Path) -> Findings:
+    def restore(self, volumes: Mapping[str, bool], secrets: Sequence[str], copies: Path, aside: Path) -> Findings:
         """Put files and services back, and look again. `volumes` says of each hostPath whether it was writable."""
         findings = Findings()
         volumes = {os.path.realpath(path): writable for path, writable in volumes.items()}
         ours = self.trees + [tree for tree in self.cni_trees if _could_write(volumes, tree.root)]
         errors = self._unmount_volumes()
         for tree in ours:
-            errors += tree.restore(copies, aside)
+            errors += tree.restore(copies, aside, secrets)
         for path, writable in sorted(volumes.items()):
             if os.path.lexists(path) and not any(is_within(path, tree.root) for tree in ours):
                 findings.never_undone += self._clear_volume(path, writable, aside)

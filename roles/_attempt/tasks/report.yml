@@ -6,6 +6,11 @@
   run_once: true
   register: __cleanjoin_report
 
+- name: Fail with the first error
+  ansible.builtin.fail:
+    msg: "{{ __cleanjoin_report.failures[inventory_hostname] }}"
+  when: inventory_hostname in __cleanjoin_report.failures
+
 - name: Save an admin kubeconfig on the controller
   cleanjoin.k8s._save_kubeconfig:
     dest: "{{ __cleanjoin_run.kubeconfig_dest }}"
@@ -13,8 +18,3 @@
   when: __cleanjoin_report.kubeconfig_source != ''
   run_once: true
   no_log: true
-
-- name: Fail with the first error
-  ansible.builtin.fail:
-    msg: "{{ __cleanjoin_report.failures[inventory_hostname] }}"
-  when: inventory_hostname in __cleanjoin_report.failures

@@ -1,5 +1,6 @@
 ---
 - name: Found the cluster, or leave the host as it was
+  any_errors_fatal: false
   module_defaults:
     group/cleanjoin.k8s._steps:
       attempt: "{{ __cleanjoin_task.attempt }}"

@@ -30,7 +30,7 @@
 
 - name: Close the cluster's record
   cleanjoin.k8s._cluster_step:
-    step: release
+    step: close_record
   delegate_to: "{{ __cleanjoin_helper.name }}"
 
 - name: Note the commit

@@ -6,13 +6,13 @@
   vars:
     __cleanjoin_operation: join
 
-# Ansible runs what a loop includes one item after the other, and each item here is for one host.
+# Each of them includes every turn, so that Ansible runs the turns in order, and acts only in its own.
 - name: Join the control planes, one at a time
   ansible.builtin.include_tasks: take_turn.yml
   loop: "{{ __cleanjoin_plan.queue }}"
   loop_control:
     loop_var: __cleanjoin_turn
-  when: __cleanjoin_turn == inventory_hostname
+  when: __cleanjoin_task.kind == 'control_plane'
 
 - name: Join the workers, all at once
   ansible.builtin.include_tasks: worker.yml

@@ -1,4 +1,6 @@
 ---
 - name: Join this control plane, unless the one before it has failed
   ansible.builtin.include_tasks: control_plane.yml
-  when: __cleanjoin_task.after is undefined or hostvars[__cleanjoin_task.after].__cleanjoin_outcome.outcome == 'committed'
+  when:
+    - __cleanjoin_turn == inventory_hostname
+    - __cleanjoin_task.after is undefined or hostvars[__cleanjoin_task.after].__cleanjoin_outcome.outcome == 'committed'

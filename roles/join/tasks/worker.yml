@@ -1,5 +1,6 @@
 ---
 - name: Join a worker, or leave the cluster and the host as they were
+  any_errors_fatal: false
   module_defaults:
     group/cleanjoin.k8s._steps:
       attempt: "{{ __cleanjoin_task.attempt }}"

@@ -39,6 +39,19 @@
       when: __cleanjoin_due.close
       register: __cleanjoin_close
 
+    - name: Leave alone a host on which someone has run kubeadm since
+      cleanjoin.k8s._host_step:
+        step: abandon
+      when: __cleanjoin_due.abandon
+      register: __cleanjoin_abandon
+
+    - name: Close the record of a host that stays
+      cleanjoin.k8s._cluster_step:
+        step: close_record
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.close_record
+      register: __cleanjoin_close_record
+
     - name: Take the host's API server out
       cleanjoin.k8s._host_step:
         step: withdraw
@@ -80,7 +93,7 @@
 
     - name: Delete the Node and what it leaves behind
       cleanjoin.k8s.k8s_node_cleanup:
-        name: "{{ __cleanjoin_task.attempt.node_name }}"
+        name: "{{ __cleanjoin_find_node.name }}"
         uid: "{{ __cleanjoin_find_node.uid or omit }}"
         force: "{{ __cleanjoin_find_node.uid != '' }}"  # Its Lease is still fresh.
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"

@@ -5,6 +5,8 @@ __cleanjoin_undos:
   abort: "{{ __cleanjoin_abort | default({}) }}"
   finish_commit: "{{ __cleanjoin_finish_commit | default({}) }}"
   close: "{{ __cleanjoin_close | default({}) }}"
+  abandon: "{{ __cleanjoin_abandon | default({}) }}"
+  close_record: "{{ __cleanjoin_close_record | default({}) }}"
   withdraw: "{{ __cleanjoin_withdraw | default({}) }}"
   remove_member: "{{ __cleanjoin_remove_member | default({}) }}"
   stop: "{{ __cleanjoin_stop | default({}) }}"

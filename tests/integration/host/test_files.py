@@ -112,3 +112,18 @@ def test_a_data_folder_that_is_a_link_to_its_own_disk_is_emptied_and_stays(tmp_p
 
     assert os.listdir(tmp_path / "etcd") == ["lost+found"]
     assert [path.read_text() for path in (tmp_path / "aside").rglob("db")] == ["data"]
+
+
+def test_a_key_that_the_attempt_brought_is_deleted_and_the_hosts_own_comes_back(tmp_path):
+    root = tmp_path / "pki"
+    root.mkdir()
+    (root / "ca.key").write_text("the host's own")
+    tree = Tree.take(str(root), tmp_path / "copies")
+    (root / "etcd").mkdir()
+    for name in ("ca.key", "etcd/ca.key", "etcd/ca.crt"):
+        (root / name).write_text("the cluster's")
+
+    tree.restore(tmp_path / "copies", tmp_path / "aside", [str(root / "ca.key"), str(root / "etcd/ca.key")])
+
+    assert [path.name for path in (tmp_path / "aside").rglob("*") if path.is_file()] == ["ca.crt"]
+    assert [path.read_text() for path in root.iterdir()] == ["the host's own"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -71,6 +72,7 @@ class Controller:
         self.variables = {}
         self._echo = echo
         self._runs = 0
+        self._running = None
 
     def inventory(self, *names, **host_variables):
         groups = ({name: group[name] for name in names if name in group} for group in (CONTROL_PLANES, WORKERS))
@@ -93,6 +95,10 @@ class Controller:
         """Yields the future of the run, and waits for it on leaving."""
         with ThreadPoolExecutor(1) as pool:
             yield pool.submit(self.play, playbook, *arguments, **variables)
+
+    def cancel(self):
+        """As AWX does it."""
+        os.killpg(self._running.pid, signal.SIGKILL)
 
     def revert(self, pattern, *arguments):
         """The very command that the reports advise."""
@@ -119,7 +125,8 @@ class Controller:
         }
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         argv = self.lab.ctl_argv(["timeout", "900", *argv])
-        with subprocess.Popen(argv, cwd=self.folder, env=environment, text=True, **streams) as process:
+        with subprocess.Popen(argv, cwd=self.folder, env=environment, text=True, process_group=0, **streams) as process:
+            self._running = process
             with log.open("w", buffering=1) as output:
                 for line in process.stdout:
                     output.write(line)

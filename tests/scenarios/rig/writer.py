@@ -58,7 +58,7 @@ def _write_until_told_to_stop(address):
         except (OSError, http.client.HTTPException):
             connection.close()
             failed.append(name)
-        if select.select([sys.stdin], [], [], 0.1)[0]:
+        if select.select([sys.stdin], [], [], 0.25)[0]:
             break
     print(json.dumps([acknowledged, failed]))
 

@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.record import Ledger, Record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.record import CLAIM, Ledger, Record
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending, Refusal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,16 +78,38 @@ def test_no_intent_can_be_written_after_the_abort(store):
         ledger.amend(peer_url="https://10.0.0.2:2380")
 
 
-def test_a_second_control_plane_waits_and_is_told_for_whom_but_a_worker_does_not(store):
+def test_a_second_control_plane_waits_and_is_told_for_whom(store):
     first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other", node_name="n3"))
     first.open()
-    Ledger(store, an_attempt("worker", id="worker", node_name="n4")).open()
+    first.claim()
+    second.open()
 
     with pytest.raises(Pending, match=r"held by cp2 \(attempt 20300101T000000Z-aaaaaaaa\)"):
-        second.open()
+        second.claim()
     first.close()
+    second.claim()
+    second.claim()
+    assert store.keys[CLAIM] == "cp2 (attempt other)"
+
+
+def test_a_step_that_still_waits_when_its_attempt_is_aborted_never_gets_the_claim(store):
+    ledger = Ledger(store, an_attempt())
+    ledger.open()
+    ledger.abort()
+    ledger.close()
+    with pytest.raises(Failure, match="has been aborted"):
+        ledger.claim()
+    assert store.keys == {}
+
+
+def test_a_committed_record_that_was_never_closed_does_not_block_its_own_machine(store):
+    first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other"))
+    first.open()
+    first.commit([])
+    with pytest.raises(Refusal):
+        Ledger(store, replace(an_attempt(id="third"), machine_id="another")).open()
     second.open()
-    assert second.read()
+    assert not second.read().committed
 
 
 def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store):
@@ -94,7 +117,7 @@ def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store
     before = dict(store.keys)
     rival = Ledger(store, an_attempt(id="other"))
 
-    with pytest.raises(Refusal, match="has not finished with the name n2"):
+    with pytest.raises(Refusal, match="is not finished, and holds /cleanjoin/attempts/n2"):
         rival.open()
     assert rival.abort() is None
     rival.close()
@@ -105,6 +128,7 @@ def test_an_attempt_can_be_aborted_and_closed_when_etcd_is_full(store):
     ledger = Ledger(store, an_attempt())
     ledger.open()
     ledger.open()
+    ledger.claim()
     store.is_full = True
     assert not ledger.abort().committed
     ledger.close()

@@ -79,7 +79,7 @@ def test_a_cluster_is_founded_only_if_every_control_plane_is_known_to_be_blank(c
 def test_only_a_selected_blank_host_joins(conditions):
     hosts = [CONDITIONS[name](f"cp{number}", selected) for number, (name, selected) in enumerate(conditions, 1)]
     decisions = _plan.join(hosts, [], "")
-    for host, condition in zip(hosts, conditions):
+    for host, condition in zip(hosts, conditions, strict=True):
         if host.name in decisions and decisions[host.name].kind:
             assert condition == ("blank", True)
             assert "working" in dict(conditions)
@@ -90,6 +90,12 @@ def test_the_host_that_is_the_endpoint_founds():
         "cp1": "skipped",
         "cp2": "bootstrap",
     }
+
+
+def test_the_init_configurations_name_and_address_choose_the_founder_and_bind_nobody_else():
+    wishes = WISHES | {"as_founder": {"node_name": "first", "address": "10.0.0.2"}}
+    hosts = [blank(name, wishes=wishes) for name in ("cp1", "cp2", "cp3")]
+    assert summary(_plan.bootstrap(hosts)) == {"cp1": "skipped", "cp2": "bootstrap", "cp3": "skipped"}
 
 
 def test_a_worker_with_a_cluster_forbids_a_second():

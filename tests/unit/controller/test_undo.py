@@ -21,7 +21,7 @@ STEPS = {
 DESTRUCTIVE = {"withdraw", "remove_member", "stop", "delete_node", "restore"}
 
 
-def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=False, objection=""):
+def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=False, objection="", overtaken=False):
     """Returns the undos that succeeded, in order, and the outcome."""
     intents, done, results = STEPS[kind][:reached], [], {}
     owns_member = kind == "control_plane"
@@ -34,11 +34,12 @@ def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=Fals
                 "state": "committing" if committed and kind == "bootstrap" else "open",
                 "intents": intents,
                 "objection": objection,
+                "overtaken": overtaken,
             },
             "find_helper": {"results": [{"item": "cp1", "usable": True}]},
             "abort": {"recorded": True, "committed": committed, "peer_url": "url" * owns_member, "member_listed": True},
-            "find_node": {"exists": node != "absent", "uid": "uid" if node == "ours" else ""},
-            "release": {"residue": [] if committed else sorted(left - set(done))},
+            "find_node": {"name": "" if node == "a stranger's" else "n2", "uid": "uid" if node == "ours" else ""},
+            "release": {"residue": sorted(left - set(done))},
         }.get(name, {})
 
     for name in ORDER:
@@ -75,7 +76,8 @@ def test_the_invariants_hold_whichever_undos_fail(situation):
     if situation["committed"]:
         assert not DESTRUCTIVE.intersection(done)
         assert outcome.outcome != "reverted"
-        assert "release" not in done or "close" in done
+        assert "release" not in done
+        assert "close_record" not in done or "close" in done
     if kind == "control_plane" and situation["reached"] >= 2 and "stop" in done:
         assert done.index("remove_member") < done.index("stop")
     if situation["node"] == "a stranger's":
@@ -93,6 +95,14 @@ def test_the_invariants_hold_whichever_undos_fail(situation):
         assert outcome.next_steps
     if not situation["failing"]:
         assert outcome.outcome == ("committed" if situation["committed"] else "reverted")
+
+
+@given(situations())
+def test_a_host_on_which_kubeadm_was_run_since_is_never_undone(situation):
+    situation["failing"] -= {"fence"}
+    done, outcome = revert(**situation | {"committed": False}, overtaken=True)
+    assert not DESTRUCTIVE.intersection(done)
+    assert outcome.outcome in ("needs_operator", "residue")
 
 
 def test_a_lost_host_does_not_stop_the_clusters_half():

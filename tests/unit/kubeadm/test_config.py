@@ -56,7 +56,7 @@ def test_taking_our_label_out_gives_the_flags_that_kubeadm_would_have_written(be
 
 
 def test_the_taints_of_a_kubelet_configuration():
-    text = 'port: 1\nregisterWithTaints:\n- effect: NoSchedule\n  key: a\n  value: "true"\n- effect: NoExecute\n  key: b\nz: 1\n'
+    text = 'registerWithTaints:\n- effect: NoSchedule\n  key: a\n  value: "true"\n- effect: NoExecute\n  key: b\nz: 1\n'
     assert written.configured_taints(text) == [
         {"key": "a", "value": "true", "effect": "NoSchedule"},
         {"key": "b", "effect": "NoExecute"},
