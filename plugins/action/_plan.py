@@ -15,7 +15,8 @@ from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Atte
 from ..plugin_utils import _plan, _secrets
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, SKIPPED, UNCHANGED, Outcome, revert_command
-from ..plugin_utils._plan import Decision, Host
+from ..plugin_utils._plan import Decision
+from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
 _DEEDS = {BOOTSTRAP: "found a cluster", CONTROL_PLANE: "join as a control plane", WORKER: "join as a worker"}
 
@@ -37,7 +38,7 @@ class ActionModule(ControllerAction):
         else:
             decisions = _plan.bootstrap(hosts) if operation == "bootstrap" else _plan.revert(hosts)
 
-        cluster = _plan.cluster_of(hosts)
+        cluster = cluster_of(hosts)
         tasks = {
             host.name: self._task_for(host, decisions[host.name], operation, cluster, earlier.get(host.name))
             for host in hosts
@@ -57,7 +58,7 @@ class ActionModule(ControllerAction):
         }
 
     def _task_for(
-        self, host: Host, decision: Decision, operation: str, cluster: _plan.Cluster | None, earlier: Outcome | None
+        self, host: Host, decision: Decision, operation: str, cluster: Cluster | None, earlier: Outcome | None
     ) -> dict[str, Any]:
         if not decision.kind:
             # In `cluster`, the join must not forget what the bootstrap did.
@@ -119,7 +120,7 @@ def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
     )
 
 
-def _target(cluster: _plan.Cluster) -> dict[str, Any]:
+def _target(cluster: Cluster) -> dict[str, Any]:
     voters = (member for member in cluster["members"] if not member["is_learner"])
     addresses = [urlsplit(member["peer_urls"][0]).hostname for member in voters]
     return {

@@ -46,7 +46,7 @@ class InVerifyTasks:
         pass
 
 
-BY_DEFAULT = {(BeforeTheAdd, 2), (EtcdNeverStarts, 3), (AfterPromotion, 1), (InVerifyTasks, 2)}
+BY_DEFAULT = {(BeforeTheAdd, 2), (EtcdNeverStarts, 3), (AfterPromotion, 1)}
 CELLS = [
     pytest.param(
         fault(),

@@ -32,5 +32,5 @@ def test_role(lab, controller, scenario, has_cluster, blank):
     argv = [programs / "molecule", "test", "--scenario-name", scenario]
     done = lab.ctl(argv, cwd=CHECKOUT, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=900)
 
-    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-3000:]
-    assert "All assertions passed" in done.stdout
+    assert done.returncode == 0, done.stderr[-8000:]
+    assert "All assertions passed" in done.stderr

@@ -8,7 +8,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,6 @@ class Tree:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Tree:
         return cls(**{**data, "entries": {path: Entry(**entry) for path, entry in data["entries"].items()}})
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     def changes(self) -> list[str]:
         """What differs now, in words. A new or missing folder stands for all that is in it."""

@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import re
-import shutil
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._errors import Failure, Refusal
@@ -15,6 +14,7 @@ from . import programs
 
 # Reserved for documentation, so only a default route leads to them.
 _NOWHERE = {4: "192.0.2.1", 6: "2001:db8::1"}
+_NAMED = 10
 
 
 def addresses() -> list[str]:
@@ -40,18 +40,34 @@ def is_default(address: str) -> bool:
     return _source_for(_NOWHERE[ipaddress.ip_address(address).version]) == address
 
 
-def features() -> list[str]:
-    """The links, addresses and packet filter chains by name, for telling later which are new."""
-    found = {f"link {name}" for _index, name in socket.if_nameindex()} | {f"address {it}" for it in addresses()}
-    for program, kind, pattern in (
-        (["iptables-save"], "iptables chain", r"^:(\S+) - "),
-        (["ip6tables-save"], "iptables chain", r"^:(\S+) - "),
-        (["nft", "list", "tables"], "nftables table", r"^table (.+)$"),
-    ):
-        if shutil.which(program[0]):
-            with contextlib.suppress(Failure):
-                found |= {f"{kind} {name}" for name in re.findall(pattern, programs.run(program), re.MULTILINE)}
-    return sorted(found)
+def features() -> dict[str, list[str]]:
+    """The names of the links, addresses and packet filters, for telling later which are new."""
+    chains = r"^:(\S+) - "
+    return {
+        "links": [name for _index, name in socket.if_nameindex()],
+        "addresses": addresses(),
+        "iptables chains": _printed_by(["iptables-save"], chains),
+        "ip6tables chains": _printed_by(["ip6tables-save"], chains),
+        "nftables tables": _printed_by(["nft", "list", "tables"], r"^table (.+)$"),
+    }
+
+
+def new_since(before: Mapping[str, Sequence[str]]) -> list[str]:
+    """In words. kube-proxy alone can make thousands of chains, so only the first are named."""
+    lines = []
+    for kind, names in features().items():
+        new = sorted(set(names).difference(before.get(kind, ())))
+        more = f" and {len(new) - _NAMED} more" if len(new) > _NAMED else ""
+        if new:
+            lines.append(f"new {kind}: {', '.join(new[:_NAMED])}{more}")
+    return lines
+
+
+def _printed_by(argv: Sequence[str], pattern: str) -> list[str]:
+    try:
+        return re.findall(pattern, programs.run(argv), re.MULTILINE)
+    except Failure:  # The host need not have the program.
+        return []
 
 
 def _source_for(destination: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ class Snapshot:
     had_guard_folder: bool
     runtime_socket: str
     pod_ids: list[str]
-    network: list[str]
+    network: dict[str, list[str]]
 
     @classmethod
     def take(cls, folders: Sequence[str], kubelet_root: str, runtime_socket: str, copies: Path) -> Snapshot:
@@ -64,9 +64,6 @@ class Snapshot:
     def from_json(cls, data: dict[str, Any]) -> Snapshot:
         trees = {key: [Tree.from_json(tree) for tree in data[key]] for key in ("trees", "cni_trees")}
         return cls(**{**data, **trees, "kubelet_service": kubelet.Service(**data["kubelet_service"])})
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     @property
     def runtime(self) -> Runtime:
@@ -99,7 +96,7 @@ class Snapshot:
         findings.residue += [f"Pod {pod.name} still exists" for pod in self.new_pods()]
         findings.residue += [f"{point} is still mounted" for point in self._new_mounts()]
         findings.never_undone += [change for tree in self.cni_trees if tree not in ours for change in tree.changes()]
-        findings.never_undone += [f"{name} is new" for name in network.features() if name not in self.network]
+        findings.never_undone += network.new_since(self.network)
         return findings
 
     def _new_mounts(self) -> list[str]:

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,7 @@ def test_any_changes_are_undone_and_nothing_is_reached_through_a_symlink(before,
         (outside / "a").write_text("precious\n")
         edit(root, before, outside, "old")
         expected = listing(world)
-        tree = Tree.from_json(json.loads(json.dumps(Tree.take(str(root), top / "copies").to_json())))
+        tree = Tree.from_json(json.loads(json.dumps(asdict(Tree.take(str(root), top / "copies")))))
         edit(root, after, outside, "newer")
         assert bool(tree.changes()) == (listing(world) != expected)
 

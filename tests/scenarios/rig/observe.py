@@ -100,7 +100,7 @@ def host_state(host):
 def as_kubeadm_leaves_it(control_plane, host):
     """What must not tell a host of ours from one that bare kubeadm joined."""
     node = nodes(control_plane)[host.name]
-    paths = host.sh("find /etc/kubernetes /etc/systemd/system/kubelet.service.d -type f").stdout.split()
+    paths = host.sh("find /etc/kubernetes /etc/systemd/system -type f").stdout.split()
     read = [path for path in paths if "/manifests/" in path] + ["/var/lib/kubelet/config.yaml"]
     files = {path: yaml.safe_load(host.run("cat", path).stdout) for path in read}
     if etcd := files.get("/etc/kubernetes/manifests/etcd.yaml"):

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _plan
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._plan import Host
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 from hypothesis import given
 from hypothesis import strategies as st
 
