@@ -79,7 +79,9 @@ def test_a_default_route_that_the_members_cannot_reach_costs_nothing(controller,
 def test_a_dead_second_voter_keeps_its_data_until_it_runs_again(controller, pair):
     first, joiner = pair
     before = observe.cluster_state(first), observe.host_state(joiner)
-    kill_etcd = {"ansible.builtin.shell": "mv /etc/kubernetes/manifests/etcd.yaml /tmp; pkill -9 -x etcd"}
+    kill_etcd = {
+        "ansible.builtin.shell": "systemctl stop kubelet; mv /etc/kubernetes/manifests/etcd.yaml /tmp; pkill -9 -x etcd"
+    }
 
     run = controller.play("join", cleanjoin_verify_tasks=controller.write("verify.yml", [kill_etcd, FAIL]))
 
@@ -88,7 +90,7 @@ def test_a_dead_second_voter_keeps_its_data_until_it_runs_again(controller, pair
     assert "Do not reset cp2" in run.output
     assert joiner.sh("ls /var/lib/etcd/member/wal/*.wal").stdout
 
-    joiner.run("mv", "/tmp/etcd.yaml", "/etc/kubernetes/manifests/")
+    joiner.sh("mv /tmp/etcd.yaml /etc/kubernetes/manifests/; systemctl start kubelet")
     observe.until("quorum", lambda: observe.is_ready(first))
     run = controller.revert("cp2")
 
