@@ -89,6 +89,7 @@ class ActionModule(ControllerAction):
             "undo_timeout": attempt.undo_timeout,
             "address": host.address,
             "verify_tasks": host.wishes.get("verify_tasks", ""),
+            "revisit": operation == "revert",
             "keep": host.wishes.get("keep", False),
             # The host's outcome until its turn comes, while it runs, and if all goes well.
             "outcome": asdict(Outcome(SKIPPED, "An earlier control plane has failed.")),

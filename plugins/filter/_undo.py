@@ -24,7 +24,7 @@ def outcome(results: Mapping[str, Result], task: Mapping[str, Any], error: Mappi
 def _undo(results: Mapping[str, Result], task: Mapping[str, Any]) -> Undo:
     # Ansible hands over lazy containers, which cannot be copied.
     plain = json.loads(json.dumps(results, default=str))
-    return Undo(Attempt(**task["attempt"]), plain, keep=task["keep"])
+    return Undo(Attempt(**task["attempt"]), plain, keep=task["keep"], revisit=task["revisit"])
 
 
 class FilterModule:

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._attempt import journal
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, Attempt
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
+from ..module_utils._host import kubelet
 from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, Outcome, error_of, revert_command
 
 Result = Mapping[str, Any]
@@ -35,10 +36,12 @@ def chosen_helper(probes: Result) -> dict[str, str]:
 
 
 class Undo:
-    def __init__(self, attempt: Attempt, results: Mapping[str, Result], *, keep: bool) -> None:
+    def __init__(self, attempt: Attempt, results: Mapping[str, Result], *, keep: bool, revisit: bool) -> None:
+        """`revisit` is for an attempt of an earlier run, to whose host anything may have happened since."""
         self._attempt = attempt
         self._results = results
         self._keep = keep
+        self._revisit = revisit
 
     def due(self) -> dict[str, bool]:
         joins = self._attempt.kind != BOOTSTRAP
@@ -53,9 +56,9 @@ class Undo:
             "abort": bool(self._helper["name"]),
             "finish_commit": stays and in_cluster,
             "close": self._verdict == _COMMIT and may_close,
-            "abandon": self._verdict == _OVERTAKEN and may_close,
             # Until the host's journal is closed, only the record knows that there was a commit.
-            "close_record": joins and (self._done("close") or self._done("abandon")),
+            "close_record": joins and (self._done("close") or (self._verdict == _OVERTAKEN and may_close)),
+            "abandon": self._verdict == _OVERTAKEN and (self._done("close_record") or not joins),
             "withdraw": abort and on_host and self._owns_member and self._intended("start_control_plane"),
             "remove_member": abort and self._owns_member,
             "stop": abort and on_host and self._etcd_may_stop,
@@ -79,11 +82,15 @@ class Undo:
 
         known["undone"] = [deed for name, deed in _DEEDS.items() if self._done(name) and self._saw(name, "changed")]
         known["never_undone"] = self._saw("restore", "never_undone") or []
+        state = self._saw("close", "state") or self._saw("fence", "state")
+        if state == journal.REVERTED:  # by another run
+            return Outcome(REVERTED, **known)
         left = self._left()
-        if self._done("close") or self._saw("fence", "state") == journal.COMMITTED:
+        if state == journal.COMMITTED:
             return Outcome(COMMITTED, left=left, **known)
-        if self._done("abandon"):
-            steps = ["Check that the host is as you want it. The attempt is closed, and blocks nothing."]
+        if state == journal.ABANDONED or self._done("abandon"):
+            steps = ["The attempt is closed. Check that the host and what is left are as you want them."]
+            left = left or ["the Node and any etcd member of a host that was reset after it had committed"]
             return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **known)
         if not left:
             return Outcome(REVERTED, **known)
@@ -93,8 +100,10 @@ class Undo:
 
     @property
     def _wanted(self) -> bool:
-        """The journal is written first, so without one nothing was done anywhere."""
-        return not self._keep and self._saw("fence", "state") != "absent"
+        """The journal is written first, so without an unfinished one there is nothing to undo anywhere."""
+        if self._keep or (self._revisit and not self._done("fence")):
+            return False
+        return self._saw("fence", "state") not in ("absent", journal.REVERTED, journal.ABANDONED)
 
     @property
     def _verdict(self) -> str:
@@ -105,7 +114,7 @@ class Undo:
         if self._saw("fence", "overtaken"):
             return _OVERTAKEN
         if self._attempt.kind == BOOTSTRAP:
-            return _ABORT if self._done("fence") and not self._saw("fence", "objection") else _UNKNOWN
+            return _ABORT if self._done("fence") and not self._saw("fence", "doubt") else _UNKNOWN
         # The commit is asked for only after the seal.
         cannot_have_committed = self._done("fence") and not self._intended("seal")
         return _ABORT if self._done("abort") or cannot_have_committed else _UNKNOWN
@@ -121,14 +130,14 @@ class Undo:
             return True
         if self._owns_member:
             return self._done("remove_member")
-        return self._saw("abort", "member_listed") is False
+        return self._done("abort") and not self._saw("abort", "member_id")
 
     @property
     def _helper(self) -> dict[str, str]:
         return chosen_helper(self._results.get("find_helper", {}))
 
     def _left(self) -> list[str]:
-        left = [self._saw("fence", "objection") or ""]
+        left = [self._saw("fence", "doubt") or ""]
         if self._attempt.kind != BOOTSTRAP:
             left.append(self._helper["problem"])
         # An undo that failed has left nothing if the fresh looks that follow it find nothing.
@@ -136,9 +145,11 @@ class Undo:
             left += [f"{name} failed: {error_of(it)}" for name, it in self._results.items() if it.get("failed")]
         left += (self._saw("release", "residue") or []) + (self._saw("restore", "residue") or [])
         if self._verdict == _OVERTAKEN:
-            left.append("kubeadm has been run on the host since, so its files, Node and etcd member are left alone")
+            member = self._saw("abort", "member_id")
+            what = f"the host, its Node and etcd member {member}" if member else "the host and its Node"
+            left.append(f"{what}, since {self._saw('fence', 'overtaken')}")
         elif self._verdict != _COMMIT and not self._done("restore"):
-            keys = "the cluster's CA keys" if self._attempt.kind == CONTROL_PLANE else "its kubelet's key"
+            keys = "its kubelet's key" if self._attempt.kind == WORKER else "the cluster's CA keys"
             left.append(f"the host is not restored, and may still hold {keys}")
         return [item for item in left if item]
 
@@ -147,7 +158,8 @@ class Undo:
             return []
         return [
             f"Do not reset {self._attempt.host} or delete its etcd data: it may be a voter that quorum needs.",
-            "If the cluster has lost quorum, get the host's etcd to run again. Its data is intact.",
+            "If the cluster has lost quorum, get the host's etcd to run again: its data is intact. Restart its kubelet,"
+            f" after removing {kubelet.GUARD} if the host has rebooted.",
         ]
 
     def _done(self, name: str) -> bool:

@@ -81,5 +81,9 @@ def test_a_cluster_that_others_have_joined_is_never_reverted(lab, controller, fo
 
     run = controller.revert("cp1").expect(cp1="needs_operator")
 
-    assert "Others have joined its cluster: n11." in run.report["cp1"]["left"]
+    assert "others have joined its cluster (n11)" in run.report["cp1"]["left"][0]
+    founder.reboot()
+    observe.until("the API server after a reboot", lambda: observe.is_ready(founder))
     assert sorted(observe.nodes(founder)) == ["n1", "n11"]
+    assert "cleanjoin" not in str(observe.as_kubeadm_leaves_it(founder, founder))
+    controller.play("cluster").expect(cp1="unchanged")

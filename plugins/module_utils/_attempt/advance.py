@@ -13,7 +13,7 @@ from .._kubeadm import layout, written
 from .._kubeadm.phases import Phases
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from . import credentials, node
-from .journal import COMMITTED, COMMITTING, OPEN, Journal
+from .journal import ABANDONED, COMMITTED, COMMITTING, OPEN, Journal
 from .model import BOOTSTRAP, TAINT, Result
 
 _SLACK = 60
@@ -72,24 +72,39 @@ def seal(journal: Journal) -> Result:
 def close(journal: Journal) -> Result:
     """Follow the cluster's decision to commit. For a bootstrap, this is the decision."""
     if journal.state == COMMITTED:
-        return {"changed": False}
+        return {"changed": False, "state": COMMITTED}
     if journal.state == OPEN and journal.attempt.kind == BOOTSTRAP:
         _require_unfenced(journal)
     elif journal.state not in (OPEN, COMMITTING):
         raise Failure(f"Attempt {journal.attempt.id} is {journal.state}, and cannot be committed.")
     journal.state = COMMITTING
     journal.save()
+    _remove_marks(journal)
+    # Someone may have reset the host while its commit was unfinished.
+    journal.finish(COMMITTED if layout.KUBELET_CONF.exists() else ABANDONED)
+    return {"changed": True, "state": journal.state}
 
-    attempt = journal.attempt
-    flags = written.without_item(layout.KUBELET_FLAGS.read_text(), "node-labels", attempt.label)
-    flags = written.without_item(flags, "register-with-taints", TAINT)
-    disk.write_atomically(layout.KUBELET_FLAGS, flags, layout.KUBELET_FLAGS.stat().st_mode & 0o777)
+
+def abandon(journal: Journal) -> Result:
+    """End an attempt that did not commit, on a host that others have built on since."""
+    journal.snapshot.lift_guard()
+    _remove_marks(journal)
+    journal.finish(ABANDONED)
+    return {"changed": True}
+
+
+def _remove_marks(journal: Journal) -> None:
+    attempt, flags = journal.attempt, written.text_of(layout.KUBELET_FLAGS)
+    if attempt.label not in flags:
+        return
     if attempt.kind == BOOTSTRAP:
-        api, deadline = connect_local(), Deadline(attempt.step_timeout)
+        api, deadline = connect_local(), Deadline(attempt.undo_timeout)
         wait_for("the Node to lose its joining taint", lambda: node.unmark(api, attempt, journal.taints), deadline)
         wait_for("the token to be revoked", lambda: credentials.revoke_token(api, attempt), deadline)
-    journal.finish(COMMITTED)
-    return {"changed": True}
+    flags = written.without_item(
+        written.without_item(flags, "node-labels", attempt.label), "register-with-taints", TAINT
+    )
+    disk.write_atomically(layout.KUBELET_FLAGS, flags, layout.KUBELET_FLAGS.stat().st_mode & 0o777)
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def issue_token(api: Api, attempt: Attempt, token: str) -> None:
         "description": attempt.token_description,
         "token-id": attempt.token_id,
         "token-secret": token.partition(".")[2],
-        "expiration": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + lifetime)),
+        "expiration": _timestamp_in(lifetime),
         "usage-bootstrap-authentication": "true",
         "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
     }
@@ -64,15 +64,17 @@ class Upload:
     secret_before: Object | None  # an operator's own copy, which is encrypted with their key
     owners_before: list[str]
     had_access: bool
+    over_by: str  # a token that was made later is not from this upload
     owner: str = ""  # empty until the upload is known to have ended
 
     @classmethod
-    def intended(cls, api: Api) -> Upload:
+    def intended(cls, api: Api, seconds: float) -> Upload:
         secret = api.get(_CERTS)
         return cls(
             secret_before=secret and {"data": secret.get("data"), "owners": secret["metadata"].get("ownerReferences")},
             owners_before=[token["metadata"]["name"] for token in _owner_tokens(api)],
             had_access=api.get(_CERTS_ACCESS[-1]) is not None,
+            over_by=_timestamp_in(seconds),
         )
 
     def done(self, api: Api) -> Upload:
@@ -105,7 +107,9 @@ class Upload:
 
     def _own_tokens(self, api: Api) -> list[Object]:
         new = [token for token in _owner_tokens(api) if token["metadata"]["name"] not in self.owners_before]
-        return [token for token in new if self.owner in ("", token["metadata"]["name"])]
+        if self.owner:
+            return [token for token in new if token["metadata"]["name"] == self.owner]
+        return [token for token in new if token["metadata"]["creationTimestamp"] <= self.over_by]
 
 
 def token_leftovers(api: Api, attempt: Attempt) -> list[str]:
@@ -120,6 +124,10 @@ def _own_token(api: Api, attempt: Attempt) -> Object | None:
 def _owner_tokens(api: Api) -> list[Object]:
     tokens = api.list(_SECRETS, fields=f"type={_TOKEN_TYPE}")
     return [token for token in tokens if _description(token) == _OWNER_DESCRIPTION]
+
+
+def _timestamp_in(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
 
 
 def _description(token: Object) -> str:

@@ -26,32 +26,37 @@ def stop_running_step(attempt_id: str) -> None:
 
 
 def fence(journal: Journal) -> Result:
-    overtaken = journal.state == OPEN and _is_overtaken(journal)
-    ours = journal.state == OPEN and not overtaken
-    objection = ""
-    if ours:
+    """`overtaken` says why the host is no longer the attempt's to undo, and `doubt` why that cannot be known."""
+    overtaken = doubt = ""
+    if journal.state == OPEN:
+        overtaken = _later_kubeadm_run(journal)
+    if journal.state == OPEN and not overtaken:
         _save_logs(journal)
-    if ours and layout.manifest("etcd").exists() and "stop" not in journal.intents:
-        _revive_etcd(journal)
-        objection = _who_has_joined(journal) if journal.attempt.kind == BOOTSTRAP else ""
+        if layout.manifest("etcd").exists() and "stop" not in journal.intents:
+            _revive_etcd(journal)
+        try:
+            overtaken = _who_has_joined(journal) if journal.attempt.kind == BOOTSTRAP else ""
+        except Failure as failure:
+            doubt = f"its etcd cannot say whether others have joined: {failure}"
     return {
-        "changed": ours,
+        "changed": journal.state == OPEN,
         "state": journal.state,
         "intents": journal.intents,
         "peer_url": journal.peer_url,
         "logs": str(journal.places.logs),
         "overtaken": overtaken,
-        "objection": objection,
+        "doubt": doubt,
     }
 
 
-def _is_overtaken(journal: Journal) -> bool:
-    """Whether someone has run kubeadm here since, so that what is new on the host is no longer the attempt's."""
-    flags = layout.KUBELET_FLAGS
-    is_rewritten = flags.exists() and flags.stat().st_mtime > journal.began
-    if is_rewritten and journal.attempt.label not in written.text_of(flags):
-        return True
-    return layout.manifest("etcd").exists() and not {"found", "start_etcd"}.intersection(journal.intents)
+def _later_kubeadm_run(journal: Journal) -> str:
+    flags = written.text_of(layout.KUBELET_FLAGS)
+    # A file that a power cut has torn lacks the label too.
+    is_rewritten = flags.rstrip().endswith('"') and layout.KUBELET_FLAGS.stat().st_mtime > journal.began
+    has_other_etcd = layout.manifest("etcd").exists() and not {"found", "start_etcd"}.intersection(journal.intents)
+    if has_other_etcd or (is_rewritten and journal.attempt.label not in flags):
+        return "kubeadm has set the host up anew since"
+    return ""
 
 
 def _revive_etcd(journal: Journal) -> None:
@@ -73,14 +78,17 @@ def _who_has_joined(journal: Journal) -> str:
         nodes = {key.removeprefix(_NODE_KEYS) for key in Store(etcd).keys(_NODE_KEYS, limit=10)}
         return nodes | {member.name or member.id for member in members if len(members) > 1}
 
-    came_up = "founded" in journal.intents
+    # One of kubeadm's last phases points kubelet.conf at this file. An operator may have run it by hand.
+    came_up = "founded" in journal.intents or "kubelet-client-current.pem" in written.text_of(layout.KUBELET_CONF)
+    must_answer = came_up and "stop" not in journal.intents
     try:
-        found = wait_for("etcd", names, Deadline(journal.attempt.undo_timeout if came_up else 0))
-    except Failure as failure:
-        # Nobody can have joined a cluster that never came up.
-        return f"Its etcd cannot say whether others have joined: {failure}" if came_up else ""
+        found = wait_for("etcd", names, Deadline(journal.attempt.undo_timeout if must_answer else 0))
+    except Failure:
+        if must_answer:
+            raise
+        return ""  # Nobody can have joined a cluster that never came up.
     others = sorted(found - {journal.attempt.node_name})
-    return f"Others have joined its cluster: {', '.join(others)}." if others else ""
+    return f"others have joined its cluster ({', '.join(others)})" if others else ""
 
 
 def _save_logs(journal: Journal) -> None:

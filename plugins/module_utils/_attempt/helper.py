@@ -57,7 +57,7 @@ class Helper:
         self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
         if attempt.kind == CONTROL_PLANE:
             leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
-            upload = self._wait("kubeadm-certs", lambda: Upload.intended(api))
+            upload = self._wait("kubeadm-certs", lambda: Upload.intended(api, attempt.undo_timeout))
             self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
             self._upload_certificates(configuration, secrets.certificate_key)
             self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: upload.done(api))))
@@ -95,7 +95,7 @@ class Helper:
             "recorded": bool(record),
             "committed": bool(record and record.committed),
             "peer_url": record.peer_url if record else "",
-            "member_listed": bool(member),
+            "member_id": member.id if member else "",
             "volumes": self._host_volumes(),
         }
 

@@ -20,11 +20,11 @@ _ON_JOURNAL: dict[str, Callable[..., Result]] = {
         advance.start_control_plane,
         advance.seal,
         advance.close,
+        advance.abandon,
         fence.fence,
         retreat.withdraw,
         retreat.stop,
         retreat.restore,
-        retreat.abandon,
     )
 }
 HOST_STEPS = ["begin", *_ON_JOURNAL]
@@ -43,6 +43,9 @@ def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], secrets: str
             target = given["target"] and begin.Target(**given["target"])
             return begin.begin(attempt, Secrets.parse(secrets or ""), given["address"], target)
         journal = Journal.load(attempt.id)
+        if journal and journal.finished and step not in ("fence", "close"):
+            # The host may have joined anew since, and this journal's snapshot would undo that.
+            raise Refusal(f"Attempt {attempt.id} is already {journal.state}.")
         if journal:
             return _ON_JOURNAL[step](journal, **given)
     if step == "fence":

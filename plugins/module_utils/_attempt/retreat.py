@@ -10,7 +10,7 @@ from .._host import disk, kubelet
 from .._host.runtime import Container
 from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
-from .journal import ABANDONED, REVERTED, Journal
+from .journal import REVERTED, Journal
 from .model import Result
 
 _PATIENCE = 60
@@ -61,13 +61,6 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Result:
     if cluster_is_clean and not findings.residue:
         journal.finish(REVERTED)
     return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}
-
-
-def abandon(journal: Journal) -> Result:
-    """Leave the host to whoever has run kubeadm on it since."""
-    journal.snapshot.lift_guard()
-    journal.finish(ABANDONED)
-    return {"changed": True}
 
 
 def _containers(journal: Journal) -> list[Container]:

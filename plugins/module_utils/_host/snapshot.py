@@ -12,7 +12,7 @@ from typing import Any
 from .._errors import Failure
 from . import disk, kubelet, network, programs
 from .files import Tree
-from .mounts import is_within, mounts_within
+from .mounts import is_within, mount_points, mounts_within
 from .runtime import Pod, Runtime
 
 _LOG_FOLDERS = ("/var/log/pods", "/var/log/containers")
@@ -115,7 +115,8 @@ class Snapshot:
     def _clear_volume(self, path: str, writable: bool, aside: Path) -> list[str]:
         """Move a hostPath volume aside if it is provably new. Returns what is left, in words."""
         new = [str(step) for step in (Path(path), *Path(path).parents) if self._was_absent(step)]
-        if not new:
+        # What lies on a newly mounted disk or share need not be new itself.
+        if not new or set(new[1:]).intersection(mount_points()):
             return [f"{path} was writable for Pods, and is left as it is"] if writable else []
         try:
             disk.move_aside(path, aside)

@@ -39,18 +39,18 @@
       when: __cleanjoin_due.close
       register: __cleanjoin_close
 
-    - name: Leave alone a host on which someone has run kubeadm since
-      cleanjoin.k8s._host_step:
-        step: abandon
-      when: __cleanjoin_due.abandon
-      register: __cleanjoin_abandon
-
     - name: Close the record of a host that stays
       cleanjoin.k8s._cluster_step:
         step: close_record
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.close_record
       register: __cleanjoin_close_record
+
+    - name: Leave alone a host that others have built on since
+      cleanjoin.k8s._host_step:
+        step: abandon
+      when: __cleanjoin_due.abandon
+      register: __cleanjoin_abandon
 
     - name: Take the host's API server out
       cleanjoin.k8s._host_step:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+import time
 
 import yaml
 
@@ -73,8 +74,9 @@ def cluster(lab, size):
     if not lab.has_snapshot(name):
         _build(lab, size)
         lab.snapshot(name)
+    booted = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())
     hosts = lab.restore(name)
-    _settle(hosts)
+    _settle(hosts, booted)
     return hosts
 
 
@@ -93,7 +95,7 @@ def _build(lab, size):
         observe.kubectl(first, "delete", kind, "kubeadm:kubeadm-certs", "--namespace=kube-system", "--ignore-not-found")
 
 
-def _settle(hosts):
+def _settle(hosts, booted):
     for host in hosts:
         observe.until(f"the API server of {host.name}", lambda host=host: observe.is_ready(host))
     # Or the controllers would first wait for the leases of their former selves to run out.
@@ -102,3 +104,10 @@ def _settle(hosts):
     observe.until("new leaders", lambda: observe.kubectl(hosts[0], "get", *leases, check=False).returncode == 0)
     addresses = sorted(host.address for host in hosts)
     observe.until("every API server's endpoint", lambda: observe.cluster_state(hosts[0])["API servers"] == addresses)
+
+    def renewed_identities():
+        leases = observe.objects(hosts[0], "leases", "--selector=apiserver.kubernetes.io/identity")
+        return sum(lease["spec"]["renewTime"] > booted for lease in leases)
+
+    # Those of a snapshot that is over an hour old are collected at boot, and come back a little later.
+    observe.until("every API server's Lease", lambda: renewed_identities() == len(hosts))

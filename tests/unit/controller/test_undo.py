@@ -21,7 +21,19 @@ STEPS = {
 DESTRUCTIVE = {"withdraw", "remove_member", "stop", "delete_node", "restore"}
 
 
-def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=False, objection="", overtaken=False):
+def revert(
+    kind,
+    reached,
+    *,
+    failing=(),
+    committed=False,
+    node="ours",
+    keep=False,
+    doubt="",
+    overtaken="",
+    state="open",
+    revisit=False,
+):
     """Returns the undos that succeeded, in order, and the outcome."""
     intents, done, results = STEPS[kind][:reached], [], {}
     owns_member = kind == "control_plane"
@@ -31,26 +43,27 @@ def revert(kind, reached, *, failing=(), committed=False, node="ours", keep=Fals
         left |= {"revoke"} | ({"delete_node"} if node == "ours" else set())
         return {
             "fence": {
-                "state": "committing" if committed and kind == "bootstrap" else "open",
+                "state": "committing" if committed and kind == "bootstrap" else state,
                 "intents": intents,
-                "objection": objection,
+                "doubt": doubt,
                 "overtaken": overtaken,
             },
             "find_helper": {"results": [{"item": "cp1", "usable": True}]},
-            "abort": {"recorded": True, "committed": committed, "peer_url": "url" * owns_member, "member_listed": True},
+            "abort": {"recorded": True, "committed": committed, "peer_url": "url" * owns_member, "member_id": "a2"},
+            "close": {"state": "committed"},
             "find_node": {"name": "" if node == "a stranger's" else "n2", "uid": "uid" if node == "ours" else ""},
             "release": {"residue": sorted(left - set(done))},
         }.get(name, {})
 
     for name in ORDER:
-        if name != "fence" and not Undo(an_attempt(kind), results, keep=keep).due()[name]:
+        if name != "fence" and not Undo(an_attempt(kind), results, keep=keep, revisit=revisit).due()[name]:
             results[name] = {"changed": False, "skipped": True}
         elif name in failing:
             results[name] = {"changed": False, "failed": True, "msg": "it broke"}
         else:
             results[name] = {"changed": True, **answer(name)}
             done.append(name)
-    return done, Undo(an_attempt(kind), results, keep=keep).outcome("the first error", "a task")
+    return done, Undo(an_attempt(kind), results, keep=keep, revisit=revisit).outcome("the first error", "a task")
 
 
 @st.composite
@@ -100,9 +113,21 @@ def test_the_invariants_hold_whichever_undos_fail(situation):
 @given(situations())
 def test_a_host_on_which_kubeadm_was_run_since_is_never_undone(situation):
     situation["failing"] -= {"fence"}
-    done, outcome = revert(**situation | {"committed": False}, overtaken=True)
+    done, outcome = revert(**situation | {"committed": False}, overtaken="someone has built on it")
     assert not DESTRUCTIVE.intersection(done)
     assert outcome.outcome in ("needs_operator", "residue")
+    assert "abandon" not in done or situation["kind"] == "bootstrap" or "close_record" in done
+
+
+@given(situations(), st.sampled_from(["reverted", "abandoned"]))
+def test_an_attempt_that_another_run_has_finished_is_not_undone_again(situation, state):
+    situation["failing"] -= {"fence"}
+    assert revert(**situation | {"committed": False}, state=state)[0] == ["fence"]
+
+
+def test_an_earlier_runs_attempt_is_not_undone_without_a_look_at_its_host():
+    done, outcome = revert("control_plane", 3, failing={"fence"}, revisit=True)
+    assert (done, outcome.outcome) == ([], "needs_operator")
 
 
 def test_a_lost_host_does_not_stop_the_clusters_half():
@@ -125,9 +150,9 @@ def test_a_member_that_cannot_be_removed_keeps_its_data_but_not_its_credentials(
     assert outcome.outcome == "needs_operator"
 
 
-def test_keep_and_a_cluster_that_others_joined_undo_nothing():
+def test_keep_and_a_cluster_that_others_may_have_joined_undo_nothing():
     assert revert("worker", 1, keep=True)[0] == ["fence"]
-    assert revert("bootstrap", 1, objection="Others have joined")[0] == ["fence"]
+    assert revert("bootstrap", 1, doubt="etcd is silent")[0] == ["fence"]
 
 
 def test_the_error_is_the_failed_items_and_shows_no_token():
