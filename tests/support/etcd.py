@@ -200,17 +200,24 @@ class Etcd(ExitStack):
         return self.try_ctl("put", "probe", "value", via=via).returncode == 0
 
     def fill(self) -> None:
-        """Write until the database file itself is over a quota of SMALL_QUOTA, and the alarm is raised."""
-        for index in range(100):
-            if "database space exceeded" in self.try_ctl("put", f"ballast/{index}", stdin="x" * 100_000).stderr:
-                break
-            self.ctl("endpoint", "hashkv")  # commits the batch, so that the file grows now
+        """Put a lone server's database file over its quota, and raise the alarm.
+
+        Writes are refused before they would cross the quota, so it is the quota that is lowered afterwards.
+        """
+        (server,) = self.servers
+        assert server.process
+        assert self.try_ctl("put", "ballast", stdin="x" * 2 * _QUOTA_BYTES).returncode == 0
+        server.process.terminate()
+        server.process.wait()
+        server.flags.append(f"--quota-backend-bytes={_QUOTA_BYTES}")
+        self.restart(server)
+        self.await_serving(server)
+        assert not self.takes_writes()
         assert "NOSPACE" in self.ctl("alarm", "list")
-        assert self.status(self.servers[0])["dbSize"] > _QUOTA_BYTES
+        assert self.status(server)["dbSize"] > _QUOTA_BYTES
 
 
 _QUOTA_BYTES = 300_000
-SMALL_QUOTA = f"--quota-backend-bytes={_QUOTA_BYTES}"
 
 
 def _initial_cluster(servers: Sequence[Server]) -> str:

@@ -1,4 +1,4 @@
-from tests.support.etcd import SMALL_QUOTA, Etcd
+from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
 
 
@@ -100,7 +100,7 @@ def test_without_quorum_nothing_is_sent_and_nothing_counts_as_absent(etcd: Etcd,
 
 
 def test_membership_can_be_changed_when_the_database_is_full(etcd: Etcd, user: User) -> None:
-    (cp1,) = etcd.bootstrap(1, SMALL_QUOTA)
+    (cp1,) = etcd.bootstrap(1)
     etcd.fill()
     cp2 = etcd.new_server()
 

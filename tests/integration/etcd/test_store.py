@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.store import Store
 
-from tests.support.etcd import SMALL_QUOTA, Etcd
+from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
 
 
@@ -39,7 +39,7 @@ def test_a_transaction_whose_reply_is_lost_is_unknown_and_not_sent_again(etcd: E
 
 
 def test_a_full_database_takes_deletions_and_no_writes(etcd: Etcd, user: User) -> None:
-    etcd.bootstrap(1, SMALL_QUOTA)
+    etcd.bootstrap(1)
     store = Store(user.cluster())
     assert store.transact({}, put={"claim": "mine", "record": "begun"})
     etcd.fill()
