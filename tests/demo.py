@@ -25,7 +25,12 @@ def demonstrate(lab, controller):
     say("ansible-playbook cleanjoin.k8s.cluster: one control plane and a worker")
     controller.inventory("cp1", "w1")
     controller.play("cluster").expect(cp1="committed", w1="committed")
-    observe.until("the mirror Pods", lambda: len(observe.objects(first, "pods")) == 4)
+    # Kubelets make these in their own time, and the comparison below must not take them for leftovers.
+    late = {"Lease kube-node-lease/n1", "Lease kube-node-lease/n11", "CSINode /n1", "CSINode /n11"}
+    late |= {
+        f"Pod kube-system/{name}-n1" for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    }
+    observe.until("the new cluster to settle", lambda: late <= observe.cluster_state(first).keys())
     show_cluster(first)
 
     say("ansible-playbook cleanjoin.k8s.join: cp2's etcd becomes a voter, and then its API server will not start")
@@ -36,7 +41,8 @@ def demonstrate(lab, controller):
 
     say("The join failed. This is what etcdctl, kubectl and the host say now")
     show_cluster(first)
-    assert observe.cluster_state(first) == cluster
+    now = observe.cluster_state(first)
+    assert now == cluster, now.keys() ^ cluster.keys()
     print("Members, Nodes, Leases, Secrets, Pods and CSRs are as before.")
     assert observe.host_state(joiner) == host
     print("cp2's files, containers, ports, mounts and kubelet service are as before.")
