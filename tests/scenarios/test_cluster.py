@@ -64,19 +64,14 @@ def test_cluster_builds_what_bare_kubeadm_builds_and_shows_no_credential(lab, co
 
     assert again.output.count("changed=0") == len(NAMES)
 
-    def heartbeats():
-        leases = observe.objects(first, "leases")
-        return {
-            it["metadata"]["name"]: it["spec"]["renewTime"] for it in leases if "node" in it["metadata"]["namespace"]
-        }
-
+    observe.until("every kubelet's Lease", lambda: len(observe.heartbeats(first)) == len(NAMES))
     for host in hosts:
         host.off()
     lab.up(*NUMBERS)
     for host in hosts[:3]:
         observe.until(f"the API server of {host.name}", lambda host=host: observe.is_ready(host))
-    after_boot = heartbeats()
-    observe.until("a heartbeat of each kubelet", lambda: not heartbeats().items() & after_boot.items())
+    after_boot = observe.heartbeats(first)
+    observe.until("a heartbeat of each kubelet", lambda: not observe.heartbeats(first).items() & after_boot.items())
     assert len(after_boot) == len(NAMES)
     assert (observe.members(first), [observe.as_kubeadm_leaves_it(first, host) for host in hosts]) == built
 

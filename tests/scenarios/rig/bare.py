@@ -111,3 +111,4 @@ def _settle(hosts, booted):
 
     # Those of a snapshot that is over an hour old are collected at boot, and come back a little later.
     observe.until("every API server's Lease", lambda: renewed_identities() == len(hosts))
+    observe.until("every kubelet's Lease", lambda: len(observe.heartbeats(hosts[0])) == len(hosts))

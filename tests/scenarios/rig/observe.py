@@ -32,6 +32,12 @@ def nodes(host):
     return {node["metadata"]["name"]: node for node in objects(host, "nodes")}
 
 
+def heartbeats(host):
+    """When each kubelet last renewed its Lease. A new kubelet can take ten seconds to make one."""
+    leases = objects(host, "leases", "--field-selector=metadata.namespace=kube-node-lease")
+    return {lease["metadata"]["name"]: lease["spec"]["renewTime"] for lease in leases}
+
+
 def is_ready(host):
     return kubectl(host, "get", "--raw=/readyz", "--request-timeout=3s", check=False).returncode == 0
 
