@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import time
 from dataclasses import dataclass, replace
-from typing import Any
 
-from .._kube.api import Api
+from .._kube.api import Api, Object
+from .._kube.node_cleanup import CSRS
 from .._waiting import OVERALL_FACTOR
 from .model import Attempt
 
@@ -17,11 +17,8 @@ _CERTS_ACCESS = tuple(
     f"/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/{kind}/kubeadm:kubeadm-certs"
     for kind in ("rolebindings", "roles")
 )
-_CSRS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 _TOKEN_TYPE = "bootstrap.kubernetes.io/token"
 _OWNER_DESCRIPTION = "Proxy for managing TTL for the kubeadm-certs secret"
-
-Object = dict[str, Any]
 
 
 def issue_token(api: Api, attempt: Attempt, token: str) -> None:
@@ -52,9 +49,9 @@ def revoke_token(api: Api, attempt: Attempt) -> None:
 
 def delete_requests(api: Api, attempt: Attempt) -> None:
     """The CSRs that were made with the token. They can be there without a Node."""
-    for request in api.list(_CSRS):
+    for request in api.list(CSRS):
         if request["spec"].get("username") == f"system:bootstrap:{attempt.token_id}":
-            _delete(api, _CSRS, request)
+            _delete(api, CSRS, request)
 
 
 @dataclass(frozen=True)

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from .._errors import Pending
-from .._kube.api import Api
+from .._kube.api import Api, Object
+from .._kube.node_cleanup import NODES
 from .model import LABEL, TAINT_KEY, Attempt
 
-_NODES = "/api/v1/nodes"
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
-
-Object = dict[str, Any]
 
 
 def named(api: Api, attempt: Attempt) -> Object | None:
     """The Node with the attempt's name, whoever it belongs to."""
-    return api.get(f"{_NODES}/{attempt.node_name}")
+    return api.get(f"{NODES}/{attempt.node_name}")
 
 
 def own(api: Api, attempt: Attempt) -> Object | None:
     """The Node with the attempt's label, whatever its name."""
-    return next((node for node in api.list(_NODES, labels=attempt.label) if _is_own(node, attempt)), None)
+    return next((node for node in api.list(NODES, labels=attempt.label) if _is_own(node, attempt)), None)
 
 
 def require_registered(api: Api, attempt: Attempt) -> None:
@@ -42,7 +39,7 @@ def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     taints = [taint for taint in node["spec"].get("taints", []) if taint["key"] != TAINT_KEY]
     present = {(taint["key"], taint["effect"]) for taint in taints}
     node["spec"]["taints"] = taints + [taint for taint in owed_taints if (taint["key"], taint["effect"]) not in present]
-    api.replace(f"{_NODES}/{node['metadata']['name']}", {"apiVersion": "v1", "kind": "Node", **node})
+    api.replace(f"{NODES}/{node['metadata']['name']}", {"apiVersion": "v1", "kind": "Node", **node})
 
 
 def host_volumes(api: Api, node_name: str) -> dict[str, bool]:
