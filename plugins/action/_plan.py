@@ -9,12 +9,10 @@ from dataclasses import asdict, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-import yaml
-
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
-from ..plugin_utils import _plan, _secrets
+from ..plugin_utils import _plan, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
-from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, SKIPPED, UNCHANGED, Outcome, revert_command
+from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, SKIPPED, UNCHANGED, Outcome, recover_command
 from ..plugin_utils._plan import Decision
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
@@ -25,54 +23,45 @@ class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
         operation, run = self._task.args["operation"], self._task.args["run"]
         hostvars = variables["hostvars"]
-        surveys = {result["item"]: result for result in self._task.args["other_surveys"]}
-        surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in run["hosts"]})
-        names = list(dict.fromkeys([*run["control_planes"], *run["hosts"]]))
-        hosts = [_host(name, surveys[name], run) for name in names]
-        earlier = {name: Outcome(**it) for name in names if (it := hostvars[name].get("__cleanjoin_outcome"))}
+        hosts = _surveyed.hosts(run, self._task.args["other_surveys"], hostvars)
+        earlier = {host.name: Outcome(**it) for host in hosts if (it := hostvars[host.name].get("__cleanjoin_outcome"))}
 
         if operation == "join":
             dropped = [name for name, outcome in earlier.items() if outcome.fails and name not in run["hosts"]]
             founders = (name for name, outcome in earlier.items() if outcome.planned.startswith(_DEEDS[BOOTSTRAP]))
             decisions = _plan.join(hosts, dropped, next(founders, ""))
         else:
-            decisions = _plan.bootstrap(hosts) if operation == "bootstrap" else _plan.revert(hosts)
+            decisions = _plan.bootstrap(hosts)
 
         cluster = cluster_of(hosts)
         tasks = {
-            host.name: self._task_for(host, decisions[host.name], operation, cluster, earlier.get(host.name))
+            host.name: self._task_for(host, decisions[host.name], cluster, earlier.get(host.name))
             for host in hosts
             if host.selected
         }
         queue = [name for name, task in tasks.items() if task["kind"] == CONTROL_PLANE]
         for previous, name in zip(queue, queue[1:]):
             tasks[name]["after"] = previous
-        working = [host.name for host in hosts if host.is_control_plane and "cluster" in host.facts]
+        if self._task.check_mode:
+            tasks.update(_after_recovery(tasks, self._task.args["recovery"]))
         return {
             "changed": False,
             "tasks": tasks,
             "queue": queue,
             "target": cluster and _target(cluster),
-            "working": working,
-            "helpers": list(dict.fromkeys([*working, *run["control_planes"]])),
+            **_surveyed.helpers(hosts),
         }
 
     def _task_for(
-        self, host: Host, decision: Decision, operation: str, cluster: Cluster | None, earlier: Outcome | None
+        self, host: Host, decision: Decision, cluster: Cluster | None, earlier: Outcome | None
     ) -> dict[str, Any]:
         if not decision.kind:
-            # In `cluster`, the join must not forget what the bootstrap did.
-            stands = earlier and decision.outcome == UNCHANGED and (earlier.outcome == COMMITTED or earlier.planned)
-            outcome = earlier if earlier and stands else Outcome(decision.outcome, decision.cause)
+            outcome = earlier if earlier and _stands(earlier, decision) else Outcome(decision.outcome, decision.cause)
             return {"kind": "", "outcome": asdict(outcome)}
 
-        if operation == "revert":
-            attempt = Attempt(**host.facts["unfinished"]["attempt"])
-            planned = f"finish attempt {attempt.id}, by reverting it unless it has committed"
-        else:
-            host = host.as_founder() if decision.kind == BOOTSTRAP else host
-            attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
-            planned = f"{_DEEDS[decision.kind]}, with the Node name {attempt.node_name}"
+        host = host.as_founder() if decision.kind == BOOTSTRAP else host
+        attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
+        planned = f"{_DEEDS[decision.kind]}, with the Node name {attempt.node_name}"
         if self._task.check_mode:
             return {"kind": "", "outcome": asdict(Outcome(UNCHANGED, planned=planned, node_name=attempt.node_name))}
 
@@ -81,15 +70,15 @@ class ActionModule(ControllerAction):
             committed,
             outcome=NEEDS_OPERATOR,
             cause="The host was lost during the attempt.",
-            next_steps=[f"When it is back, run: {revert_command(host.name)}"],
+            next_steps=[f"When it is back, run: {recover_command(host.name)}"],
         )
         return {
+            "name": host.name,
             "kind": decision.kind,
             "attempt": asdict(attempt),
             "undo_timeout": attempt.undo_timeout,
             "address": host.address,
             "verify_tasks": host.wishes.get("verify_tasks", ""),
-            "revisit": operation == "revert",
             "keep": host.wishes.get("keep", False),
             # The host's outcome until its turn comes, while it runs, and if all goes well.
             "outcome": asdict(Outcome(SKIPPED, "An earlier control plane has failed.")),
@@ -98,12 +87,19 @@ class ActionModule(ControllerAction):
         }
 
 
-def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
-    facts = dict(survey["facts"])
-    if "cluster" in facts:
-        facts["cluster"] = {**facts["cluster"], "configuration": yaml.safe_load(facts["cluster"]["configuration"])}
-    wishes = survey.get("wishes", {})
-    return Host(name, name in run["control_planes"], name in run["hosts"], facts, wishes, survey["problem"])
+def _stands(earlier: Outcome, decision: Decision) -> bool:
+    """Whether what a recovery or the bootstrap has come to in this play says more than the decision does."""
+    if decision.outcome == UNCHANGED:
+        return earlier.outcome == COMMITTED or bool(earlier.planned) or earlier.outcome == NEEDS_OPERATOR
+    return earlier.fails
+
+
+def _after_recovery(tasks: Mapping[str, Any], recovery: Mapping[str, Any]) -> dict[str, Any]:
+    """Check mode recovers nothing, so it cannot tell which obstacles would be gone by then."""
+    planned = {name: outcome for name, outcome in recovery.items() if outcome["planned"]}
+    unknown = asdict(Outcome(SKIPPED, f"It depends on how the unfinished attempt of {', '.join(planned)} ends."))
+    held_up = (name for name, task in tasks.items() if planned and task["outcome"]["outcome"] != UNCHANGED)
+    return {name: {"kind": "", "outcome": it} for name, it in {**dict.fromkeys(held_up, unknown), **planned}.items()}
 
 
 def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:

@@ -18,12 +18,17 @@ class ActionModule(ControllerAction):
         # Hosts that an earlier role of this play has dropped are included.
         found = ((name, hostvars[name].get("__cleanjoin_outcome")) for name in variables["ansible_play_hosts_all"])
         outcomes = {name: Outcome(**outcome) for name, outcome in found if outcome}
+        # The run's first host answers for the attempts that have no host in it.
+        first = run["hosts"][0]
+        strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}
+        outcomes.update(strays)
         report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
 
         failures = {name: outcome for name, outcome in outcomes.items() if outcome.fails}
-        for name in run["hosts"]:
+        for name in (*run["hosts"], *strays):
             outcome = outcomes[name]
-            if outcome.planned or outcome.outcome not in (UNCHANGED, SKIPPED) or (failures and outcome.cause):
+            is_quiet = outcome.outcome in (UNCHANGED, SKIPPED) and not outcome.planned and not outcome.attempt
+            if not is_quiet or (failures and outcome.cause):
                 Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
         if run["report"]:
             try:
@@ -33,11 +38,12 @@ class ActionModule(ControllerAction):
         founders = (name for name in run["control_planes"] if name in outcomes and outcomes[name].outcome == COMMITTED)
         source = next(iter((*self._task.args["working"], *founders)), "")
         wants_kubeconfig = run["kubeconfig_dest"] and not failures.keys() >= set(run["hosts"])
+        errors = {name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items()}
+        for name in strays.keys() & errors.keys():
+            errors.setdefault(first, f"{name}: {errors[name]}")
         return {
             "changed": False,
             "kubeconfig_source": source if wants_kubeconfig else "",
-            "failures": {
-                name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items() if name in run["hosts"]
-            },
+            "failures": {name: error for name, error in errors.items() if name in run["hosts"]},
             "ansible_stats": {"data": {"cleanjoin": report}, "per_host": False, "aggregate": False},
         }

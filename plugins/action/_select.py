@@ -38,6 +38,7 @@ class ActionModule(ControllerAction):
         return {
             "changed": False,
             "hosts": [host for host in members if host in wanted],
+            "is_whole": wanted == set(members),
             "control_planes": control_planes,
             "report": _destination("cleanjoin_report", settings.report),
             "kubeconfig_dest": _destination("cleanjoin_kubeconfig_dest", settings.kubeconfig_dest),

@@ -29,7 +29,14 @@ _KINDS = {
 class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         result = super().run(tmp, task_vars)
-        return {"changed": False, "facts": {}, "problem": error_of(result)} if result.get("failed") else result
+        if not result.get("failed"):
+            return result
+        return {
+            "changed": False,
+            "facts": {},
+            "problem": error_of(result),
+            "unreadable": bool(result.get("unreadable")),
+        }
 
     def perform(self, variables: Variables) -> Result:
         kind = _KINDS.get((self._task.args.get("operation"), self._task.args.get("control_plane")))
@@ -59,7 +66,7 @@ class ActionModule(Action):
             "verify_tasks": settings.verify_tasks and self._tasks_file(settings.verify_tasks, variables),
             "keep": settings.on_failure == "keep",
             "step_timeout": settings.step_timeout,
-            "tasks_timeout": settings.tasks_timeout,
+            "tasks_timeout": settings.tasks_timeout if settings.verify_tasks else 0,
         }
         # kubeadm validates the documents with credentials that will never be issued.
         return wishes, {**identity, "kind": kind, "secrets": _secrets.draw(_secrets.token_id(), given).to_text()}

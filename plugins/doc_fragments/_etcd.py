@@ -51,6 +51,9 @@ notes:
 
     SELECTOR = r"""
 options:
+  _attempt:
+    description: Private. Through it, this collection's roles stop a change whose attempt has lost its claim.
+    type: dict
   id:
     description:
       - The member's ID in hexadecimal, as C(etcdctl member list) prints it, in either case.

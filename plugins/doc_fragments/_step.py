@@ -16,6 +16,10 @@ options:
     description: The step's own arguments.
     type: dict
     default: {}
+  announced:
+    description: Set by the action plugin, once it has said what the step waits for.
+    type: bool
+    default: false
   secrets:
     description: The attempt's credentials and the user's kubeadm documents, as JSON.
     type: str

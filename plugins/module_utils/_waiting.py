@@ -17,15 +17,12 @@ class Deadline:
     """Runs out after `seconds` without progress, or at the overall limit."""
 
     def __init__(
-        self,
-        seconds: float,
-        clock: Callable[[], float] = time.monotonic,
-        sleep: Callable[[float], None] = time.sleep,
+        self, seconds: float, clock: Callable[[], float] | None = None, sleep: Callable[[float], None] | None = None
     ) -> None:
         self._seconds = seconds
-        self._clock = clock
-        self._sleep = sleep
-        self._started = self._progressed = clock()
+        self._clock = clock or time.monotonic
+        self._sleep = sleep or time.sleep
+        self._started = self._progressed = self._clock()
 
     @property
     def elapsed(self) -> float:

@@ -8,18 +8,12 @@ author: The cleanjoin.k8s maintainers
 extends_documentation_fragment: cleanjoin.k8s._step
 """
 
-from ..module_utils._attempt.helper import Helper
-from ..module_utils._attempt.model import Attempt, Secrets
-from ..module_utils._attempt.module import run_and_exit, step_module
+from ..module_utils._attempt.helper import CLUSTER_STEPS, run_on_helper
+from ..module_utils._attempt.module import run_step
 
 
 def main() -> None:
-    module = step_module(Helper.STEPS)
-    options = module.params
-    given = dict(options["given"])
-    if options["secrets"]:
-        given["secrets"] = Secrets.parse(options["secrets"])
-    run_and_exit(module, lambda: getattr(Helper(Attempt(**options["attempt"])), options["step"])(**given))
+    run_step(CLUSTER_STEPS, run_on_helper)
 
 
 if __name__ == "__main__":

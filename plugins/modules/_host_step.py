@@ -9,15 +9,11 @@ extends_documentation_fragment: cleanjoin.k8s._step
 """
 
 from ..module_utils._attempt.host import HOST_STEPS, run_on_host
-from ..module_utils._attempt.model import Attempt
-from ..module_utils._attempt.module import run_and_exit, step_module
+from ..module_utils._attempt.module import run_step
 
 
 def main() -> None:
-    module = step_module(HOST_STEPS)
-    options = module.params
-    attempt = Attempt(**options["attempt"])
-    run_and_exit(module, lambda: run_on_host(options["step"], attempt, options["given"], options["secrets"]))
+    run_step(HOST_STEPS, run_on_host)
 
 
 if __name__ == "__main__":

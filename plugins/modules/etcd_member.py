@@ -103,17 +103,21 @@ initial_cluster:
   sample: cp1=https://192.0.2.1:2380,cp4=https://192.0.2.4:2380
 """
 
+from ..module_utils._attempt import permit
 from ..module_utils._etcd.addition import Addition
-from ..module_utils._etcd.module import SELECTOR_OPTIONS, etcd_module, run_change
+from ..module_utils._etcd.module import CHANGE_OPTIONS, SELECTOR_OPTIONS, etcd_module, run_change
 from ..module_utils._etcd.removal import Removal
 
 
 def main() -> None:
     module = etcd_module(
-        {**SELECTOR_OPTIONS, "state": {"type": "str", "choices": ["present", "absent"], "default": "present"}},
+        {**CHANGE_OPTIONS, "state": {"type": "str", "choices": ["present", "absent"], "default": "present"}},
         required_if=[("state", "present", ["peer_urls"]), ("state", "absent", list(SELECTOR_OPTIONS), True)],
     )
-    run_change(module, Addition if module.params["state"] == "present" else Removal)
+    if module.params["state"] == "present":
+        run_change(module, Addition, permit.to_add)
+    else:
+        run_change(module, Removal, permit.to_remove)
 
 
 if __name__ == "__main__":

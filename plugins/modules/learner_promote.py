@@ -79,12 +79,13 @@ member:
       type: bool
 """
 
-from ..module_utils._etcd.module import SELECTOR_OPTIONS, etcd_module, run_change
+from ..module_utils._attempt import permit
+from ..module_utils._etcd.module import CHANGE_OPTIONS, SELECTOR_OPTIONS, etcd_module, run_change
 from ..module_utils._etcd.promotion import Promotion
 
 
 def main() -> None:
-    run_change(etcd_module(SELECTOR_OPTIONS, required_one_of=[list(SELECTOR_OPTIONS)]), Promotion)
+    run_change(etcd_module(CHANGE_OPTIONS, required_one_of=[list(SELECTOR_OPTIONS)]), Promotion, permit.to_promote)
 
 
 if __name__ == "__main__":

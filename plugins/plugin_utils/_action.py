@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kubeadm.config import Document
-from . import _documents, _settings
+from . import _documents, _link, _settings
 from ._settings import Settings
 
 Variables = dict[str, Any]
@@ -33,7 +33,8 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         super().run(tmp, task_vars)
         try:
-            return self.perform(task_vars or {})
+            with _link.watched(self._connection) if self._requires_connection else contextlib.nullcontext():
+                return self.perform(task_vars or {})
         except AnsibleConnectionFailure as error:
             host = self._task.delegate_to or (task_vars or {}).get("inventory_hostname")
             return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}

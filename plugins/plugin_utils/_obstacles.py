@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ..module_utils._kubeadm import config
 from . import _settings
-from ._outcome import revert_command
+from ._outcome import recover_command
 from ._surveyed import Cluster, Host
 
 
@@ -39,7 +39,7 @@ def against_attempt(host: Host, hosts: Sequence[Host]) -> str:
         return host.problem
     if host.facts["unfinished"]:
         attempt = host.facts["unfinished"]["attempt"]["id"]
-        return f"Attempt {attempt} is not finished on it. To finish it, run: {revert_command(host.name)}"
+        return f"Attempt {attempt} is not finished on it. To finish it, run: {recover_command(host.name)}"
     if host.facts["traces"]:
         return f"It has leftovers of a cluster: {', '.join(host.facts['traces'])}."
     if not host.selected:

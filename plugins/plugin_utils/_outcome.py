@@ -40,7 +40,7 @@ class Outcome:
 
     @property
     def fails(self) -> bool:
-        """`reverted` without a cause is the revert role doing what it was asked."""
+        """`reverted` without a cause is a recovery doing what it was asked."""
         if self.outcome == REVERTED:
             return bool(self.cause)
         return self.outcome not in (COMMITTED, UNCHANGED, SKIPPED)
@@ -59,8 +59,8 @@ class Outcome:
         return lines + ([f"logs: {self.logs}"] if self.logs else [])
 
 
-def revert_command(host: str) -> str:
-    return f"ansible {shlex.quote(host)} --become -m include_role -a name=cleanjoin.k8s.revert"
+def recover_command(host: str) -> str:
+    return f"ansible-playbook cleanjoin.k8s.recover --limit {shlex.quote(host)}"
 
 
 def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:

@@ -74,10 +74,6 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
     return decisions
 
 
-def revert(hosts: Sequence[Host]) -> dict[str, Decision]:
-    return {host.name: _decide_revert(host) for host in hosts if host.selected}
-
-
 def _claim_to_found(host: Host) -> tuple[bool, bool, bool]:
     """The InitConfiguration's address, its name or the endpoint may point at a host. Otherwise the first founds."""
     if not host.facts:
@@ -88,20 +84,6 @@ def _claim_to_found(host: Host) -> tuple[bool, bool, bool]:
         founder.node_name == host.node_name,
         host.facts.get("is_endpoint", False),
     )
-
-
-def _decide_revert(host: Host) -> Decision:
-    if not host.facts:
-        return _refuse(host.problem)
-    unfinished = host.facts["unfinished"]
-    if not unfinished:
-        return Decision(outcome=UNCHANGED)
-    if unfinished["live_for"]:
-        return _refuse(
-            f"Attempt {unfinished['attempt']['id']} may still be running."
-            f" If its run is dead, it can be reverted in {unfinished['live_for']} s."
-        )
-    return Decision(kind=unfinished["attempt"]["kind"])
 
 
 def _decide_join(host: Host, hosts: Sequence[Host], cluster: Cluster | None) -> Decision:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import yaml
+
 Cluster = Mapping[str, Any]
 
 
@@ -17,6 +19,7 @@ class Host:
     facts: Mapping[str, Any]  # empty if the host could not be looked at
     wishes: Mapping[str, Any] = field(default_factory=dict)  # from its variables
     problem: str = ""
+    has_unreadable_journal: bool = False
 
     @property
     def node_name(self) -> str:
@@ -37,6 +40,30 @@ class Host:
     @property
     def has_cluster(self) -> bool:
         return bool(self.facts) and self.facts["runs_api_server"] and not self.facts["unfinished"]
+
+
+def hosts(
+    run: Mapping[str, Any], other_surveys: Sequence[Mapping[str, Any]], hostvars: Mapping[str, Any]
+) -> list[Host]:
+    """The inventory's control planes, and the run's hosts."""
+    surveys = {result["item"]: result for result in other_surveys}
+    surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in run["hosts"]})
+    return [_host(name, surveys[name], run) for name in dict.fromkeys([*run["control_planes"], *run["hosts"]])]
+
+
+def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
+    facts = dict(survey["facts"])
+    if "cluster" in facts:
+        facts["cluster"] = {**facts["cluster"], "configuration": yaml.safe_load(facts["cluster"]["configuration"])}
+    roles = name in run["control_planes"], name in run["hosts"]
+    return Host(name, *roles, facts, survey.get("wishes", {}), survey["problem"], survey.get("unreadable", False))
+
+
+def helpers(hosts: Sequence[Host]) -> dict[str, list[str]]:
+    """The control planes that were seen to work, and the order in which all of them are tried."""
+    control_planes = [host for host in hosts if host.is_control_plane]
+    working = [host.name for host in control_planes if "cluster" in host.facts]
+    return {"working": working, "helpers": list(dict.fromkeys([*working, *(host.name for host in control_planes)]))}
 
 
 def cluster_of(hosts: Sequence[Host]) -> Cluster | None:

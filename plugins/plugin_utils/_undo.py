@@ -1,4 +1,4 @@
-"""The rules of the one undo path: which undo is due, and how it all ended. No I/O.
+"""The rules of the one undo path: which undo is due. No I/O.
 
 They read the results of the undos so far. One that failed or was skipped proves nothing, so whatever
 depends on it is not due, and whatever does not goes ahead.
@@ -7,24 +7,36 @@ depends on it is not due, and whatever does not goes ahead.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from ..module_utils._attempt import journal
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
-from ..module_utils._host import kubelet
-from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, Outcome, error_of, revert_command
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, Attempt
+from ._outcome import SKIPPED, error_of
 
 Result = Mapping[str, Any]
 
-_COMMIT, _ABORT, _OVERTAKEN, _UNKNOWN = "commit", "abort", "overtaken", "unknown"
+COMMIT, ABORT, OVERTAKEN, UNKNOWN = "commit", "abort", "overtaken", "unknown"
 
-_DEEDS = {
-    "remove_member": "removed the etcd member",
-    "stop": "stopped the kubelet and its Pods",
-    "revoke": "revoked the credentials",
-    "delete_node": "deleted the Node and what it left",
-    "restore": "restored files and services",
-}
+_MOST_PASSES = 3
+
+
+@dataclass(frozen=True)
+class Case:
+    """An attempt to finish, and what was known of it beforehand."""
+
+    attempt: Attempt
+    keep: bool = False
+    revisit: bool = False  # It is an earlier run's, so anything may have happened to its host since.
+    recorded: bool = False  # The survey has seen its record in the cluster.
+    may_be_live: bool = False
+    out_of_reach: str = ""  # why its host is not even tried
+    if_live: str = SKIPPED  # the outcome, should its run turn out to be alive
+
+    @classmethod
+    def from_task(cls, task: Mapping[str, Any]) -> Case:
+        given = {field.name: task[field.name] for field in fields(cls) if field.name in task}
+        return cls(**{**given, "attempt": Attempt(**task["attempt"])})
 
 
 def chosen_helper(probes: Result) -> dict[str, str]:
@@ -36,138 +48,122 @@ def chosen_helper(probes: Result) -> dict[str, str]:
 
 
 class Undo:
-    def __init__(self, attempt: Attempt, results: Mapping[str, Result], *, keep: bool, revisit: bool) -> None:
-        """`revisit` is for an attempt of an earlier run, to whose host anything may have happened since."""
-        self._attempt = attempt
-        self._results = results
-        self._keep = keep
-        self._revisit = revisit
+    def __init__(self, case: Case, results: Mapping[str, Result]) -> None:
+        self.case = case
+        # Those of a watch that was not due for this case are another's.
+        self.results = {name: it for name, it in results.items() if case.may_be_live or not name.startswith("watch")}
+        self._attempt = case.attempt
 
     def due(self) -> dict[str, bool]:
-        joins = self._attempt.kind != BOOTSTRAP
-        on_host, in_cluster = self._done("fence"), self._done("abort")
-        abort = self._verdict == _ABORT
-        stays = self._verdict in (_COMMIT, _OVERTAKEN)
-        may_close = on_host and (self._done("finish_commit") or not joins)
+        case, joins, in_cluster = self.case, self._attempt.kind != BOOTSTRAP, self.done("abort")
+        abort = self.verdict == ABORT
+        stays = self.verdict in (COMMIT, OVERTAKEN)
+        may_close = self.done("finish_commit") or not joins
+        on_host = self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
+        # Until the host's journal is closed, only the record knows that there was a commit.
+        has_served = self.done("close") or self.verdict == OVERTAKEN or (self.done("fence") and not on_host)
         # With no Node there can still be a CSR or a Lease, if the attempt got as far as its record.
-        has_node = self._saw("find_node", "uid") or (self._saw("abort", "recorded") and self._saw("find_node", "name"))
+        had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
+        has_node = self.saw("find_node", "uid") or (had_name and self.saw("find_node", "name"))
+        needs_etcd = self.state == journal.OPEN and self._intended("start_etcd") and not self._intended("stop")
+        has_lease = case.may_be_live and joins and not self.saw("watch_host", "live")
         return {
+            "watch_host": case.may_be_live and not case.out_of_reach,
+            "find_watcher": has_lease,
+            "watch_cluster": has_lease and bool(self.helper["name"]),
+            "fence": not case.out_of_reach and not self._was_seen_live,
             "find_helper": joins and self._wanted,
-            "abort": bool(self._helper["name"]),
+            "revive": needs_etcd and self._wanted and not self.overtaken and not self.helper["name"],
+            "abort": self._wanted and bool(self.helper["name"]),
             "finish_commit": stays and in_cluster,
-            "close": self._verdict == _COMMIT and may_close,
-            # Until the host's journal is closed, only the record knows that there was a commit.
-            "close_record": joins and (self._done("close") or (self._verdict == _OVERTAKEN and may_close)),
-            "abandon": self._verdict == _OVERTAKEN and (self._done("close_record") or not joins),
+            "close": self.verdict == COMMIT and on_host and may_close,
+            "close_record": stays and joins and may_close and has_served,
+            "abandon": self.verdict == OVERTAKEN and on_host and (self.done("close_record") or not joins),
             "withdraw": abort and on_host and self._owns_member and self._intended("start_control_plane"),
             "remove_member": abort and self._owns_member,
-            "stop": abort and on_host and self._etcd_may_stop,
+            "stop": abort and on_host and self.etcd_may_stop,
             "revoke": abort and in_cluster,
-            "find_node": abort and in_cluster and self._etcd_may_stop,
+            "find_node": abort and in_cluster and self.etcd_may_stop,
             "delete_node": abort and bool(has_node),
             "release": abort and in_cluster,
-            "restore": abort and self._done("stop"),
-            "cluster_is_clean": not joins or (self._done("release") and not self._saw("release", "residue")),
+            "restore": abort and self.done("stop"),
+            # No undos, but what they are told.
+            "unless_live": case.may_be_live and self.state != journal.OPEN,
+            "host_unseen": case.revisit and self.state != journal.OPEN,
+            "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
         }
 
-    def outcome(self, cause: str, failed_task: str) -> Outcome:
-        attempt = self._attempt
-        known: dict[str, Any] = {"cause": cause, "failed_task": failed_task, "node_name": attempt.node_name}
-        if self._saw("fence", "state") == "absent":
-            return Outcome(REFUSED, **known)
-        known.update(attempt=attempt.id, logs=self._saw("fence", "logs") or "")
-        again = revert_command(attempt.host)
-        if self._keep:
-            return Outcome(KEPT, next_steps=[f"When you have looked, run: {again}"], **known)
+    def may_retry(self, passes: int) -> bool:
+        """A second pass chooses another helper, and sees what a lost reply has hidden. Revived quorum earns a third."""
+        failed = any(result.get("failed") for result in self.results.values())
+        hopeful = self.saw("revive", "quorum") or (passes == 1 and (failed or self.saw("release", "residue")))
+        return bool(hopeful) and passes < _MOST_PASSES
 
-        known["undone"] = [deed for name, deed in _DEEDS.items() if self._done(name) and self._saw(name, "changed")]
-        known["never_undone"] = self._saw("restore", "never_undone") or []
-        state = self._saw("close", "state") or self._saw("fence", "state")
-        if state == journal.REVERTED:  # by another run
-            return Outcome(REVERTED, **known)
-        left = self._left()
-        if state == journal.COMMITTED:
-            return Outcome(COMMITTED, left=left, **known)
-        if state == journal.ABANDONED or self._done("abandon"):
-            steps = ["The attempt is closed. Check that the host and what is left are as you want them."]
-            left = left or ["the Node and any etcd member of a host that was reset after it had committed"]
-            return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **known)
-        if not left:
-            return Outcome(REVERTED, **known)
-        steps = [*self._warnings(), f"Mend what stood in the way, then run: {again}"]
-        is_stuck = self._verdict == _UNKNOWN or (self._verdict == _ABORT and not self._etcd_may_stop)
-        return Outcome(NEEDS_OPERATOR if is_stuck else RESIDUE, left=left, next_steps=steps, **known)
+    @property
+    def state(self) -> str:
+        """Of the host's journal. Empty if it was not seen."""
+        return str(self.saw("fence", "state") or "")
+
+    @property
+    def is_live(self) -> bool:
+        return self._was_seen_live or bool(self.saw("fence", "live"))
+
+    @property
+    def overtaken(self) -> str:
+        return str(self.saw("fence", "overtaken") or "")
+
+    @property
+    def verdict(self) -> str:
+        if not self._wanted:
+            return UNKNOWN
+        if self.state in (journal.COMMITTING, journal.COMMITTED) or self.saw("abort", "committed"):
+            return COMMIT
+        if self.overtaken or self.saw("abort", "overtaken"):
+            return OVERTAKEN
+        is_open = self.state == journal.OPEN
+        if self._attempt.kind == BOOTSTRAP:
+            return ABORT if is_open and not self.saw("fence", "doubt") else UNKNOWN
+        # The commit is asked for only after the seal.
+        return ABORT if self.done("abort") or (is_open and not self._intended("seal")) else UNKNOWN
+
+    @property
+    def etcd_may_stop(self) -> bool:
+        """Only once its member is known to be gone: it may be a voter that quorum needs."""
+        if self._attempt.kind != CONTROL_PLANE or (self.state == journal.OPEN and not self._intended("start_etcd")):
+            return True
+        if self._owns_member:
+            return self.done("remove_member")
+        return self.done("abort") and not self.saw("abort", "member_id")
+
+    @property
+    def helper(self) -> dict[str, str]:
+        return chosen_helper(self.results.get("find_helper", {}))
+
+    def done(self, name: str) -> bool:
+        result = self.results.get(name)
+        return result is not None and "changed" in result and not (result.get("skipped") or result.get("failed"))
+
+    def saw(self, name: str, key: str) -> Any:
+        return self.results[name].get(key) if self.done(name) else None
+
+    @property
+    def _was_seen_live(self) -> bool:
+        return bool(self.saw("watch_host", "live") or self.saw("watch_cluster", "live"))
 
     @property
     def _wanted(self) -> bool:
-        """The journal is written first, so without an unfinished one there is nothing to undo anywhere."""
-        if self._keep or (self._revisit and not self._done("fence")):
+        """The journal is written first and finished last, so without one only a late step can have left a record."""
+        if self.case.keep or self.is_live:
             return False
-        return self._saw("fence", "state") not in ("absent", journal.REVERTED, journal.ABANDONED)
-
-    @property
-    def _verdict(self) -> str:
-        if not self._wanted:
-            return _UNKNOWN
-        if self._saw("fence", "state") in (journal.COMMITTING, journal.COMMITTED) or self._saw("abort", "committed"):
-            return _COMMIT
-        if self._saw("fence", "overtaken"):
-            return _OVERTAKEN
-        if self._attempt.kind == BOOTSTRAP:
-            return _ABORT if self._done("fence") and not self._saw("fence", "doubt") else _UNKNOWN
-        # The commit is asked for only after the seal.
-        cannot_have_committed = self._done("fence") and not self._intended("seal")
-        return _ABORT if self._done("abort") or cannot_have_committed else _UNKNOWN
+        if self.case.recorded:
+            return True
+        if self.case.revisit and not self.state:
+            return False
+        return self.state not in (journal.ABSENT, journal.REVERTED, journal.ABANDONED)
 
     @property
     def _owns_member(self) -> bool:
-        return bool(self._saw("abort", "peer_url"))
-
-    @property
-    def _etcd_may_stop(self) -> bool:
-        """Only once its member is known to be gone: it may be a voter that quorum needs."""
-        if self._attempt.kind != CONTROL_PLANE or (self._done("fence") and not self._intended("start_etcd")):
-            return True
-        if self._owns_member:
-            return self._done("remove_member")
-        return self._done("abort") and not self._saw("abort", "member_id")
-
-    @property
-    def _helper(self) -> dict[str, str]:
-        return chosen_helper(self._results.get("find_helper", {}))
-
-    def _left(self) -> list[str]:
-        left = [self._saw("fence", "doubt") or ""]
-        if self._attempt.kind != BOOTSTRAP:
-            left.append(self._helper["problem"])
-        # An undo that failed has left nothing if the fresh looks that follow it find nothing.
-        if not (self.due()["cluster_is_clean"] and self._done("restore")):
-            left += [f"{name} failed: {error_of(it)}" for name, it in self._results.items() if it.get("failed")]
-        left += (self._saw("release", "residue") or []) + (self._saw("restore", "residue") or [])
-        if self._verdict == _OVERTAKEN:
-            member = self._saw("abort", "member_id")
-            what = f"the host, its Node and etcd member {member}" if member else "the host and its Node"
-            left.append(f"{what}, since {self._saw('fence', 'overtaken')}")
-        elif self._verdict != _COMMIT and not self._done("restore"):
-            keys = "its kubelet's key" if self._attempt.kind == WORKER else "the cluster's CA keys"
-            left.append(f"the host is not restored, and may still hold {keys}")
-        return [item for item in left if item]
-
-    def _warnings(self) -> list[str]:
-        if self._etcd_may_stop or self._verdict in (_COMMIT, _OVERTAKEN):
-            return []
-        return [
-            f"Do not reset {self._attempt.host} or delete its etcd data: it may be a voter that quorum needs.",
-            "If the cluster has lost quorum, get the host's etcd to run again: its data is intact. Restart its kubelet,"
-            f" after removing {kubelet.GUARD} if the host has rebooted.",
-        ]
-
-    def _done(self, name: str) -> bool:
-        result = self._results.get(name)
-        return result is not None and "changed" in result and not (result.get("skipped") or result.get("failed"))
-
-    def _saw(self, name: str, key: str) -> Any:
-        return self._results[name].get(key) if self._done(name) else None
+        return bool(self.saw("abort", "peer_url"))
 
     def _intended(self, step: str) -> bool:
-        return step in (self._saw("fence", "intents") or [])
+        return step in (self.saw("fence", "intents") or [])

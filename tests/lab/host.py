@@ -104,6 +104,8 @@ class Host:
         with self._state.held():
             if not self.is_running():
                 self.off()  # Clears what a crash, or the host's own shutdown, has left.
+                # Not sooner, because nothing tells a controller that a host has lost power.
+                ssh.end_masters(self._state.sockets, self.number)
                 try:
                     self._power_on()
                     self._await_services()
@@ -120,7 +122,6 @@ class Host:
             self._init.kill()
             for group in self._recorded_cgroups():
                 cgroups.remove(group)
-            ssh.end_masters(self._state.sockets, self.number)
             self._network.delete()
             shutil.rmtree(self._running)
 

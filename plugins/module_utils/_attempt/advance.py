@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import time
+import contextlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 from .._errors import Failure, Pending
 from .._host import disk, kubelet, programs
 from .._kube.local import connect_local
 from .._kubeadm import layout, written
 from .._kubeadm.phases import Phases
-from .._waiting import OVERALL_FACTOR, Deadline, wait_for
+from .._waiting import Deadline, wait_for
 from . import credentials, node
 from .journal import ABANDONED, COMMITTED, COMMITTING, OPEN, Journal
 from .model import BOOTSTRAP, TAINT, Result
-
-_SLACK = 60
 
 
 def found(journal: Journal) -> Result:
@@ -34,16 +31,18 @@ def join_worker(journal: Journal) -> Result:
 
 
 def write_certificates(journal: Journal) -> Result:
-    with _step(journal, "write_certificates", journal.attempt.step_timeout) as phases:
+    with _step(journal, "write_certificates") as phases:
         phases.write_certificates()
     return {"changed": True}
 
 
 def start_etcd(journal: Journal, initial_cluster: str) -> Result:
-    with _step(journal, "start_etcd", journal.attempt.step_timeout * OVERALL_FACTOR) as phases:
+    with _step(journal, "start_etcd") as phases:
         phases.start_etcd(initial_cluster)
+        disk.write_atomically(journal.places.etcd_manifest, written.text_of(layout.manifest("etcd")))
         if len({member.partition("=")[0] for member in initial_cluster.split(",")}) <= 2:
-            # Once it is one of two voters, quorum needs this etcd to come back after a reboot.
+            # Once it is one of two voters, quorum needs this etcd to come back after a reboot. In a larger cluster,
+            # etcd has accepted the learner only with enough working voters to do without it.
             journal.snapshot.lift_guard()
     return {"changed": True}
 
@@ -61,10 +60,11 @@ def start_control_plane(journal: Journal) -> Result:
 
 def seal(journal: Journal) -> Result:
     """The last step before the commit: from here on the host survives a reboot."""
-    with _step(journal, "seal", journal.attempt.step_timeout):
+    with _step(journal, "seal"):
         # Our flag hid the taints of the kubelet's configuration file, as only the user's own flag should.
         if written.flag(written.text_of(layout.KUBELET_FLAGS), "register-with-taints") == TAINT:
             journal.taints = written.configured_taints(written.text_of(layout.KUBELET_CONFIG))
+        journal.save()
         journal.snapshot.lift_guard()
     return {"changed": True, "taints": journal.taints}
 
@@ -107,12 +107,12 @@ def _remove_marks(journal: Journal) -> None:
     disk.write_atomically(layout.KUBELET_FLAGS, flags, layout.KUBELET_FLAGS.stat().st_mode & 0o777)
 
 
-@contextmanager
-def _step(journal: Journal, name: str, then_away_for: float) -> Iterator[Phases]:
-    """`then_away_for` is how long the run may be busy elsewhere before its next step here."""
+@contextlib.contextmanager
+def _step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[Phases]:
+    """`tasks_timeout` is how long the user's tasks may take after this step."""
     _require_unfenced(journal)
     attempt = journal.attempt
-    journal.live_until = time.time() + attempt.step_timeout * OVERALL_FACTOR + _SLACK
+    journal.expect_back(attempt.lease)
     journal.note(name)
 
     def run(argv: Sequence[str]) -> None:
@@ -124,8 +124,9 @@ def _step(journal: Journal, name: str, then_away_for: float) -> Iterator[Phases]
     try:
         yield Phases(journal.places.volatile, run)
     finally:
-        journal.live_until = time.time() + then_away_for + _SLACK
-        journal.save()
+        journal.expect_back(attempt.lease + tasks_timeout)
+        with contextlib.suppress(OSError):  # A full disk must not hide the step's own error.
+            journal.save()
 
 
 def _require_unfenced(journal: Journal) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._errors import Refusal
 from .._etcd.urls import url_for
-from .._host import kubelet, network, programs, runtime
+from .._host import disk, kubelet, network, programs, runtime
 from .._host.snapshot import Snapshot
 from .._kubeadm import config, layout
 from .._kubeadm.config import Document, Documents, Registration
@@ -44,9 +44,10 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
         folder.mkdir(mode=0o700, exist_ok=True)
     socket_path = runtime.find_socket(documents.runtime_socket(kind))
     snapshot = Snapshot.take(folders.folders(), folders.kubelet_root, socket_path, places.copies)
+    # The journal must not survive a power cut without the copies that it speaks of.
+    disk.flush_folders(places.folder)
     now = time.time()
-    # Next its run waits for the claim, issues credentials and comes back.
-    Journal(attempt, peer_url, folders, snapshot, began=now, live_until=now + 2 * attempt.step_timeout + 60).save()
+    Journal(attempt, peer_url, folders, snapshot, began=now, live_until=now + attempt.lease).save()
 
     kubelet.set_guard(marker=places.volatile)
     if not snapshot.kubelet_service.enabled:

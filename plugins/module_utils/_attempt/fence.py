@@ -9,9 +9,10 @@ from pathlib import Path
 from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._etcd.store import Store
-from .._host import kubelet, programs
+from .._host import programs
 from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
+from . import revival
 from .journal import OPEN, Journal, Places
 from .model import BOOTSTRAP, Result
 
@@ -32,8 +33,6 @@ def fence(journal: Journal) -> Result:
         overtaken = _later_kubeadm_run(journal)
     if journal.state == OPEN and not overtaken:
         _save_logs(journal)
-        if layout.manifest("etcd").exists() and "stop" not in journal.intents:
-            _revive_etcd(journal)
         try:
             overtaken = _who_has_joined(journal) if journal.attempt.kind == BOOTSTRAP else ""
         except Failure as failure:
@@ -59,18 +58,12 @@ def _later_kubeadm_run(journal: Journal) -> str:
     return ""
 
 
-def _revive_etcd(journal: Journal) -> None:
-    """It may be a voter that quorum needs, or the only one who knows who has joined."""
-    with contextlib.suppress(Failure, OSError):
-        if journal.attempt.kind == BOOTSTRAP:
-            # After a reboot the guard holds the kubelet back, but a founder has no Node elsewhere to bring back.
-            journal.places.volatile.mkdir(mode=0o700, exist_ok=True)
-            journal.places.fence.touch()
-        kubelet.systemctl("start")
-
-
 def _who_has_joined(journal: Journal) -> str:
     """A cluster that others have joined is no longer the attempt's to destroy."""
+
+    if layout.manifest("etcd").exists() and "stop" not in journal.intents:
+        with contextlib.suppress(Failure, OSError):
+            revival.start_kubelet(journal, "start")
 
     def names() -> set[str]:
         etcd = connect_local()

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Callable, TypeVar
+from typing import Any, Callable, TypeVar
 from urllib.parse import urlsplit
 
-from .._errors import Failure, Refusal
+from .._errors import Failure, Pending, Refusal
 from .._etcd import connection as etcd
 from .._etcd.model import Member
 from .._etcd.store import Store
@@ -16,33 +16,41 @@ from .._kube import local as kube
 from .._kube import node_cleanup
 from .._kubeadm import config, phases
 from .._waiting import Deadline, wait_for
-from . import credentials, journal, node, survey
+from . import credentials, journal, liveness, node, survey
 from .credentials import Upload
-from .model import CONTROL_PLANE, Attempt, Result, Secrets
-from .record import Ledger, Record
+from .model import CONTROL_PLANE, Announce, Attempt, Result, Secrets
+from .record import Aborted, Ledger, Record
 
 T = TypeVar("T")
 
 _ELECTION_PATIENCE = 10
 
+CLUSTER_STEPS = (
+    *("probe", "claim", "await_node", "commit", "finish_commit", "close_record"),
+    *("watch", "abort", "revoke", "find_node", "release"),
+)
+
+
+def run_on_helper(step: str, attempt: Attempt, given: dict[str, Any], announce: Announce) -> Result:
+    result: Result = getattr(Helper(attempt, step, announce), step)(**given)
+    return result
+
 
 class Helper:
-    STEPS = (
-        *("probe", "claim", "await_node", "commit", "finish_commit", "close_record"),
-        *("abort", "revoke", "find_node", "release"),
-    )
-
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: Attempt, step: str, announce: Announce) -> None:
         self._attempt = attempt
+        self._step = step
+        self._announce = announce
         self._api = kube.connect_local()
         self._etcd = etcd.connect_local()
         self._ledger = Ledger(Store(self._etcd), attempt)
 
-    def probe(self) -> Result:
+    def probe(self, patient: bool) -> Result:
         """Fails unless this host is a committed, working control plane of the attempt's cluster."""
         journal.require_none_unfinished()
-        deadline = Deadline(_ELECTION_PATIENCE)
-        wait_for("etcd's quorum", self._etcd.members, deadline)
+        wait_for("etcd's quorum", self._etcd.members, Deadline(_ELECTION_PATIENCE))
+        # An API server that has been without quorum takes its time.
+        deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)
         if wait_for("the API server", lambda: survey.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
             raise Refusal("It belongs to another cluster.")
         return {"changed": False, "usable": True}
@@ -50,27 +58,35 @@ class Helper:
     def claim(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
         """Open the record, repeat the checks under it, and issue the credentials."""
         attempt, api = self._attempt, self._api
-        self._wait("the record to open", self._ledger.open)
+        wait_for("the record to open", self._ledger.open, Deadline(attempt.step_timeout))
         if attempt.kind == CONTROL_PLANE:
-            self._wait("the claim on the cluster's membership", self._ledger.claim)
+            self._await_claim()
         self._wait("the cluster's checks", lambda: self._require_vacancy(peer_url))
-        self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
-        if attempt.kind == CONTROL_PLANE:
-            leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
-            upload = self._wait("kubeadm-certs", lambda: Upload.intended(api, attempt.undo_timeout))
-            self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
-            self._upload_certificates(configuration, secrets.certificate_key)
-            self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: upload.done(api))))
+        upload = None
+        try:
+            self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
+            if attempt.kind == CONTROL_PLANE:
+                leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
+                upload = intended = self._wait("kubeadm-certs", lambda: Upload.intended(api, attempt.undo_timeout))
+                self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
+                self._upload_certificates(configuration, secrets.certificate_key)
+                self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: intended.done(api))))
+            self._wait("the record", lambda: None)
+        except Aborted:
+            # The revert may have looked for the credentials before they were there.
+            self._revoke(asdict(upload) if upload and self._undo("the claim", self._ledger.holds_claim) else {})
+            raise
         return {"changed": True}
 
     def await_node(self) -> Result:
-        name = self._attempt.node_name
-        self._wait(f"the kubelet to register Node {name}", lambda: node.require_registered(self._api, self._attempt))
+        """The last step before the user's tasks, which renew nothing."""
+        self._await_registration()
+        self._wait("the lease", lambda: self._ledger.keep_alive(self._step, self._attempt.tasks_timeout))
         return {"changed": False}
 
     def commit(self, taints: list[dict[str, str]]) -> Result:
-        self.await_node()
-        self._wait("the commit", lambda: self._ledger.commit(taints))
+        self._await_registration()
+        wait_for("the commit", lambda: self._ledger.commit(taints), Deadline(self._attempt.step_timeout))
         return self.finish_commit()
 
     def finish_commit(self) -> Result:
@@ -78,7 +94,7 @@ class Helper:
         record = self._undo("the record", self._ledger.read)
         taints = record.taints if record else []
         self._undo("the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, taints))
-        self._revoke(record)
+        self._revoke(record.certificates if record else {})
         self._undo("the claim's release", self._ledger.release_claim)
         return {"changed": True}
 
@@ -86,23 +102,33 @@ class Helper:
         self._undo("the record to close", self._ledger.close)
         return {"changed": True}
 
-    def abort(self, peer_url: str) -> Result:
+    def watch(self) -> Result:
+        return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse), self._announce)
+
+    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool) -> Result:
         """Decide against the attempt, unless it has committed, and say what there is to undo."""
-        record = self._undo("the abort", self._ledger.abort)
-        member = self._undo("the member list", lambda: self._member_at(peer_url))
+        record = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
+        own_url = self._undo("the claim", lambda: self._own_peer_url(record))
+        member = self._undo("the member list", lambda: self._member_at(own_url or peer_url))
+        successor = ""
+        if host_unseen and own_url and member:
+            # kubeadm adopts a learner that has its address, so only its Node shows that the member is no longer ours.
+            address = urlsplit(own_url).hostname or ""
+            successor = self._undo("the Nodes", lambda: node.successor(self._api, self._attempt, address))
         return {
             "changed": bool(record and not record.committed),
             "recorded": bool(record),
             "committed": bool(record and record.committed),
-            "peer_url": record.peer_url if record else "",
+            "peer_url": own_url,
             "member_id": member.id if member else "",
+            "overtaken": successor and f"Node {successor} has joined in its place",
             "volumes": self._host_volumes(),
         }
 
     def revoke(self) -> Result:
         attempt, api = self._attempt, self._api
         record = self._undo("the record", self._ledger.read)
-        self._revoke(record)
+        self._revoke(record.certificates if record else {})
         self._undo("the token's CSRs to go", lambda: credentials.delete_requests(api, attempt))
         if record and record.peer_url:
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, record.leases_before))
@@ -113,13 +139,13 @@ class Helper:
         own = self._undo("the Node", lambda: node.own(self._api, self._attempt))
         if own:
             return {"changed": False, "name": own["metadata"]["name"], "uid": own["metadata"]["uid"]}
-        is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt))
+        is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt) or self._ledger.is_anothers())
         return {"changed": False, "name": "" if is_taken else self._attempt.node_name, "uid": ""}
 
     def release(self) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is settled."""
         record = self._undo("the record", self._ledger.read)
-        member = self._undo("the member list", lambda: self._member_at(record.peer_url if record else ""))
+        member = self._undo("the member list", lambda: self._member_at(self._own_peer_url(record)))
         if not member:
             self._undo("the claim's release", self._ledger.release_claim)
         residue = [f"etcd member {member.id}"] if member else []
@@ -127,6 +153,32 @@ class Helper:
         if not residue:
             self.close_record()
         return {"changed": bool(record), "residue": residue}
+
+    def _await_claim(self) -> None:
+        deadline, seen = Deadline(self._attempt.step_timeout), set()
+
+        def take() -> None:
+            self._ledger.keep_alive(self._step)
+            held = self._ledger.claim()
+            if not held:
+                return
+            holder, its_step = held
+            self._announce(f"waiting for {holder}, which is changing the cluster's membership")
+            if its_step and held not in seen:
+                seen.add(held)
+                deadline.note_progress()
+            advice = "" if its_step else ", which is not advancing. If its run is over, run cleanjoin.k8s.recover."
+            raise Pending(f"it is held by {holder}{advice}")
+
+        wait_for("the claim on the cluster's membership", take, deadline, interval=1)
+
+    def _await_registration(self) -> None:
+        name = self._attempt.node_name
+        self._wait(f"the kubelet to register Node {name}", lambda: node.require_registered(self._api, self._attempt))
+
+    def _own_peer_url(self, record: Record | None) -> str:
+        """Whatever member has it is the attempt's, but only for as long as the claim keeps other attempts out."""
+        return record.peer_url if record and record.peer_url and self._ledger.holds_claim() else ""
 
     def _require_vacancy(self, peer_url: str) -> None:
         if node.named(self._api, self._attempt):
@@ -141,10 +193,10 @@ class Helper:
         documents = config.for_upload(configuration, certificate_key, urlsplit(server).hostname or "")
         phases.upload_certificates(documents, kubeconfig, self._attempt.step_timeout)
 
-    def _revoke(self, record: Record | None) -> None:
+    def _revoke(self, certificates: dict[str, Any]) -> None:
         self._undo("the token to be revoked", lambda: credentials.revoke_token(self._api, self._attempt))
-        if record and record.certificates:
-            self._undo("kubeadm-certs to be put back", lambda: Upload(**record.certificates).undo(self._api))
+        if certificates:
+            self._undo("kubeadm-certs to be put back", lambda: Upload(**certificates).undo(self._api))
 
     def _host_volumes(self) -> dict[str, bool]:
         """Empty where the API server cannot say: what Pods wrote is then listed, and not reverted."""
@@ -176,7 +228,13 @@ class Helper:
         self._wait("the record to be written", lambda: self._ledger.amend(**changes))
 
     def _wait(self, what: str, attempt: Callable[[], T]) -> T:
-        return wait_for(what, attempt, Deadline(self._attempt.step_timeout))
+        """For a step forward, which keeps the attempt alive and stops when it is aborted."""
+
+        def while_alive() -> T:
+            self._ledger.keep_alive(self._step)
+            return attempt()
+
+        return wait_for(what, while_alive, Deadline(self._attempt.step_timeout))
 
     def _undo(self, what: str, attempt: Callable[[], T]) -> T:
         return wait_for(what, attempt, Deadline(self._attempt.undo_timeout))

@@ -10,18 +10,20 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._errors import Pending, Refusal
+from .._errors import Failure, Pending, Refusal
 from .._host import disk
+from .._host.identity import machine_id
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
-from .model import Attempt, parse_stored, to_stored
+from .model import Attempt, Unreadable, parse_stored, to_stored
 
 STORE = Path("/var/lib/cleanjoin").resolve()
 VOLATILE = Path("/run/cleanjoin")
 KEPT_ATTEMPTS = 5
 
 OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
+ABSENT = "absent"  # There is no journal.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Places:
         return self.folder / "logs"
 
     @property
+    def etcd_manifest(self) -> Path:
+        return self.folder / "etcd.yaml"
+
+    @property
     def volatile(self) -> Path:
         """Gone after a reboot, which is what the kubelet's guard tests for."""
         return VOLATILE / self.attempt_id
@@ -78,11 +84,28 @@ class Journal:
         path = Places(attempt_id).journal
         if not path.exists():
             return None
-        data = parse_stored(path.read_text(errors="replace"), f"The journal {path}")
+        try:
+            journal = parse_stored(path.read_text(errors="replace"), f"The journal {path}", cls._from_json)
+            # A finished one may have come with the image that the host was cloned from, and asks for nothing.
+            if not journal.finished and (journal.attempt.id, journal.attempt.machine_id) != (attempt_id, machine_id()):
+                raise Unreadable(
+                    f"The journal {path} is foreign: it is of attempt {journal.attempt.id},"
+                    f" on the machine {journal.attempt.machine_id}."
+                )
+        except Unreadable as unreadable:
+            advice = f"Nothing is undone on its word. To go on without it, move its folder out of {STORE}."
+            raise Unreadable(f"{unreadable} {advice}") from None
+        return journal
+
+    @classmethod
+    def _from_json(cls, data: dict[str, Any]) -> Journal:
+        if data["state"] not in (OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED):
+            raise ValueError("no such state")
         parts: dict[str, Any] = {
-            "attempt": Attempt(**data["attempt"]),
+            "attempt": Attempt.from_json(data["attempt"]),
             "layout": Layout(**data["layout"]),
             "snapshot": Snapshot.from_json(data["snapshot"]),
+            "intents": list(data["intents"]),
         }
         return cls(**{**data, **parts})
 
@@ -102,11 +125,13 @@ class Journal:
             self.intents.append(step)
         self.save()
 
-    def live_for(self) -> int:
-        """For how many more seconds the attempt's own run must be taken to be alive."""
-        if self.places.fence.exists() or not self.places.volatile.exists():
-            return 0
-        return max(0, round(self.live_until - time.time()))
+    def expect_back(self, seconds: float) -> None:
+        self.live_until = time.time() + seconds
+
+    @property
+    def can_advance(self) -> bool:
+        """False once it is decided or being reverted, and after a reboot."""
+        return self.state == OPEN and self.places.volatile.exists() and not self.places.fence.exists()
 
     def finish(self, state: str) -> None:
         disk.delete_folder(self.places.volatile)
@@ -144,6 +169,14 @@ def host_lock(timeout: float) -> Iterator[None]:
 
         wait_for("another step on this host to end", take, Deadline(timeout))
         yield
+
+
+def step_is_running() -> bool:
+    try:
+        with host_lock(0):
+            return False
+    except Failure:
+        return True
 
 
 def _folders() -> list[Path]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Callable, TypeVar
 
 from .._errors import Refusal
 
@@ -18,6 +18,14 @@ TAINT = f"{TAINT_KEY}:NoSchedule"
 FORMAT = 1
 
 Result = dict[str, Any]
+# Says what a step is about to wait for.
+Announce = Callable[[str], None]
+
+T = TypeVar("T")
+
+
+class Unreadable(Refusal):
+    """A journal or a record on whose word nothing may be undone."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,15 @@ class Attempt:
     cluster_uid: str  # of its kube-system namespace; empty for a bootstrap
     token_id: str  # the public half of its bootstrap token
     step_timeout: int
-    tasks_timeout: int
+    tasks_timeout: int  # 0 if the user has no tasks
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Attempt:
+        attempt = cls(**data)
+        well_typed = all(type(data[field.name]).__name__ == field.type for field in fields(cls))
+        if not well_typed or attempt.kind not in (BOOTSTRAP, CONTROL_PLANE, WORKER):
+            raise ValueError("not an attempt")
+        return attempt
 
     @property
     def label(self) -> str:
@@ -41,6 +57,11 @@ class Attempt:
     def undo_timeout(self) -> int:
         """However little the steps are given, an undo must outlast etcd's own delays of 5 to 7 s."""
         return max(self.step_timeout, 30)
+
+    @property
+    def lease(self) -> int:
+        """For how long after a sign of life its run is taken to be alive: a step, and the way to the next."""
+        return self.step_timeout + min(60, max(10, self.step_timeout // 2))
 
     @property
     def token_description(self) -> str:
@@ -63,16 +84,16 @@ class Secrets:
         return json.dumps(asdict(self))
 
 
-def parse_stored(text: str, what: str) -> dict[str, Any]:
-    """The content of a journal or a record. Nothing is undone on the word of one that we cannot read."""
+def parse_stored(text: str, what: str, build: Callable[[dict[str, Any]], T]) -> T:
+    """Read a journal or a record."""
     try:
-        data: dict[str, Any] = json.loads(text)
+        data = json.loads(text)
         found = data.pop("format")
+        if found == FORMAT:
+            return build(data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Refusal(f"{what} is damaged, or is not ours.") from error
-    if found != FORMAT:
-        raise Refusal(f"{what} has format {found}, and this release reads format {FORMAT}. Upgrade cleanjoin.k8s.")
-    return data
+        raise Unreadable(f"{what} is damaged, or is not ours.") from error
+    raise Unreadable(f"{what} has format {found}, and this release reads format {FORMAT}. Upgrade cleanjoin.k8s.")
 
 
 def to_stored(data: dict[str, Any]) -> str:

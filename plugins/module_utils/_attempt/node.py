@@ -22,6 +22,15 @@ def own(api: Api, attempt: Attempt) -> Object | None:
     return next((node for node in api.list(NODES, labels=attempt.label) if _is_own(node, attempt)), None)
 
 
+def successor(api: Api, attempt: Attempt, address: str) -> str:
+    """The name of a Node that is not the attempt's, but has its name or its address."""
+    for node in api.list(NODES):
+        name, addresses = node["metadata"]["name"], [it["address"] for it in node["status"].get("addresses", [])]
+        if not _is_own(node, attempt) and (name == attempt.node_name or address in addresses):
+            return str(name)
+    return ""
+
+
 def require_registered(api: Api, attempt: Attempt) -> None:
     node = named(api, attempt)
     if not node:

@@ -1,31 +1,44 @@
 """The cluster's record of an attempt, which holds the one commit point.
 
-Three keys in etcd, outside Kubernetes' own prefix:
+Four keys in etcd, outside Kubernetes' own prefix:
 
 - attempts/NODE is the record. It is there from before the first change until both halves are done.
 - undecided/ATTEMPT is consumed by the commit or by the abort, so only one of them happens. The abort
   is a delete, which etcd accepts even when it is out of space.
-- claim names the attempt that may change the membership.
+- live/ATTEMPT is under an etcd lease, which each step renews. Without it, another run may abort the attempt.
+- claim names the attempt that may change the membership. It outlives the lease, because a dead run's member
+  is a change that is still under way.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
-from .model import Attempt, parse_stored, to_stored
+from .model import Attempt, Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
+_RECORDS, _UNDECIDED, _LIVE = f"{PREFIX}attempts/", f"{PREFIX}undecided/", f"{PREFIX}live/"
+_RENEWAL_INTERVAL = 5
+
+
+class Aborted(Failure):
+    """The attempt has lost its claim, so its step stops."""
 
 
 class KeyValues(Protocol):
     def get(self, key: str) -> str | None: ...
 
     def transact(
-        self, expect: Mapping[str, str | None], put: Mapping[str, str] = ..., delete: Sequence[str] = ...
+        self,
+        expect: Mapping[str, str | None],
+        put: Mapping[str, str] = ...,
+        delete: Sequence[str] = ...,
+        ttl: int = ...,
     ) -> bool: ...
 
 
@@ -39,12 +52,27 @@ class Record:
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
 
     @classmethod
-    def parse(cls, text: str) -> Record:
-        data = parse_stored(text, f"A record under {PREFIX} in etcd")
-        return cls(**{**data, "attempt": Attempt(**data["attempt"])})
+    def parse(cls, key: str, text: str) -> Record:
+        return parse_stored(text, f"The record {key} in etcd", cls._from_json)
+
+    @classmethod
+    def _from_json(cls, data: dict[str, Any]) -> Record:
+        return cls(**{**data, "attempt": Attempt.from_json(data["attempt"]), "committed": data["committed"]})
 
     def to_text(self) -> str:
         return to_stored(asdict(self))
+
+
+def describe_all(items: Mapping[str, str]) -> dict[str, Any]:
+    """From every key under PREFIX: the unfinished attempts, and what is wrong with the records that cannot be read."""
+    attempts, unreadable = [], {}
+    for key in filter(lambda key: key.startswith(_RECORDS), items):
+        try:
+            attempt = Record.parse(key, items[key]).attempt
+            attempts.append({"attempt": asdict(attempt), "decided": _UNDECIDED + attempt.id not in items})
+        except Unreadable as problem:
+            unreadable[key] = str(problem)
+    return {"attempts": attempts, "unreadable": unreadable}
 
 
 class Ledger:
@@ -53,16 +81,23 @@ class Ledger:
     def __init__(self, store: KeyValues, attempt: Attempt) -> None:
         self._store = store
         self._attempt = attempt
-        self._key = f"{PREFIX}attempts/{attempt.node_name}"
-        self._undecided = f"{PREFIX}undecided/{attempt.id}"
+        self._key = _RECORDS + attempt.node_name
+        self._undecided = _UNDECIDED + attempt.id
+        self._live = _LIVE + attempt.id
+        self._renewed: float | None = None
         self._claimant = f"{attempt.host} (attempt {attempt.id})"
 
     def read(self) -> Record | None:
         return self._own()[1]
 
+    def is_anothers(self) -> bool:
+        """Whether another attempt has the Node name now."""
+        text, own = self._own()
+        return text is not None and not own
+
     def open(self) -> None:
         text = self._store.get(self._key)
-        other = None if text is None else Record.parse(text)
+        other = None if text is None else Record.parse(self._key, text)
         if other and other.attempt.id == self._attempt.id:
             return
         # This machine's journal has let a new attempt begin, so an earlier commit of its own is complete.
@@ -70,24 +105,49 @@ class Ledger:
             raise Refusal(
                 f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds {self._key} in etcd."
             )
+        # First, so that nobody sees the record without a sign of life.
+        self._store.transact({}, {self._live: "claim"}, ttl=self._attempt.lease)
         put = {self._key: Record(self._attempt).to_text(), self._undecided: self._attempt.node_name}
         if not self._store.transact({self._key: text}, put):
             raise Pending("the record changed meanwhile")
 
-    def claim(self) -> None:
-        """Fails once the attempt is decided, so that a step that its run has given up on stops waiting."""
+    def keep_alive(self, step: str, extra_seconds: int = 0) -> None:
+        """Fails once the attempt is decided, so that a step stops whose run has died or has given up on it."""
+        now = time.monotonic()
+        if not extra_seconds and self._renewed is not None and now - self._renewed < _RENEWAL_INTERVAL:
+            is_undecided = self._is_undecided()
+        else:
+            expect = {self._undecided: self._attempt.node_name}
+            is_undecided = self._store.transact(expect, {self._live: step}, ttl=self._attempt.lease + extra_seconds)
+            self._renewed = now
+        if not is_undecided:
+            raise self._aborted()
+
+    def pulse(self) -> str | None:
+        """The step that last renewed the lease. Empty if that has run out, and None once the attempt is decided."""
+        step = self._store.get(self._live) or ""
+        return step if self._is_undecided() else None
+
+    def claim(self) -> tuple[str, str] | None:
+        """Take the claim, or say who holds it and at which step that is, if its run is alive."""
         if self._store.transact({CLAIM: None, self._undecided: self._attempt.node_name}, {CLAIM: self._claimant}):
-            return
+            return None
         holder = self._store.get(CLAIM)
-        if self._store.get(self._undecided) is None:
-            raise Failure(f"Attempt {self._attempt.id} has been aborted.")
-        if holder != self._claimant:
-            raise Pending(f"it is held by {holder or 'a run that has just ended'}")
+        if not self._is_undecided():
+            raise self._aborted()
+        if holder is None:
+            raise Pending("it has just been released")
+        if holder == self._claimant:
+            return None
+        return holder, self._store.get(_LIVE + holder.rpartition(" ")[2].rstrip(")")) or ""
+
+    def holds_claim(self) -> bool:
+        return self._store.get(CLAIM) == self._claimant
 
     def amend(self, **changes: Any) -> None:
         """Write down an intent. Fails once the attempt is decided, so that a late step does not act."""
         if not self._write_while_undecided(changes, decide=False):
-            raise Failure(f"Attempt {self._attempt.id} has been aborted.")
+            raise self._aborted()
 
     def commit(self, taints: list[dict[str, str]]) -> Record:
         self._write_while_undecided({"committed": True, "taints": taints}, decide=True)
@@ -96,9 +156,10 @@ class Ledger:
             raise Failure(f"Attempt {self._attempt.id} was aborted before it could commit.")
         return record
 
-    def abort(self) -> Record | None:
+    def abort(self, *, unless_live: bool = False) -> Record | None:
         """Rule out a commit from now on. The record says whether one came first."""
-        self._store.transact({}, delete=[self._undecided])
+        if not self._store.transact({self._live: None} if unless_live else {}, delete=[self._undecided, self._live]):
+            raise Pending("its run may be alive")
         return self.read()
 
     def release_claim(self) -> None:
@@ -107,12 +168,18 @@ class Ledger:
     def close(self) -> None:
         self.release_claim()
         text, record = self._own()
-        if record and not self._store.transact({self._key: text}, delete=[self._key, self._undecided]):
+        if record and not self._store.transact({self._key: text}, delete=[self._key, self._undecided, self._live]):
             raise Pending("the record changed meanwhile")
+
+    def _is_undecided(self) -> bool:
+        return self._store.get(self._undecided) is not None
+
+    def _aborted(self) -> Aborted:
+        return Aborted(f"Attempt {self._attempt.id} has been aborted.")
 
     def _own(self) -> tuple[str | None, Record | None]:
         text = self._store.get(self._key)
-        record = None if text is None else Record.parse(text)
+        record = None if text is None else Record.parse(self._key, text)
         return text, record if record and record.attempt.id == self._attempt.id else None
 
     def _write_while_undecided(self, changes: Mapping[str, Any], *, decide: bool) -> bool:
@@ -121,4 +188,4 @@ class Ledger:
             return False
         expect = {self._key: text, self._undecided: self._attempt.node_name}
         put = {self._key: replace(record, **changes).to_text()}
-        return self._store.transact(expect, put, [self._undecided] if decide else [])
+        return self._store.transact(expect, put, [self._undecided, self._live] if decide else [])

@@ -37,9 +37,9 @@ def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
     """Stop the kubelet, and remove the Pods that were not there before."""
     if not journal.intents:
         return {"changed": False}
+    kubelet.systemctl("stop")  # First, since it needs no room on the disk.
     _note_volumes(journal, volumes)
     journal.note("stop")
-    kubelet.systemctl("stop")
 
     def remove_pods() -> None:
         # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.

@@ -6,18 +6,20 @@ import os
 import shutil
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from .._errors import Failure, Refusal
 from .._etcd import connection as etcd
+from .._etcd.store import Store
 from .._host import identity, kubelet, network, runtime
 from .._kube import local as kube
 from .._kube.api import Api
 from .._kubeadm import config, endpoint, layout, phases, written
 from .._kubeadm.config import Documents, Registration
 from . import journal as journals
+from . import record
 from .model import BOOTSTRAP, LABEL, TAINT, WORKER, Result, Secrets
 
 
@@ -47,7 +49,7 @@ def survey(wish: Wish | None) -> Result:
         "authorities": written.authorities(written.text_of(layout.KUBELET_CONF)),
         "registered_name": written.flag(written.text_of(layout.KUBELET_FLAGS), "hostname-override"),
         "runs_api_server": layout.manifest("kube-apiserver").exists(),
-        "unfinished": unfinished and {"attempt": asdict(unfinished.attempt), "live_for": unfinished.live_for()},
+        "unfinished": unfinished and {"attempt": asdict(unfinished.attempt), "can_advance": unfinished.can_advance},
         "problems": [],
     }
     if facts["runs_api_server"] and not unfinished:
@@ -55,6 +57,8 @@ def survey(wish: Wish | None) -> Result:
             facts["cluster"] = _cluster()
         except Failure as failure:
             facts["cluster_problem"] = str(failure)
+        if layout.manifest("etcd").exists():
+            facts["records"] = _records()
     elif wish and not facts["traces"] and not unfinished:
         facts["problems"] = _problems(wish, documents)
         if wish.kind == BOOTSTRAP:
@@ -86,6 +90,15 @@ def _cluster() -> dict[str, Any]:
             for node in api.list("/api/v1/nodes")
         ],
     }
+
+
+def _records() -> dict[str, Any] | None:
+    """Also without quorum, which is when an operator most needs to hear of an attempt."""
+    for needs_quorum in (True, False):
+        with suppress(Failure):
+            items = Store(etcd.connect_local()).items(record.PREFIX, needs_quorum=needs_quorum)
+            return {**record.describe_all(items), "fresh": needs_quorum}
+    return None
 
 
 def _require(api: Api, path: str) -> dict[str, Any]:

@@ -38,11 +38,20 @@ class Change(ABC):
     passing_rejections: ClassVar[tuple[str, ...]]
     poll_interval: ClassVar[float] = 0.25
 
-    def __init__(self, cluster: Cluster, selector: Selector, deadline: Deadline, check_mode: bool) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        selector: Selector,
+        deadline: Deadline,
+        check_mode: bool,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`checkpoint` is called after each look and before each request, and may raise to stop the change."""
         self.cluster = cluster
         self.selector = selector
         self.deadline = deadline
         self.check_mode = check_mode
+        self._checkpoint = checkpoint
         self._before: list[Member] = []
         self._sent = False
 
@@ -87,12 +96,14 @@ class Change(ABC):
         members = self.cluster.members()
         if self.is_done(members):
             return self._sent, members
+        self._checkpoint()
         request = self.prepare(members)
         if not self._sent:
             self._before = members
         if self.check_mode:
             return True, self.predict(members)
 
+        self._checkpoint()
         error = self._send(request)
         members = self.cluster.members()
         if self.is_done(members):

@@ -75,20 +75,25 @@ class Client:
         return _decode(found[0].get("value", "")) if found else None
 
     def keys(self, prefix: str, limit: int) -> list[str]:
-        # UTF-8 has no byte 0xff to overflow. From one zero byte to another is etcd's way to say "all keys".
-        start = prefix.encode() or b"\0"
-        end = start[:-1] + bytes([start[-1] + 1]) if prefix else b"\0"
-        reply = self._read(rpc.RANGE, key=_encode(start), range_end=_encode(end), limit=limit, keys_only=True)
+        reply = self._read(rpc.RANGE, **_starting_with(prefix), limit=limit, keys_only=True)
         return [_decode(entry["key"]) for entry in reply.get("kvs", ())]
 
-    def transact(self, expect: Mapping[str, str | None], put: Mapping[str, str], delete: Sequence[str]) -> bool:
+    def items(self, prefix: str, *, needs_quorum: bool) -> dict[str, str]:
+        method = rpc.RANGE if needs_quorum else rpc.LOCAL_RANGE
+        reply = self._read(method, **_starting_with(prefix), serializable=not needs_quorum)
+        return {_decode(entry["key"]): _decode(entry.get("value", "")) for entry in reply.get("kvs", ())}
+
+    def transact(
+        self, expect: Mapping[str, str | None], put: Mapping[str, str], delete: Sequence[str], ttl: int = 0
+    ) -> bool:
+        lease = {"lease": self._change(rpc.LEASE_GRANT, TTL=ttl)["ID"]} if ttl else {}
         compare = [
             {"key": _encode(key), "target": _COMPARE_CREATE_REVISION, "create_revision": 0}
             if value is None
             else {"key": _encode(key), "target": _COMPARE_VALUE, "value": _encode(value)}
             for key, value in expect.items()
         ]
-        puts = [{"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in put.items()]
+        puts = [{"request_put": {"key": _encode(key), "value": _encode(value), **lease}} for key, value in put.items()]
         deletes = [{"request_delete_range": {"key": _encode(key)}} for key in delete]
         return bool(self._change(rpc.TXN, compare=compare, success=puts + deletes).get("succeeded"))
 
@@ -97,6 +102,13 @@ class Client:
 
     def _change(self, method: rpc.Method, **request: object) -> Json:
         return self._transport.call(self.url, method, request, CHANGE_TIMEOUT)
+
+
+def _starting_with(prefix: str) -> Json:
+    # UTF-8 has no byte 0xff to overflow. From one zero byte to another is etcd's way to say "all keys".
+    start = prefix.encode() or b"\0"
+    end = start[:-1] + bytes([start[-1] + 1]) if prefix else b"\0"
+    return {"key": _encode(start), "range_end": _encode(end)}
 
 
 def _member(entry: Json) -> Member:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -30,6 +30,10 @@ SELECTOR_OPTIONS = {
     "peer_urls": {"type": "list", "elements": "str"},
     "name": {"type": "str"},
 }
+CHANGE_OPTIONS = {**SELECTOR_OPTIONS, "_attempt": {"type": "dict"}}
+
+# From the cluster and the roles' attempt, to the change's checkpoint.
+Permit = Callable[[Cluster, dict[str, Any]], Callable[[], None]]
 
 
 def etcd_module(options: dict[str, Any], **constraints: Any) -> AnsibleModule:
@@ -56,10 +60,12 @@ def deadline_of(module: AnsibleModule) -> Deadline:
     return Deadline(module.params["wait_timeout"])
 
 
-def run_change(module: AnsibleModule, kind: type[Change]) -> None:
+def run_change(module: AnsibleModule, kind: type[Change], permit: Permit) -> None:
     try:
         selector = Selector.parse(**{option: module.params[option] for option in SELECTOR_OPTIONS})
-        outcome = kind(cluster_of(module), selector, deadline_of(module), module.check_mode).run()
+        cluster, attempt = cluster_of(module), module.params["_attempt"]
+        checkpoint = permit(cluster, attempt) if attempt else lambda: None
+        outcome = kind(cluster, selector, deadline_of(module), module.check_mode, checkpoint).run()
     except Failure as failure:
         module.fail_json(msg=str(failure), changed=isinstance(failure, Unconfirmed))
     for warning in outcome.warnings:

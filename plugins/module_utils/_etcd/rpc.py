@@ -5,7 +5,7 @@ Above the transports, a message is a dict in protobuf's JSON mapping, which is w
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending
@@ -83,7 +83,8 @@ _MEMBER: Schema = {
 }
 _KEY: Schema = {"key": (1, bytes)}
 _COMPARE: Schema = {"target": (2, int), "key": (3, bytes), "create_revision": (5, int), "value": (7, bytes)}
-_OPERATION: Schema = {"request_put": (2, {**_KEY, "value": (2, bytes)}), "request_delete_range": (3, _KEY)}
+_PUT: Schema = {**_KEY, "value": (2, bytes), "lease": (3, int)}
+_OPERATION: Schema = {"request_put": (2, _PUT), "request_delete_range": (3, _KEY)}
 
 STATUS = Method(
     "Maintenance/Status",
@@ -115,9 +116,11 @@ MEMBER_REMOVE = Method("Cluster/MemberRemove", "cluster/member/remove", request=
 RANGE = Method(
     "KV/Range",
     "kv/range",
-    request={**_KEY, "range_end": (2, bytes), "limit": (3, int), "keys_only": (8, bool)},
+    request={**_KEY, "range_end": (2, bytes), "limit": (3, int), "serializable": (7, bool), "keys_only": (8, bool)},
     reply={"kvs": (2, [{**_KEY, "value": (5, bytes)}])},
 )
+LOCAL_RANGE = replace(RANGE, needs_leader=False)
+LEASE_GRANT = Method("Lease/LeaseGrant", "lease/grant", request={"TTL": (1, int)}, reply={"ID": (2, int)})
 TXN = Method(
     "KV/Txn",
     "kv/txn",

@@ -32,6 +32,12 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
+def flush_folders(top: Path) -> None:
+    """Write to the disk which names there are, in `top`, below it and above it."""
+    for folder in (*(Path(inner) for inner, _, _ in os.walk(top)), *top.parents):
+        flush(folder)
+
+
 def mirrored(path: str, folder: Path) -> Path:
     """Where the absolute `path` lies in a copy of the file system under `folder`."""
     return folder / path.lstrip("/")

@@ -2,8 +2,10 @@
 - name: Find a control plane to work through
   cleanjoin.k8s._cluster_step:
     step: probe
+    given:
+      patient: "{{ __cleanjoin_patient | default(false) }}"
   delegate_to: "{{ item }}"
-  loop: "{{ __cleanjoin_plan.helpers | reject('equalto', inventory_hostname) }}"
+  loop: "{{ __cleanjoin_plan.helpers | reject('equalto', __cleanjoin_task.name) }}"
   loop_control:
     break_when: __cleanjoin_probes.usable | default(false)
   failed_when: false

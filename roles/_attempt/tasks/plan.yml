@@ -1,28 +1,23 @@
 ---
-- name: Choose the hosts
-  cleanjoin.k8s._select:
-  run_once: true
-  register: __cleanjoin_run
-
 - name: Look at the hosts
-  cleanjoin.k8s._survey:
-    operation: "{{ __cleanjoin_operation }}"
-    control_plane: "{{ inventory_hostname in __cleanjoin_run.control_planes }}"
-  when: inventory_hostname in __cleanjoin_run.hosts
-  register: __cleanjoin_survey
+  ansible.builtin.import_tasks: look.yml
 
-- name: Look at the inventory's other control planes
-  cleanjoin.k8s._survey:
-  delegate_to: "{{ item }}"
-  loop: "{{ __cleanjoin_run.control_planes | reject('in', __cleanjoin_run.hosts) }}"
-  run_once: true
-  register: __cleanjoin_other_surveys
+- name: Finish the host's attempt from an earlier run
+  ansible.builtin.include_role:
+    name: cleanjoin.k8s.revert
+    tasks_from: own
+  when: inventory_hostname in __cleanjoin_plan.own
+
+- name: Look again after that
+  ansible.builtin.include_tasks: survey.yml
+  when: __cleanjoin_plan.own != {}
 
 - name: Decide what each host is to do
   cleanjoin.k8s._plan:
     operation: "{{ __cleanjoin_operation }}"
     run: "{{ __cleanjoin_run }}"
     other_surveys: "{{ __cleanjoin_other_surveys.results }}"
+    recovery: "{{ __cleanjoin_plan.outcomes }}"
   run_once: true
   register: __cleanjoin_plan
 

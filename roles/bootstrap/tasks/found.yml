@@ -10,6 +10,12 @@
         name: cleanjoin.k8s._attempt
         tasks_from: begin
 
+    - name: Make sure that no other run founds a cluster
+      cleanjoin.k8s._host_step:
+        step: require_no_rival
+      delegate_to: "{{ item }}"
+      loop: "{{ __cleanjoin_run.control_planes | reject('equalto', inventory_hostname) }}"
+
     - name: Run kubeadm init
       cleanjoin.k8s._host_step:
         step: found

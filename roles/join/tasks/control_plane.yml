@@ -17,6 +17,7 @@
         name: "{{ __cleanjoin_task.attempt.node_name }}"
         peer_urls: ["{{ __cleanjoin_begun.peer_url }}"]
         wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+        _attempt: "{{ __cleanjoin_task.attempt }}"
       delegate_to: "{{ __cleanjoin_helper.name }}"
       register: __cleanjoin_learner
 
@@ -30,6 +31,7 @@
       cleanjoin.k8s.learner_promote:
         id: "{{ __cleanjoin_learner.member.id }}"
         wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+        _attempt: "{{ __cleanjoin_task.attempt }}"
       delegate_to: "{{ __cleanjoin_helper.name }}"
 
     - name: Start the API server, and register the Node

@@ -1,16 +1,28 @@
 ---
-- name: Look at the hosts, and plan
+- name: Look at the hosts and the cluster
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
-    tasks_from: plan
+    tasks_from: look
   vars:
-    __cleanjoin_operation: revert
+    __cleanjoin_operation: "{{ __cleanjoin_called_as | default('revert') }}"
+
+- name: Note the outcomes that are settled already
+  ansible.builtin.set_fact:
+    __cleanjoin_outcome: "{{ __cleanjoin_plan.outcomes[inventory_hostname] | default(__cleanjoin_outcome) | default({}) }}"
+    __cleanjoin_strays: "{{ __cleanjoin_plan.outcomes | dict2items | rejectattr('key', 'in', __cleanjoin_run.hosts) | items2dict }}"
+  changed_when: __cleanjoin_plan.outcomes[inventory_hostname].planned | default('') != ''
 
 - name: Finish the host's attempt
-  ansible.builtin.include_tasks: undo.yml
-  vars:
-    __cleanjoin_error: {}
-  when: __cleanjoin_task.kind != ''
+  ansible.builtin.include_tasks: own.yml
+  when: inventory_hostname in __cleanjoin_plan.own
+
+- name: Finish the cluster's half of the attempts whose hosts are not in the inventory
+  ansible.builtin.include_tasks: stray.yml
+  loop: "{{ __cleanjoin_plan.strays }}"
+  loop_control:
+    loop_var: __cleanjoin_case
+    label: "{{ __cleanjoin_case.name }}"
+  when: inventory_hostname == __cleanjoin_run.hosts[0]
 
 - name: Report, and fail what is not finished
   ansible.builtin.import_role:

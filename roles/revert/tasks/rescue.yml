@@ -2,7 +2,8 @@
 # Ansible sets neither variable when an include fails, or when another host ran the failed task.
 - name: Keep the first error
   ansible.builtin.set_fact:
-    __cleanjoin_first_error:
+    __cleanjoin_undone: {}
+    __cleanjoin_error:
       task: "{{ ansible_failed_task.name | default('') }}"
       no_log: "{{ ansible_failed_task.no_log | default(false) }}"
       result: "{{ ansible_failed_result | default({}) }}"
@@ -10,5 +11,7 @@
 
 - name: Undo the attempt
   ansible.builtin.import_tasks: undo.yml
-  vars:
-    __cleanjoin_error: "{{ __cleanjoin_first_error }}"
+
+- name: Note the outcome
+  ansible.builtin.set_fact:
+    __cleanjoin_outcome: "{{ __cleanjoin_undone.outcome }}"

@@ -9,19 +9,32 @@
     - name: Stop any step that still runs, and save the logs
       cleanjoin.k8s._host_step:
         step: fence
+        given:
+          unless_live: "{{ __cleanjoin_task.may_be_live | default(false) }}"
+      when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 
     - name: Find a helper anew
       ansible.builtin.import_role:
         name: cleanjoin.k8s._attempt
         tasks_from: find_helper
+      vars:
+        __cleanjoin_patient: "{{ __cleanjoin_undone != {} }}"
       when: __cleanjoin_due.find_helper
+
+    - name: Start the host's etcd again, if quorum needs it
+      cleanjoin.k8s._host_step:
+        step: revive
+      when: __cleanjoin_due.revive
+      register: __cleanjoin_revive
 
     - name: Abort the attempt, unless it has committed
       cleanjoin.k8s._cluster_step:
         step: abort
         given:
           peer_url: "{{ __cleanjoin_fence.peer_url | default('') }}"
+          unless_live: "{{ __cleanjoin_due.unless_live }}"
+          host_unseen: "{{ __cleanjoin_due.host_unseen }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort
       register: __cleanjoin_abort
@@ -63,10 +76,9 @@
         state: absent
         peer_urls: ["{{ __cleanjoin_abort.peer_url }}"]
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
+        _attempt: "{{ __cleanjoin_task.attempt }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.remove_member
-      retries: 2
-      delay: 2
       register: __cleanjoin_remove_member
 
     - name: Stop the kubelet and the attempt's Pods
@@ -116,6 +128,10 @@
       when: __cleanjoin_due.restore
       register: __cleanjoin_restore
 
-- name: Note the outcome
+- name: Note how far the undo has come
   ansible.builtin.set_fact:
-    __cleanjoin_outcome: "{{ __cleanjoin_undos | cleanjoin.k8s._outcome(__cleanjoin_task, __cleanjoin_error) }}"
+    __cleanjoin_undone: "{{ __cleanjoin_undos | cleanjoin.k8s._after_pass(__cleanjoin_task, __cleanjoin_error, __cleanjoin_undone) }}"
+
+- name: Look again, and undo what is left
+  ansible.builtin.include_tasks: undo.yml
+  when: __cleanjoin_undone.again

@@ -1,7 +1,10 @@
 ---
 __cleanjoin_undos:
+  watch_host: "{{ __cleanjoin_watch_host | default({}) }}"
+  watch_cluster: "{{ __cleanjoin_watch_cluster | default({}) }}"
   fence: "{{ __cleanjoin_fence | default({}) }}"
   find_helper: "{{ __cleanjoin_probes | default({}) }}"
+  revive: "{{ __cleanjoin_revive | default({}) }}"
   abort: "{{ __cleanjoin_abort | default({}) }}"
   finish_commit: "{{ __cleanjoin_finish_commit | default({}) }}"
   close: "{{ __cleanjoin_close | default({}) }}"

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.support.programs import CHECKOUT, cached
 
@@ -47,6 +50,7 @@ class Run:
     status: int
     output: str
     report: dict
+    is_recovery: bool
 
     @property
     def outcomes(self):
@@ -55,7 +59,8 @@ class Run:
     def expect(self, **outcomes):
         """The report must say this, and the exit status must agree with it."""
         assert self.outcomes == outcomes, self.output[-6000:]
-        assert (self.status == 0) == (set(outcomes.values()) <= {"committed", "unchanged", "skipped"}), self.output
+        good = {"committed", "unchanged", "skipped", *(["reverted"] if self.is_recovery else [])}
+        assert (self.status == 0) == (set(outcomes.values()) <= good), self.output[-6000:]
         return self
 
     def errors(self):
@@ -96,12 +101,22 @@ class Controller:
         with ThreadPoolExecutor(1) as pool:
             yield pool.submit(self.play, playbook, *arguments, **variables)
 
+    def colleague(self):
+        """Another controller, which shares nothing with this one but a copy of its inventory and configuration."""
+        folder = Path(tempfile.mkdtemp(prefix="colleague-", dir=self.folder))
+        shutil.copytree(self.folder / "host_vars", folder / "host_vars")
+        for name in ("hosts.ini", "kubeadm.yaml"):
+            shutil.copy(self.folder / name, folder)
+        other = Controller(self.lab, self.collections, folder)
+        other.variables = dict(self.variables)
+        return other
+
     def cancel(self):
         """As AWX does it."""
         os.killpg(self._running.pid, signal.SIGKILL)
 
     def revert(self, pattern, *arguments):
-        """The very command that the reports advise."""
+        """The role, with no playbook."""
         words = ("--become", "-m", "include_role", "-a", "name=cleanjoin.k8s.revert")
         return self._run("ansible", pattern, *words, *arguments, variables={})
 
@@ -133,4 +148,5 @@ class Controller:
                     if self._echo:
                         print(line, end="", flush=True)
             status = process.wait()
-        return Run(status, log.read_text(), json.loads(report.read_text())["hosts"] if report.exists() else {})
+        hosts = json.loads(report.read_text())["hosts"] if report.exists() else {}
+        return Run(status, log.read_text(), hosts, "cleanjoin.k8s.recover" in arguments or "include_role" in arguments)

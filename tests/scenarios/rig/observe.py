@@ -42,6 +42,16 @@ def is_ready(host):
     return kubectl(host, "get", "--raw=/readyz", "--request-timeout=3s", check=False).returncode == 0
 
 
+def kubelet_is_held_back(host):
+    """Once systemd has decided on it after a boot."""
+
+    def shown(name):
+        return host.run("systemctl", "show", "kubelet", f"--property={name}", "--value").stdout.strip()
+
+    until("the kubelet's turn", lambda: shown("ConditionTimestamp"))
+    return (shown("ConditionResult"), shown("ActiveState")) == ("no", "inactive")
+
+
 def etcdctl(host, *arguments, **options):
     pki = "/etc/kubernetes/pki/etcd"
     tls = (f"--cacert={pki}/ca.crt", f"--cert={pki}/healthcheck-client.crt", f"--key={pki}/healthcheck-client.key")

@@ -1,0 +1,47 @@
+"""Turn the unfinished attempts that the survey has found into tasks for the undo path."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..plugin_utils import _recovery, _surveyed
+from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome
+from ..plugin_utils._undo import Case
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        operation, run = self._task.args["operation"], self._task.args["run"]
+        hosts = _surveyed.hosts(run, self._task.args["other_surveys"], variables["hostvars"])
+        found = _recovery.find(hosts, with_strays=operation == "recover" and run["is_whole"])
+        strays = found.strays if operation == "recover" else {}
+
+        unknown = _recovery.why_nothing_is_known(hosts) if operation == "recover" and not found.own else ""
+        outcomes = dict.fromkeys(run["hosts"], Outcome(REFUSED, unknown) if unknown else Outcome(UNCHANGED))
+        outcomes.update({name: Outcome(REFUSED, why) for name, why in found.refusals.items()})
+        if self._task.check_mode:
+            outcomes.update({name: _planned(case) for name, case in {**found.own, **strays}.items()})
+            found.own, strays = {}, {}
+
+        # To `recover`, a live attempt is nothing to mend. To the others, it is in the way.
+        if_live = SKIPPED if operation == "recover" else REFUSED
+        return {
+            "changed": False,
+            "own": {name: _task_for(name, case, if_live) for name, case in found.own.items()},
+            "strays": [_task_for(name, case, if_live) for name, case in strays.items()],
+            "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
+            **_surveyed.helpers(hosts),
+        }
+
+
+def _task_for(name: str, case: Case, if_live: str) -> dict[str, Any]:
+    return {**asdict(case), "name": name, "if_live": if_live, "undo_timeout": case.attempt.undo_timeout}
+
+
+def _planned(case: Case) -> Outcome:
+    attempt = case.attempt
+    unless = "it has committed or its run is alive" if case.may_be_live else "it has committed"
+    planned = f"finish attempt {attempt.id}, by reverting it unless {unless}"
+    return Outcome(UNCHANGED, planned=planned, attempt=attempt.id, node_name=attempt.node_name)

@@ -1,0 +1,47 @@
+"""Tell a live attempt from an interrupted one, by waiting for whichever comes first: its next step, or its time.
+
+A step that goes on proves nothing, since a cancelled run leaves its last one running. Only a live run starts another.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import Callable
+
+from .._waiting import OVERALL_FACTOR, Deadline
+from .journal import Journal, step_is_running
+from .model import Announce, Attempt, Result
+
+
+def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce) -> Result:
+    """`pulse` names the attempt's last step. It is empty once its time is up, and None if it cannot advance."""
+    now = first = pulse()
+    if not first:
+        return {"changed": False, "live": False}
+    announce(
+        f"attempt {attempt.id} is unfinished. Waiting for a sign of life from its run,"
+        f" which may be silent for {attempt.lease + attempt.tasks_timeout} s after its step"
+    )
+    deadline = Deadline(attempt.lease + attempt.tasks_timeout + attempt.step_timeout * OVERALL_FACTOR)
+    while now == first and deadline.remaining:
+        deadline.pause(0.5)
+        now = pulse()
+    return {"changed": False, "live": now != ""}
+
+
+def watch_journal(attempt: Attempt, announce: Announce) -> Result:
+    def pulse() -> str | None:
+        journal = Journal.load(attempt.id)
+        if not journal or not journal.can_advance:
+            return None
+        return ["begin", *journal.intents][-1] if seems_live(attempt) else ""
+
+    return watch(attempt, pulse, announce)
+
+
+def seems_live(attempt: Attempt) -> bool:
+    """As far as its host can tell. Not for a caller that holds the host's lock."""
+    # In this order, because a step extends the time just before it lets go of the lock.
+    is_busy = step_is_running()
+    journal = Journal.load(attempt.id)
+    return bool(journal and journal.can_advance and (is_busy or time.time() < journal.live_until))

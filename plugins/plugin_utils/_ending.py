@@ -1,0 +1,89 @@
+"""How a pass through the undo path has ended: the outcome, what is left, and what to do about it. No I/O."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._attempt import journal
+from ..module_utils._attempt.model import BOOTSTRAP, WORKER
+from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, Outcome, error_of, recover_command
+from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, Undo
+
+_DEEDS = {
+    "revive": "started the host's etcd again, for quorum",
+    "remove_member": "removed the etcd member",
+    "stop": "stopped the kubelet and its Pods",
+    "revoke": "revoked the credentials",
+    "delete_node": "deleted the Node and what it left",
+    "restore": "restored files and services",
+}
+
+
+def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None = None) -> Outcome:
+    """`earlier` is the outcome of the pass before."""
+    case, attempt = undo.case, undo.case.attempt
+    known: dict[str, Any] = {"cause": cause, "failed_task": failed_task, "node_name": attempt.node_name}
+    if undo.state == journal.ABSENT and not case.recorded:
+        return Outcome(REFUSED, **known)
+    known.update(attempt=attempt.id, logs=undo.saw("fence", "logs") or (earlier.logs if earlier else ""))
+    if undo.is_live:
+        known["cause"] = f"Attempt {attempt.id} is live. It is left to its own run, with any member or Node of it."
+        return Outcome(case.if_live, **known)
+    again = recover_command(attempt.host)
+    if case.keep:
+        return Outcome(KEPT, next_steps=[f"When you have looked, run: {again}"], **known)
+
+    deeds = [deed for name, deed in _DEEDS.items() if undo.saw(name, "changed")]
+    known["undone"] = list(dict.fromkeys([*(earlier.undone if earlier else []), *deeds]))
+    known["never_undone"] = undo.saw("restore", "never_undone") or (earlier.never_undone if earlier else [])
+    state = undo.saw("close", "state") or undo.state
+    if state == journal.REVERTED and not case.recorded:  # by another run, or by a step whose reply was lost
+        return Outcome(REVERTED, **known)
+    left = _left(undo)
+    if state == journal.COMMITTED and not (case.revisit and left):
+        return Outcome(COMMITTED, left=left, **known)
+    if state == journal.ABANDONED or undo.done("abandon") or (undo.verdict == OVERTAKEN and undo.done("close_record")):
+        steps = ["The attempt is closed. Check that the host and what is left are as you want them."]
+        left = left or ["the Node and any etcd member of a host that was reset after it had committed"]
+        return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **known)
+    if not left:
+        return Outcome(REVERTED, **known)
+    is_stuck = undo.verdict == UNKNOWN or (undo.verdict == ABORT and not undo.etcd_may_stop)
+    return Outcome(NEEDS_OPERATOR if is_stuck else RESIDUE, left=left, next_steps=_next_steps(undo, again), **known)
+
+
+def _left(undo: Undo) -> list[str]:
+    attempt, verdict = undo.case.attempt, undo.verdict
+    left = [undo.saw("fence", "doubt"), undo.case.out_of_reach]
+    if attempt.kind != BOOTSTRAP and undo.due()["find_helper"]:
+        left.append(undo.helper["problem"])
+    is_restored = undo.done("restore") or undo.state == journal.REVERTED
+    # An undo that failed has left nothing if the fresh looks that follow it find nothing.
+    if not (undo.due()["cluster_is_clean"] and is_restored):
+        failed = {name: it for name, it in undo.results.items() if it.get("failed") and not name.startswith("watch")}
+        left += [f"{name} failed: {error_of(result)}" for name, result in failed.items()]
+    left += (undo.saw("release", "residue") or []) + (undo.saw("restore", "residue") or [])
+    if verdict == OVERTAKEN:
+        member = undo.saw("abort", "member_id")
+        what = f"the host, its Node and etcd member {member}" if member else "the host and its Node"
+        left.append(f"{what}, since {undo.overtaken or undo.saw('abort', 'overtaken')}")
+    elif undo.state == journal.ABSENT:
+        left.append("whatever the attempt has done to the host, since its journal is gone")
+    elif verdict == COMMIT and not undo.state:
+        left.append("the host's journal, which is still to be closed: the attempt has committed, and the host stays")
+    elif verdict != COMMIT and not is_restored:
+        keys = "its kubelet's key" if attempt.kind == WORKER else "the cluster's CA keys"
+        left.append(f"the host is not restored, and may still hold {keys}")
+    return [item for item in left if item]
+
+
+def _next_steps(undo: Undo, again: str) -> list[str]:
+    host = undo.case.attempt.host
+    if undo.state == journal.ABSENT and undo.due()["cluster_is_clean"]:
+        return [f"The cluster is clean. Unless {host} is blank, run `kubeadm reset` on it."]
+    steps = []
+    if not undo.etcd_may_stop and undo.verdict not in (COMMIT, OVERTAKEN):
+        steps.append(f"Do not reset {host} or delete its etcd data: it may be a voter that quorum needs.")
+    if undo.state:
+        return [*steps, f"Mend what stood in the way, then run: {again}"]
+    return [*steps, f"Boot {host}, or mend the connection to it.", f"Then run: {again}"]

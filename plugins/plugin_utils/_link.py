@@ -1,0 +1,56 @@
+"""Notice a silent SSH link. With Ansible's defaults, a task on a host that has lost power waits for hours."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+_INTERVAL, _MISSES = 5, 3
+_KEEP_ALIVE = f"-o ServerAliveInterval={_INTERVAL} -o ServerAliveCountMax={_MISSES}"
+# Through the shared connection or not at all: these never log in.
+_SHARED_ONLY = (b"-o", b"ControlMaster=no", b"-o", b"ProxyCommand=false")
+
+
+@contextmanager
+def watched(connection: Any) -> Iterator[None]:
+    """Within this, silence ends the connection. A user who has set ServerAliveInterval has their own idea of it."""
+    if connection.transport != "ssh" or "serveraliveinterval" in _arguments(connection).lower():
+        yield
+        return
+    usual = connection.get_option("ssh_common_args")
+    connection.set_option("ssh_common_args", f"{usual or ''} {_KEEP_ALIVE}")
+    done = threading.Event()
+    try:
+        threading.Thread(target=_watch_shared, args=(*_command(connection), done), daemon=True).start()
+        yield
+    finally:
+        done.set()
+        connection.set_option("ssh_common_args", usual)
+
+
+def _arguments(connection: Any) -> str:
+    return " ".join(connection.get_option(name) or "" for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"))
+
+
+def _command(connection: Any) -> tuple[list[bytes], bytes]:
+    connection.host = connection.get_option("host") or connection.host
+    program = connection.get_option("ssh_executable")
+    argv = connection._build_command(program, "ssh")
+    options = argv[argv.index(os.fsencode(program)) + 1 :]  # without sshpass
+    return [os.fsencode(program), *_SHARED_ONLY, *options], os.fsencode(connection.host)
+
+
+def _watch_shared(ssh: list[bytes], host: bytes, done: threading.Event) -> None:
+    """A shared connection that an earlier task has opened keeps that task's options, and sends no keep-alives."""
+    quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    while not done.wait(2 * _INTERVAL):
+        try:
+            subprocess.run([*ssh, host, b"true"], timeout=_INTERVAL * (_MISSES + 1), check=False, **quiet)
+        except subprocess.TimeoutExpired:
+            if not done.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    subprocess.run([*ssh, b"-O", b"exit", host], timeout=_INTERVAL, check=False, **quiet)

@@ -1,0 +1,118 @@
+"""The fault matrix: its steps and faults, and the cells that the lab runs. The model runs them all."""
+
+from dataclasses import dataclass
+
+FAILS, REPLY_LOST, KILLED, POWER_CUT, HELPER_LOST = FAULTS = (
+    "fails",
+    "reply_lost",
+    "killed",
+    "power_cut",
+    "helper_lost",
+)
+
+_CLAIM = ("begin", "probe", "claim")
+_COMMIT = ("await_node", "verify", "seal", "commit", "close", "close_record")
+_ETCD = ("write_certificates", "add", "start_etcd", "promote", "start_control_plane")
+STEPS = {
+    "bootstrap": ("begin", "require_no_rival", "found", "verify", "seal", "close"),
+    "control_plane": (*_CLAIM, *_ETCD, *_COMMIT),
+    "worker": (*_CLAIM, "join_worker", *_COMMIT),
+    "revert": (
+        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "abandon"),
+        *("withdraw", "remove", "stop", "revoke", "find_node", "delete_node", "release", "restore"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    kind: str
+    step: str
+    fault: str
+    outcome: str | None  # of the run that meets the fault. A killed run has none.
+    commits: bool = False  # in the end
+    size: int = 1  # of the cluster
+    in_ci: bool = False
+
+    @property
+    def is_in_revert(self):
+        return self.step in STEPS["revert"]
+
+    def __str__(self):
+        return f"{self.kind}-{self.step}-{self.fault}-{self.size}"
+
+
+def _control_plane(*arguments, **options):
+    return Cell("control_plane", *arguments, **options)
+
+
+def _worker(*arguments, **options):
+    return Cell("worker", *arguments, **options)
+
+
+def _bootstrap(*arguments, **options):
+    return Cell("bootstrap", *arguments, size=0, **options)
+
+
+LAB_CELLS = (
+    _control_plane("add", FAILS, "reverted"),
+    _control_plane("add", REPLY_LOST, "reverted"),
+    _control_plane("add", KILLED, None, in_ci=True),
+    _control_plane("add", POWER_CUT, "residue"),
+    _control_plane("add", HELPER_LOST, "reverted", size=3),
+    _control_plane("promote", FAILS, "reverted"),
+    _control_plane("promote", REPLY_LOST, "reverted"),
+    _control_plane("promote", KILLED, None),
+    _control_plane("promote", POWER_CUT, "needs_operator", in_ci=True),
+    _control_plane("promote", HELPER_LOST, "reverted", size=3),
+    _control_plane("commit", FAILS, "reverted"),
+    _control_plane("commit", REPLY_LOST, "committed", commits=True, in_ci=True),
+    _control_plane("commit", KILLED, None, commits=True),
+    _control_plane("commit", POWER_CUT, "needs_operator", commits=True),
+    _control_plane("commit", HELPER_LOST, "committed", commits=True, size=3),
+    _control_plane("remove", FAILS, "reverted"),
+    _control_plane("remove", REPLY_LOST, "reverted"),
+    _control_plane("remove", KILLED, None),
+    _control_plane("remove", POWER_CUT, "residue"),
+    _control_plane("remove", HELPER_LOST, "reverted", size=3, in_ci=True),
+    _control_plane("begin", REPLY_LOST, "reverted"),
+    _control_plane("probe", FAILS, "reverted"),
+    _control_plane("claim", REPLY_LOST, "reverted"),
+    _control_plane("write_certificates", REPLY_LOST, "reverted"),
+    _control_plane("start_etcd", POWER_CUT, "residue"),
+    _control_plane("start_control_plane", KILLED, None),
+    _control_plane("await_node", FAILS, "reverted"),
+    _control_plane("verify", POWER_CUT, "residue", size=3),
+    _control_plane("seal", REPLY_LOST, "reverted"),
+    _control_plane("close", FAILS, "committed", commits=True),
+    _control_plane("close_record", REPLY_LOST, "committed", commits=True),
+    _control_plane("revive", REPLY_LOST, "reverted"),
+    _control_plane("withdraw", FAILS, "reverted"),
+    _worker("begin", POWER_CUT, "residue"),
+    _worker("probe", REPLY_LOST, "reverted"),
+    _worker("claim", KILLED, None),
+    _worker("join_worker", REPLY_LOST, "reverted"),
+    _worker("await_node", HELPER_LOST, "reverted", size=3),
+    _worker("verify", POWER_CUT, "residue", in_ci=True),
+    _worker("seal", FAILS, "reverted"),
+    _worker("commit", KILLED, None, commits=True),
+    _worker("close", POWER_CUT, "residue", commits=True),
+    _worker("close_record", FAILS, "committed", commits=True),
+    _worker("watch_host", REPLY_LOST, "reverted"),
+    _worker("watch_cluster", REPLY_LOST, "reverted"),
+    _worker("fence", REPLY_LOST, "reverted"),
+    _worker("abort", KILLED, None),
+    _worker("finish_commit", FAILS, "committed", commits=True),
+    _worker("stop", POWER_CUT, "residue"),
+    _worker("revoke", FAILS, "reverted"),
+    _worker("find_node", REPLY_LOST, "reverted"),
+    _worker("delete_node", KILLED, None),
+    _worker("release", REPLY_LOST, "reverted"),
+    _worker("restore", REPLY_LOST, "reverted"),
+    _bootstrap("begin", FAILS, "refused"),
+    _bootstrap("require_no_rival", REPLY_LOST, "reverted"),
+    _bootstrap("found", KILLED, None),
+    _bootstrap("verify", POWER_CUT, "needs_operator"),
+    _bootstrap("seal", FAILS, "reverted"),
+    _bootstrap("close", REPLY_LOST, "committed", commits=True),
+)
