@@ -26,6 +26,9 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     if undo.state == journal.ABSENT and not case.recorded:
         return Outcome(REFUSED, **known)
     known.update(attempt=attempt.id, logs=undo.saw("fence", "logs") or (earlier.logs if earlier else ""))
+    if undo.is_live and undo.results.get("watch_host", {}).get("failed") and not undo.saw("watch_cluster", "live"):
+        known["cause"] = f"Attempt {attempt.id} may be live: {error_of(undo.results['watch_host'])}"
+        return Outcome(REFUSED, **known)
     if undo.is_live:
         known["cause"] = f"Attempt {attempt.id} is live. It is left to its own run, with any member or Node of it."
         return Outcome(case.if_live, **known)

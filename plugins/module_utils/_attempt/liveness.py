@@ -26,7 +26,8 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce)
     while now == first and deadline.remaining:
         deadline.pause(0.5)
         now = pulse()
-    return {"changed": False, "live": now != ""}
+    is_its_own_doing = now is None and first == "commit"
+    return {"changed": False, "live": now != "" and not is_its_own_doing}
 
 
 def watch_journal(attempt: Attempt, announce: Announce) -> Result:
@@ -34,7 +35,8 @@ def watch_journal(attempt: Attempt, announce: Announce) -> Result:
         journal = Journal.load(attempt.id)
         if not journal or not journal.can_advance:
             return None
-        return ["begin", *journal.intents][-1] if seems_live(attempt) else ""
+        steps = ["begin", *(intent for intent in journal.intents if intent != "founded")]  # That one is no step.
+        return steps[-1] if seems_live(attempt) else ""
 
     return watch(attempt, pulse, announce)
 

@@ -53,15 +53,19 @@ class Tripwire:
                 link.sendall(self.after.pop(step, lambda _: DELIVER)(host) or DELIVER)
 
 
-def _step_of(payload):
-    text = payload.decode().replace("\\", "")
-    module = re.search(r"module_fqn='(?:[\w.]+\.)?(\w+)'", text)[1]
-    step = re.search(r'"step": "(\w+)"', text)
-    if step:
-        return step[1] if step[1] != "watch" else "watch_host" if module == "_host_step" else "watch_cluster"
+def step_of(module, step, state):
+    """The matrix's name for a call of a module with these two options."""
+    if step == "watch":
+        return "watch_host" if module == "_host_step" else "watch_cluster"
     if module == "etcd_member":
-        return "remove" if '"state": "absent"' in text else "add"
-    return _MODULES.get(module, module)
+        return "remove" if state == "absent" else "add"
+    return step or _MODULES.get(module, module)
+
+
+def _step_in(payload):
+    text = payload.decode().replace("\\", "")
+    patterns = (r"module_fqn='(?:[\w.]+\.)?(\w+)'", r'"step": "(\w+)"', r'"state": "(\w+)"')
+    return step_of(*(match and match[1] for match in (re.search(pattern, text) for pattern in patterns)))
 
 
 def _stand_in_for_python():
@@ -69,7 +73,7 @@ def _stand_in_for_python():
     if link.connect_ex(_SOCKET):
         os.execv(_PYTHON, [_PYTHON])
     payload = sys.stdin.buffer.read()
-    link.sendall(_step_of(payload).encode())
+    link.sendall(_step_in(payload).encode())
     if link.recv(1) == FAIL:
         print('{"failed": true, "msg": "The step was made to fail."}')
         sys.exit(1)

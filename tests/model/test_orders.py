@@ -1,0 +1,137 @@
+"""Crashes, lost replies, late commits and rival runs in any order, with the invariants checked after every request."""
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import helper, record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+
+from tests.model import faults
+from tests.model.world.judge import Broken
+from tests.model.world.network import LONG_STALL
+from tests.model.world.world import World
+from tests.support.matrix import FAULTS, STEPS
+
+ANY_STEP = st.sampled_from(sorted({step for steps in STEPS.values() for step in steps}))
+TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "commit", "abort", "remove"])
+TRAPS = st.lists(
+    st.tuples(TELLING_STEP | ANY_STEP, st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"]), st.integers(1, 40)),
+    max_size=3,
+)
+EXAMPLES = int(__import__("os").environ.get("EX", 2000))
+INDEX = st.integers(0, 5)
+
+
+def pick(items, index):
+    return items[index % len(items)]
+
+
+class Orders(RuleBasedStateMachine):
+    world = None
+
+    @initialize(size=st.integers(0, 3))
+    def build(self, size):
+        self.world, self.runs = World(size), []
+
+    @rule(host=INDEX, verify=st.sampled_from([None, faults.passes, faults.fails, faults.stops_etcd]), traps=TRAPS)
+    def start_a_job(self, host, verify, traps):
+        machine = pick(self.world.blank, host)
+        playbook = "join" if self.world.founders or not machine.name.startswith("cp") else "bootstrap"
+        self._arm(self.world.start(playbook, machine, verify), traps)
+
+    @precondition(lambda self: self.runs)
+    @rule(run=INDEX, traps=TRAPS)
+    def start_recover(self, run, traps):
+        self._arm(self.world.start("recover", pick(self.runs, run).machine), traps)
+
+    @precondition(lambda self: self.runs)
+    @rule(steps=st.sampled_from([1, 3, 10, 30, 100, 200, 400]), first=INDEX)
+    def proceed(self, steps, first):
+        self.world.proceed(steps, first)
+
+    @precondition(lambda self: self.runs)
+    @rule(run=INDEX, step=TELLING_STEP, first=INDEX)
+    def proceed_to_a_step(self, run, step, first):
+        run = pick(self.runs, run)
+        while step not in run.steps and self.world.proceed(1, first):
+            pass
+
+    @precondition(lambda self: self.runs)
+    @rule(event=st.sampled_from(["cancel", "power off", "boot", "crash etcd", "lose replies", "stall"]), index=INDEX)
+    def mishap(self, event, index):
+        world = self.world
+        machine = pick([*world.blank, *world.founders], index)
+        if event == "cancel":
+            pick(self.runs, index).kill()
+        elif event == "lose replies":
+            world.network.lost_replies += index + 1
+        elif event == "stall" and world.clock.processes:
+            self._stall(pick(world.clock.processes, index))
+        elif event != "stall":
+            {"power off": machine.power_off, "boot": machine.boot, "crash etcd": machine.crash_etcd}[event]()
+
+    def teardown(self):
+        if self.world:
+            with self.world:
+                self.world.heal()
+
+    def _arm(self, run, traps):
+        self.runs.append(run)
+        for step, trap, number in traps:
+            if trap == "late":
+                run.before[step] = lambda process, number=number: self._delay_requests(process, number)
+            elif trap == "stall":
+                run.before[step] = lambda process, number=number: self._stall_a_request(process, number)
+            elif trap == "recover":
+                run.before[step] = lambda _: self.runs.append(self.world.start("recover", run.machine))
+            elif trap == "stranger":
+                run.before[step] = lambda _: self._add_a_stranger(run.machine)
+            else:
+                faults.inject(run, step, trap)
+
+    def _delay_requests(self, process, number):
+        process.owner.has_stalled, process.is_late_from, process.is_late_by = True, number % 4 + 1, number // 4
+
+    def _stall_a_request(self, process, number):
+        process.owner.has_stalled, process.stalls_at = True, number % 8 + 1
+
+    def _stall(self, process):
+        process.owner.has_stalled, process.wakes_at = True, self.world.clock.now + LONG_STALL
+
+    def _add_a_stranger(self, machine):
+        """An operator's own learner. At a URL that a record has claimed, nothing could tell it from the attempt's."""
+        cluster = self.world.cluster
+        is_free = cluster and not cluster.member_at(machine) and len(cluster.members) == len(cluster.voters)
+        if self.world.founders and is_free and "/cleanjoin/claim" not in cluster.keys:
+            cluster.add(machine, "an operator", is_learner=True)
+
+
+def explore(examples, **options):
+    chosen = settings(max_examples=examples, stateful_step_count=14, suppress_health_check=list(HealthCheck), **options)
+    run_state_machine_as_test(Orders, settings=chosen)
+
+
+def test_the_invariants_hold_in_every_order():
+    explore(EXAMPLES)
+
+
+def _commit_without_the_swap(self, taints):
+    text, found = self._own()
+    committed = record.replace(found, committed=True, taints=taints)
+    self._store.transact({self._key: text}, {self._key: committed.to_text()}, [self._undecided])
+    return committed
+
+
+@pytest.mark.parametrize(
+    ("rule_name", "owner", "name", "bug"),
+    [
+        pytest.param("quorum", removal, "keeps_quorum", lambda *_: True, id="quorum"),
+        pytest.param("ownership", helper.Helper, "_require_vacancy", lambda *_: None, id="ownership"),
+        pytest.param("commit point", record.Ledger, "commit", _commit_without_the_swap, id="commit point"),
+    ],
+)
+def test_a_planted_bug_is_caught(monkeypatch, rule_name, owner, name, bug):
+    monkeypatch.setattr(owner, name, bug)
+    with pytest.raises(Broken, match=f"^{rule_name}:"):
+        explore(EXAMPLES, phases=[Phase.generate], report_multiple_bugs=False)

@@ -1,0 +1,201 @@
+"""Where the collection's code meets the model: everything that would touch the real machine is replaced here."""
+
+import itertools
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from ansible_collections.cleanjoin.k8s.plugins.action import _plan as plan_action
+from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
+    advance,
+    begin,
+    credentials,
+    fence,
+    helper,
+    journal,
+    liveness,
+    record,
+    revival,
+    survey,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, health
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
+    disk,
+    identity,
+    kubelet,
+    network,
+    programs,
+    runtime,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local, node_cleanup
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, layout
+from greenlet import GreenletExit
+
+from .kube import SECRETS, Api
+
+_here = None  # the machine on which code runs now
+
+
+def enter(machine):
+    global _here
+    if machine:
+        _here = machine
+        journal.STORE, journal.VOLATILE = machine.store, machine.volatile
+        layout.CONFIG, layout.MANIFESTS = machine.config, machine.manifests
+        layout.KUBELET_CONF, layout.KUBELET_FLAGS = machine.kubelet_conf, machine.flags
+
+
+def install(patch, clock):
+    """`patch` is pytest's MonkeyPatch."""
+    for module in (_waiting, begin, credentials, journal, liveness, node_cleanup, plan_action, record):
+        patch.setattr(module, "time", clock)
+    numbers = itertools.count()
+    replacements = {
+        plan_action: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
+        journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot, "machine_id": lambda: _here.id},
+        layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
+        begin: {"Snapshot": Snapshot, "Phases": Phases},
+        advance: {"Phases": Phases, "connect_local": connect_api},
+        fence: {"connect_local": connect_etcd, "_save_logs": lambda _: None},
+        revival: {"connect_local": connect_etcd},
+        survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
+        helper.Helper: {"_upload_certificates": _upload_certificates},
+        connection: {"connect_local": connect_etcd},
+        local: {"connect_local": connect_api},
+        cluster: {"in_parallel": _in_turn},
+        health: {"in_parallel": _in_turn},
+        config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
+        disk: {"write_atomically": _write, "flush_folders": lambda _: None, "mounts_within": lambda _: []},
+        identity: {"machine_id": lambda: _here.id},
+        kubelet: {"systemctl": lambda command: _here.systemctl(command), "set_guard": _set_guard},
+        network: {"addresses": lambda: [_here.address]},
+        programs: {"run": _run, "kill_owned": lambda _: None},
+        runtime: {"find_socket": lambda _: ""},
+    }
+    for owner, attributes in replacements.items():
+        for name, replacement in attributes.items():
+            patch.setattr(owner, name, replacement)
+    patch.setattr(layout, "KUBELET_CONFIG", SimpleNamespace(read_text=str))
+
+
+def connect_api():
+    return Api(_here)
+
+
+def connect_etcd():
+    if not _here.cluster or not (_here.manifests / "etcd.yaml").exists() and not _here.data:
+        raise Failure("This host is not a kubeadm control plane.")
+    others = [member.machine.client_url for member in _here.cluster.members]
+    return cluster.Cluster(_here.cluster, [_here.client_url], others)
+
+
+def _in_turn(function, items):
+    return list(map(function, items))
+
+
+def _write(path, text, mode=None):
+    # What unwinds after a power cut writes nothing.
+    if _here.world.clock.current.is_killed:
+        raise GreenletExit
+    path.write_text(text)
+
+
+def _set_guard(marker):
+    _here.guard = marker
+
+
+def _run(argv, timeout, *, owner, log, checkpoint):
+    _here.world.clock.sleep(1)
+    checkpoint()
+
+
+def _upload_certificates(self, configuration, certificate_key):
+    name = f"bootstrap-token-{_here.world.number()}"
+    description = {"description": "Proxy for managing TTL for the kubeadm-certs secret"}
+    try:
+        connect_api().create(SECRETS, {"metadata": {"name": name}, "stringData": description})
+    except Pending as pending:
+        raise Failure("kubeadm has failed.") from pending
+    secret = {"metadata": {"name": "kubeadm-certs", "ownerReferences": [{"name": name}]}}
+    _here.cluster.api.put(SECRETS, secret, _here.world.clock.current.attempt)
+
+
+class Phases:
+    def __init__(self, folder, run):
+        self._attempt, self._run = folder.name, run
+        self.discovery_path = folder
+
+    def prepare_init(self, documents):
+        pass
+
+    def prepare_join(self, join, discovery, cluster_configuration):
+        _here.token_id = discovery["users"][0]["user"]["token"].partition(".")[0]
+
+    def init(self):
+        self._run([])
+        _here.world.found(_here, self._attempt, f"{LABEL}={self._attempt}")
+
+    def write_certificates(self):
+        self._run([])
+        _here.cluster = _here.world.cluster
+
+    def join_worker(self):
+        self.write_certificates()
+        _here.write_kubelet_files(self._attempt, f"{LABEL}={self._attempt}")
+
+    def start_etcd(self, initial_cluster):
+        self.join_worker()
+        _here.write_manifests("etcd")
+
+    def start_control_plane(self):
+        self._run([])
+        _here.write_manifests(*layout.API_COMPONENTS)
+
+    def finish_control_plane(self):
+        self._run([])
+
+
+@dataclass
+class Snapshot:
+    """Of a blank host. It is its own container runtime."""
+
+    pod_ids: list = field(default_factory=list)
+
+    kubelet_service = kubelet.Service(enabled=True, started=True)
+
+    @classmethod
+    def take(cls, *_):
+        return cls()
+
+    @classmethod
+    def from_json(cls, data):
+        return cls(**data)
+
+    @property
+    def runtime(self):
+        return self
+
+    def running_containers(self):
+        _here.world.clock.pause()
+        return [runtime.Container(name, name, name) for name in sorted(_here.containers)]
+
+    new_pods = running_containers
+
+    def stop_containers(self, containers):
+        if containers:
+            _here.world.judge.saw_stop(_here, {container.name for container in containers})
+        _here.containers -= {container.name for container in containers}
+
+    remove_pods = stop_containers
+
+    def lift_guard(self):
+        _here.guard = None
+
+    def restore(self, *_):
+        _here.world.judge.saw_stop(_here, {"etcd"})
+        _here.wipe()
+        _here.systemctl("start")
+        return Findings()
