@@ -11,8 +11,8 @@ description:
     made just now. Then promotes it through the leader. etcd alone would also promote a learner that has died, which
     can cost quorum.
   - A member that is a voter already is success, so a lost reply makes no difference.
-  - O(wait_timeout) counts from the last visible progress, which is the learner starting, first answering, or applying
-    more entries. The whole wait is at most ten times O(wait_timeout).
+  - O(wait_timeout) counts from the last visible progress, which is the learner starting, receiving its first copy of
+    the database, first answering, or applying more entries. The whole wait is at most ten times O(wait_timeout).
   - A learner that is not promoted is left as it is. Remove it with M(cleanjoin.k8s.etcd_member).
 extends_documentation_fragment:
   - cleanjoin.k8s._attributes
@@ -28,7 +28,10 @@ attributes:
     support: full
 notes:
   - The client URLs of the learner and of the leader must be reachable from where the module runs.
-  - A learner shows no progress while it receives its first copy of the database. O(wait_timeout) must cover that.
+  - A learner does not answer while it receives its first copy of the database. That progress is read from C(/metrics)
+    and C(/debug/vars) on the client URL of the leader, over HTTP with either transport. Where those are not served, as
+    with C(--listen-client-http-urls), O(wait_timeout) must cover the whole copy.
+  - A learner shows no progress while it loads the copy that it has received. O(wait_timeout) must cover that.
 seealso:
   - module: cleanjoin.k8s.etcd_member
   - module: cleanjoin.k8s.etcd_member_info

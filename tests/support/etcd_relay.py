@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import ssl
 import threading
 from abc import ABC, abstractmethod
@@ -60,16 +61,25 @@ class _Listener(ABC):
 
 
 class Cable(_Listener):
-    """Carries TCP until it is cut. From then on, all bytes vanish."""
+    """Carries TCP, slowly if told so, until it is cut. From then on, all bytes vanish."""
 
     is_cut = False
+    bytes_per_second: float | None = None  # for each connection
+    # A connection that has carried this much loses the rest, as if only small packets got through.
+    stalls_after: float = math.inf
+    carried = 0
 
     async def _relay(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+            total = 0
             with closing(sink), suppress(OSError):
                 while data := await source.read(65536):
-                    if not self.is_cut:
+                    total += len(data)
+                    if not self.is_cut and total <= self.stalls_after:
                         sink.write(data)
+                        self.carried += len(data)
+                    if self.bytes_per_second:
+                        await asyncio.sleep(len(data) / self.bytes_per_second)
 
         with closing(to_client), suppress(OSError):
             from_etcd, to_etcd = await asyncio.open_connection(self._target.hostname, self._target.port)

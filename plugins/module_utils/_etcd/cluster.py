@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Callable, TypeVar
+from typing import Callable, Protocol, TypeVar, runtime_checkable
 
 from .._errors import Failure, Pending, Refusal
-from .client import Client
+from .client import READ_TIMEOUT, Client
 from .model import Member, Status
 from .rpc import Transport, Unusable
 from .urls import CLIENT_PORT, normalise_url
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+
+@runtime_checkable
+class ReadsPages(Protocol):
+    def page(self, url: str, path: str, timeout: float) -> str: ...
 
 
 class Cluster:
@@ -86,6 +91,12 @@ class Cluster:
                 return Client(self._transport, url), status
             problems.append(f"{url}: another member, {status.member_id}, answers there")
         raise Pending("; ".join(problems) or "it has never started, or advertises no HTTP client URL")
+
+    def page(self, url: str, path: str) -> str:
+        """One of the plain HTTP pages on a member's client URL, such as /metrics."""
+        if not isinstance(self._transport, ReadsPages):
+            raise Unusable(f"{url}: this transport cannot read {path}")
+        return self._transport.page(url, path, READ_TIMEOUT)
 
     def _greet(self) -> dict[str, Failure]:
         """Ask all the given endpoints who they are, lest their order decide which cluster is changed."""

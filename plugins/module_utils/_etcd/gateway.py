@@ -41,18 +41,31 @@ class Gateway:
             raise Pending(f"{url}: {answer}")
         raise NoGateway(f"{url} has no usable JSON gateway ({answer})")
 
-    def _post(self, url: str, method: Method, request: Json, timeout: float) -> tuple[int, bytes]:
+    def page(self, url: str, path: str, timeout: float) -> str:
+        try:
+            with closing(self._connect(url, timeout)) as connection:
+                connection.request("GET", path)
+                response = connection.getresponse()
+                if response.status != 200:
+                    raise Unusable(f"{url}{path}: HTTP {response.status}")
+                return response.read().decode(errors="replace")
+        except (OSError, http.client.HTTPException) as error:
+            raise _connection_error(url, error) from error
+
+    def _connect(self, url: str, timeout: float) -> http.client.HTTPConnection:
         # A connection for each request: on one that had gone stale, a change would have an unknown result.
         scheme, host, port = split_url(url)
-        connection = (
+        return (
             http.client.HTTPSConnection(host.strip("[]"), port, timeout=timeout, context=self._context)
             if scheme == "https"
             else http.client.HTTPConnection(host.strip("[]"), port, timeout=timeout)
         )
+
+    def _post(self, url: str, method: Method, request: Json, timeout: float) -> tuple[int, bytes]:
         headers = {"Content-Type": "application/json"}
         if method.needs_leader:
             headers["Grpc-Metadata-hasleader"] = "true"
-        with closing(connection):
+        with closing(self._connect(url, timeout)) as connection:
             connection.request("POST", f"/v3/{method.gateway_path}", json.dumps(request).encode(), headers)
             response = connection.getresponse()
             return response.status, response.read()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 from .._errors import Failure, Pending
 from .._waiting import Deadline
@@ -11,6 +12,7 @@ from .change import Change, Request
 from .client import Client
 from .matching import Selector, describe, might_be_meant, select
 from .model import Member
+from .transfer import Transfer
 
 # A learner has caught up if it applies a new raft entry within this many seconds.
 MAX_LAG = 2.0
@@ -27,10 +29,16 @@ class Promotion(Change):
     def goal(self) -> str:
         return f"the etcd learner with {self.selector} to catch up and be promoted"
 
+    @cached_property
+    def _transfer(self) -> Transfer:
+        return Transfer(self.cluster, self.deadline)
+
     def is_done(self, members: list[Member]) -> bool:
         member = select(members, self.selector)
         if not member:
             if unnamed := might_be_meant(members, self.selector):
+                if learners := [each for each in unnamed if each.is_learner]:
+                    self._watch(learners[0], members)
                 raise Pending(f"no member has that name yet, and {describe(unnamed)} has never started.")
             raise Failure(f"No etcd member has {self.selector}. The members are {describe(members)}.")
         # Whoever takes its name or address later is another member.
@@ -38,6 +46,13 @@ class Promotion(Change):
         return not member.is_learner
 
     def prepare(self, members: list[Member]) -> Request:
+        try:
+            return self._prepare(members)
+        except Pending:
+            self._watch(self._member, members)
+            raise
+
+    def _prepare(self, members: list[Member]) -> Request:
         if not self._member.name:
             raise Pending(
                 f"{self._member} has never started. Check that its etcd runs, with --initial-cluster-state=existing "
@@ -56,6 +71,9 @@ class Promotion(Change):
 
     def details(self, members: list[Member]) -> dict[str, object]:
         return {"member": self._member.as_result()}
+
+    def _watch(self, learner: Member, members: list[Member]) -> None:
+        self._transfer.watch(learner.id, lambda: self._leader(members).url)
 
     def _leader(self, members: list[Member]) -> Client:
         leader_id = self.cluster.ask(Client.status).leader_id

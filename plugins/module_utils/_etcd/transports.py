@@ -32,6 +32,10 @@ class Transports:
                 raise HungUp(f"{problem}; if that lasts, check that etcd trusts client_cert") from problem
             raise
 
+    def page(self, url: str, path: str, timeout: float) -> str:
+        # etcd serves these over HTTP alone, and also where its gateway is off.
+        return self._gateway.page(url, path, timeout)
+
     def _call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
         if not self._fixed and url not in self._chosen:
             self._chosen[url], status = self._probe(url, timeout)
