@@ -56,7 +56,7 @@ class ActionModule(ControllerAction):
         self, host: Host, decision: Decision, cluster: Cluster | None, earlier: Outcome | None
     ) -> dict[str, Any]:
         if not decision.kind:
-            outcome = earlier if earlier and _stands(earlier, decision) else Outcome(decision.outcome, decision.cause)
+            outcome = earlier if earlier and _stands(earlier, decision, host) else Outcome(decision.outcome, decision.cause)
             return {"kind": "", "outcome": asdict(outcome)}
 
         host = host.as_founder() if decision.kind == BOOTSTRAP else host
@@ -87,11 +87,11 @@ class ActionModule(ControllerAction):
         }
 
 
-def _stands(earlier: Outcome, decision: Decision) -> bool:
+def _stands(earlier: Outcome, decision: Decision, host: Host) -> bool:
     """Whether what a recovery or the bootstrap has come to in this play says more than the decision does."""
     if decision.outcome == UNCHANGED:
         return earlier.outcome == COMMITTED or bool(earlier.planned) or earlier.outcome == NEEDS_OPERATOR
-    return earlier.fails
+    return earlier.fails and not host.is_blank
 
 
 def _after_recovery(tasks: Mapping[str, Any], recovery: Mapping[str, Any]) -> dict[str, Any]:

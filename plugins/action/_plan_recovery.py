@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..plugin_utils import _recovery, _surveyed
@@ -37,7 +37,7 @@ class ActionModule(ControllerAction):
 
 
 def _task_for(name: str, case: Case, if_live: str) -> dict[str, Any]:
-    return {**asdict(case), "name": name, "if_live": if_live, "undo_timeout": case.attempt.undo_timeout}
+    return {**asdict(replace(case, name=name, if_live=if_live)), "undo_timeout": case.attempt.undo_timeout}
 
 
 def _planned(case: Case) -> Outcome:

@@ -19,7 +19,7 @@ class ActionModule(ControllerAction):
         found = ((name, hostvars[name].get("__cleanjoin_outcome")) for name in variables["ansible_play_hosts_all"])
         outcomes = {name: Outcome(**outcome) for name, outcome in found if outcome}
         # The run's first host answers for the attempts that have no host in it.
-        first = run["hosts"][0]
+        first = next(iter(run["hosts"]), variables["inventory_hostname"])
         strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}
         outcomes.update(strays)
         report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}

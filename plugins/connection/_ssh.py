@@ -13,8 +13,17 @@ from ..plugin_utils import _link
 
 DOCUMENTATION = ssh.DOCUMENTATION  # It defines the options.
 
+_EXPECT_LOSS = ("reboot", "wait_for_connection")
+
 
 class Connection(ssh.Connection):
+    _joiner, _expects_loss = "", False
+
+    def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
+        super().set_options(task_keys, var_options, direct)
+        self._joiner = (var_options or {}).get("inventory_hostname", "")
+        self._expects_loss = (task_keys or {}).get("action", "").rpartition(".")[2] in _EXPECT_LOSS
+
     def exec_command(self, *arguments: Any, **options: Any) -> Any:
         with self._rescuable():
             return super().exec_command(*arguments, **options)
@@ -33,4 +42,8 @@ class Connection(ssh.Connection):
             with _link.watched(self):
                 yield
         except AnsibleConnectionFailure as error:
-            raise AnsibleError(f"{self.host} cannot be reached: {error.message.strip()}") from None
+            if self._expects_loss:
+                raise
+            message = f"{self.host} cannot be reached: {error.message.strip()}"
+            _link.note_loss(self._joiner, message)
+            raise AnsibleError(message) from None

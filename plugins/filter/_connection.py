@@ -1,27 +1,33 @@
-"""A private filter that puts the rescuable connection in the place of Ansible's ssh."""
+"""Private filters that put the rescuable connection in the place of Ansible's ssh."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any, Callable
 
+from ..plugin_utils import _link
+
 _SSH = ("ssh", "smart", "ansible.builtin.ssh", "ansible.legacy.ssh")
+_IMPLICITLY_LOCAL = ("localhost", "127", "::1")
 
 
 def rescuable(connection: str) -> str:
     return "cleanjoin.k8s._ssh" if connection in _SSH else connection
 
 
-def connection_of(short_name: str, hostvars: Mapping[str, Any], joiner: str) -> str:
-    """The inventory's connection for the host that a task runs on, which may be a delegate.
+def connection_of(short_name: str, hostvars: Mapping[str, Any], joiner: str, joiners_connection: str) -> str:
+    """`ansible_connection` as it would be for the host that a task runs on, which may be a delegate.
 
     Among a delegate's variables, `inventory_hostname` is the joiner's. Only the short name is its own.
     """
-    namesakes = (name for name in (joiner, *hostvars) if name.partition(".")[0] == short_name)
-    name = next(namesakes, short_name)
-    return str(hostvars[name].get("ansible_connection", "ssh")) if name in hostvars else "ssh"
+    if hostvars[joiner].get("ansible_connection") != joiners_connection:
+        return joiners_connection  # The play has set it, for every host.
+    name = next((name for name in (joiner, *hostvars) if name.partition(".")[0] == short_name), None)
+    if name is None:
+        return "local" if short_name in _IMPLICITLY_LOCAL else "ssh"
+    return str(hostvars[name].get("ansible_connection", "ssh"))
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_rescuable": rescuable, "_connection_of": connection_of}
+        return {"_rescuable": rescuable, "_connection_of": connection_of, "_loss_since": _link.loss_since}

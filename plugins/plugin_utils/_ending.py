@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils._attempt import journal
 from ..module_utils._attempt.model import BOOTSTRAP, WORKER
-from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, Outcome, error_of, recover_command
+from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, SKIPPED, Outcome, error_of, recover_command
 from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, Undo
 
 _DEEDS = {
@@ -26,13 +26,16 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     if undo.state == journal.ABSENT and not case.recorded:
         return Outcome(REFUSED, **known)
     known.update(attempt=attempt.id, logs=undo.saw("fence", "logs") or (earlier.logs if earlier else ""))
-    if undo.is_live and undo.results.get("watch_host", {}).get("failed") and not undo.saw("watch_cluster", "live"):
-        known["cause"] = f"Attempt {attempt.id} may be live: {error_of(undo.results['watch_host'])}"
-        return Outcome(REFUSED, **known)
     if undo.is_live:
+        if undo.saw("fence", "live") and (doubt := _why_unwatched(undo)):
+            return Outcome(REFUSED, **{**known, "cause": f"Attempt {attempt.id} may be live. {doubt}"})
         known["cause"] = f"Attempt {attempt.id} is live. It is left to its own run, with any member or Node of it."
         return Outcome(case.if_live, **known)
-    again = recover_command(attempt.host)
+    if case.recorded and not earlier and not undo.state and undo.saw("abort", "recorded") is False:
+        return Outcome(SKIPPED, **{**known, "cause": f"Another run has finished attempt {attempt.id} meanwhile."})
+    again = recover_command(attempt.host if case.is_stray else case.name)
+    if case.is_stray:
+        again += f", with an inventory that has {attempt.host}"
     if case.keep:
         return Outcome(KEPT, next_steps=[f"When you have looked, run: {again}"], **known)
 
@@ -40,7 +43,7 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     known["undone"] = list(dict.fromkeys([*(earlier.undone if earlier else []), *deeds]))
     known["never_undone"] = undo.saw("restore", "never_undone") or (earlier.never_undone if earlier else [])
     state = undo.saw("close", "state") or undo.state
-    if state == journal.REVERTED and not case.recorded:  # by another run, or by a step whose reply was lost
+    if state == journal.REVERTED and not undo.due()["find_helper"]:  # by another run, or by a step whose reply was lost
         return Outcome(REVERTED, **known)
     left = _left(undo)
     if state == journal.COMMITTED and not (case.revisit and left):
@@ -53,6 +56,13 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
         return Outcome(REVERTED, **known)
     is_stuck = undo.verdict == UNKNOWN or (undo.verdict == ABORT and not undo.etcd_may_stop)
     return Outcome(NEEDS_OPERATOR if is_stuck else RESIDUE, left=left, next_steps=_next_steps(undo, again), **known)
+
+
+def _why_unwatched(undo: Undo) -> str:
+    watches = (undo.results.get(name, {}) for name in ("watch_host", "watch_cluster"))
+    errors = [error_of(result) for result in watches if result.get("failed")]
+    has_no_helper = undo.case.attempt.kind != BOOTSTRAP and not errors and not undo.done("watch_cluster")
+    return "No control plane can be asked for its lease." if has_no_helper else " ".join(errors)
 
 
 def _left(undo: Undo) -> list[str]:
@@ -89,4 +99,6 @@ def _next_steps(undo: Undo, again: str) -> list[str]:
         steps.append(f"Do not reset {host} or delete its etcd data: it may be a voter that quorum needs.")
     if undo.state:
         return [*steps, f"Mend what stood in the way, then run: {again}"]
+    if undo.verdict == COMMIT:
+        steps.append(f"If {host} is gone for good, remove its etcd member and its Node with this collection's modules.")
     return [*steps, f"Boot {host}, or mend the connection to it.", f"Then run: {again}"]

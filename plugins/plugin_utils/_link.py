@@ -1,13 +1,19 @@
-"""Notice a silent SSH link. With Ansible's defaults, a task on a host that has lost power waits for hours."""
+"""Notice a lost SSH link. With Ansible's defaults, a task on a host that has lost power waits for hours."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
+
+from ansible import constants
 
 _INTERVAL, _MISSES = 5, 3
 _KEEP_ALIVE = f"-o ServerAliveInterval={_INTERVAL} -o ServerAliveCountMax={_MISSES}"
@@ -30,6 +36,21 @@ def watched(connection: Any) -> Iterator[None]:
     finally:
         done.set()
         connection.set_option("ssh_common_args", usual)
+
+
+def note_loss(joiner: str, message: str) -> None:
+    """For the run to find, since `ignore_errors` or a `rescue` among the user's tasks may swallow the failure."""
+    _mark(joiner).write_text(json.dumps([time.time(), message]))
+
+
+def loss_since(joiner: str, moment: float) -> str:
+    when, message = json.loads(_mark(joiner).read_text()) if _mark(joiner).exists() else (0, "")
+    return str(message) if when >= moment else ""
+
+
+def _mark(joiner: str) -> Path:
+    """In the folder that Ansible makes for each run, and deletes after it."""
+    return Path(constants.DEFAULT_LOCAL_TMP, f"cleanjoin-lost-{hashlib.sha256(joiner.encode()).hexdigest()}")
 
 
 def _arguments(connection: Any) -> str:

@@ -89,6 +89,7 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
     is_over = (unfinished and not unfinished["can_advance"]) or (record and record["decided"])
     return Case(
         attempt,
+        is_stray=not host,
         revisit=True,
         recorded=bool(record),
         may_be_live=not is_over,

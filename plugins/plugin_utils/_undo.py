@@ -26,6 +26,8 @@ class Case:
     """An attempt to finish, and what was known of it beforehand."""
 
     attempt: Attempt
+    name: str = ""  # of its host in this run's inventory, unless it is a stray
+    is_stray: bool = False
     keep: bool = False
     revisit: bool = False  # It is an earlier run's, so anything may have happened to its host since.
     recorded: bool = False  # The survey has seen its record in the cluster.
@@ -61,7 +63,8 @@ class Undo:
         may_close = self.done("finish_commit") or not joins
         on_host = self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
         # Until the host's journal is closed, only the record knows that there was a commit.
-        has_served = self.done("close") or self.verdict == OVERTAKEN or (self.done("fence") and not on_host)
+        is_gone = (self.done("fence") and not on_host) or self.saw("abort", "has_left")
+        has_served = self.done("close") or self.verdict == OVERTAKEN or is_gone
         # With no Node there can still be a CSR or a Lease, if the attempt got as far as its record.
         had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
         has_node = self.saw("find_node", "uid") or (had_name and self.saw("find_node", "name"))
@@ -77,7 +80,7 @@ class Undo:
             "abort": self._wanted and bool(self.helper["name"]),
             "finish_commit": stays and in_cluster,
             "close": self.verdict == COMMIT and on_host and may_close,
-            "close_record": stays and joins and may_close and has_served,
+            "close_record": stays and joins and may_close and bool(has_served),
             "abandon": self.verdict == OVERTAKEN and on_host and (self.done("close_record") or not joins),
             "withdraw": abort and on_host and self._owns_member and self._intended("start_control_plane"),
             "remove_member": abort and self._owns_member,
@@ -88,6 +91,7 @@ class Undo:
             "release": abort and in_cluster,
             "restore": abort and self.done("stop"),
             # No undos, but what they are told.
+            "lease_unknown": not self.done("watch_cluster"),
             "unless_live": case.may_be_live and self.state != journal.OPEN,
             "host_unseen": case.revisit and self.state != journal.OPEN,
             "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
@@ -152,14 +156,13 @@ class Undo:
 
     @property
     def _wanted(self) -> bool:
-        """The journal is written first and finished last, so without one only a late step can have left a record."""
+        """The journal is written first and finished last, so without an open one only a late step has left anything."""
         if self.case.keep or self.is_live:
             return False
-        if self.case.recorded:
-            return True
-        if self.case.revisit and not self.state:
-            return False
-        return self.state not in (journal.ABSENT, journal.REVERTED, journal.ABANDONED)
+        if self.case.revisit:
+            return self.case.recorded or self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
+        # Another run may have reverted the attempt while a step of this one was on its way.
+        return self.state not in (journal.ABSENT, journal.ABANDONED)
 
     @property
     def _owns_member(self) -> bool:

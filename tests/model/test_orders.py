@@ -1,5 +1,8 @@
 """Crashes, lost replies, late commits and rival runs in any order, with the invariants checked after every request."""
 
+from collections import Counter
+from functools import partial
+
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import helper, record
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
@@ -15,10 +18,12 @@ from tests.support.matrix import FAULTS, STEPS
 
 ANY_STEP = st.sampled_from(sorted({step for steps in STEPS.values() for step in steps}))
 TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "commit", "abort", "remove"])
-TRAPS = st.lists(
-    st.tuples(TELLING_STEP | ANY_STEP, st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"]), st.integers(1, 40)),
-    max_size=3,
+TROUBLE = st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"])
+# Drawn more often than chance would have it.
+CLOSE_CALL = st.sampled_from(
+    [("commit", "late"), ("commit", "stall"), ("add", "late"), ("promote", "late"), ("remove", "stall"), ("claim", "stall")]
 )
+TRAPS = st.lists(st.tuples(CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE), st.integers(0, 7), st.integers(0, 7)), max_size=3)
 EXAMPLES = int(__import__("os").environ.get("EX", 2000))
 INDEX = st.integers(0, 5)
 
@@ -29,6 +34,7 @@ def pick(items, index):
 
 class Orders(RuleBasedStateMachine):
     world = None
+    outcomes = Counter()  # noqa: RUF012 (of all examples)
 
     @initialize(size=st.integers(0, 3))
     def build(self, size):
@@ -75,26 +81,27 @@ class Orders(RuleBasedStateMachine):
         if self.world:
             with self.world:
                 self.world.heal()
+            self.outcomes.update(run.outcome for run in self.runs)
 
     def _arm(self, run, traps):
         self.runs.append(run)
-        for step, trap, number in traps:
-            if trap == "late":
-                run.before[step] = lambda process, number=number: self._delay_requests(process, number)
-            elif trap == "stall":
-                run.before[step] = lambda process, number=number: self._stall_a_request(process, number)
-            elif trap == "recover":
-                run.before[step] = lambda _: self.runs.append(self.world.start("recover", run.machine))
-            elif trap == "stranger":
-                run.before[step] = lambda _: self._add_a_stranger(run.machine)
+        for (step, trouble), request, delay in traps:
+            actions = {
+                "late": partial(self._delay_requests, request % 3 + 1, delay),
+                "stall": partial(self._stall_a_request, request + 1),
+                "recover": lambda _: self.runs.append(self.world.start("recover", run.machine)),
+                "stranger": lambda _: self._add_a_stranger(run.machine),
+            }
+            if trouble in actions:
+                run.before[step] = actions[trouble]
             else:
-                faults.inject(run, step, trap)
+                faults.inject(run, step, trouble)
 
-    def _delay_requests(self, process, number):
-        process.owner.has_stalled, process.is_late_from, process.is_late_by = True, number % 4 + 1, number // 4
+    def _delay_requests(self, first, delay, process):
+        process.owner.has_stalled, process.is_late_from, process.is_late_by = True, first, delay
 
-    def _stall_a_request(self, process, number):
-        process.owner.has_stalled, process.stalls_at = True, number % 8 + 1
+    def _stall_a_request(self, request, process):
+        process.owner.has_stalled, process.stalls_at = True, request
 
     def _stall(self, process):
         process.owner.has_stalled, process.wakes_at = True, self.world.clock.now + LONG_STALL
@@ -107,13 +114,18 @@ class Orders(RuleBasedStateMachine):
             cluster.add(machine, "an operator", is_learner=True)
 
 
-def explore(examples, **options):
+def explore(examples):
+    # Shrinking would take many minutes.
+    options = {"phases": [Phase.generate], "report_multiple_bugs": False}
     chosen = settings(max_examples=examples, stateful_step_count=14, suppress_health_check=list(HealthCheck), **options)
     run_state_machine_as_test(Orders, settings=chosen)
 
 
 def test_the_invariants_hold_in_every_order():
+    Orders.outcomes.clear()
     explore(EXAMPLES)
+    print(Orders.outcomes)
+    assert {"committed", "reverted", "refused", "skipped", "residue", "needs_operator", None} <= Orders.outcomes.keys()
 
 
 def _commit_without_the_swap(self, taints):
@@ -134,4 +146,4 @@ def _commit_without_the_swap(self, taints):
 def test_a_planted_bug_is_caught(monkeypatch, rule_name, owner, name, bug):
     monkeypatch.setattr(owner, name, bug)
     with pytest.raises(Broken, match=f"^{rule_name}:"):
-        explore(EXAMPLES, phases=[Phase.generate], report_multiple_bugs=False)
+        explore(EXAMPLES)

@@ -76,25 +76,17 @@ def test_a_default_route_that_the_members_cannot_reach_costs_nothing(controller,
 
 
 @pytest.mark.exhaustive
-def test_a_dead_second_voter_keeps_its_data_until_it_runs_again(controller, pair):
+def test_a_second_voter_whose_etcd_has_stopped_is_started_again_and_removed(controller, pair):
     first, joiner = pair
     before = observe.cluster_state(first), observe.host_state(joiner)
-    kill_etcd = {
-        "ansible.builtin.shell": "systemctl stop kubelet; mv /etc/kubernetes/manifests/etcd.yaml /tmp; pkill -9 -x etcd"
-    }
+    kill_etcd = {"ansible.builtin.shell": "systemctl stop kubelet; pkill -9 -x etcd"}
 
-    run = controller.play("join", cleanjoin_verify_tasks=controller.write("verify.yml", [kill_etcd, FAIL]))
+    with writing_to(first):
+        run = controller.play("join", cleanjoin_verify_tasks=controller.write("verify.yml", [kill_etcd, FAIL]))
 
-    run.expect(cp1="unchanged", cp2="needs_operator")
+    run.expect(cp1="unchanged", cp2="reverted")
     assert run.report["cp2"]["cause"] == "A later check failed."
-    assert "Do not reset cp2" in run.output
-    assert joiner.sh("ls /var/lib/etcd/member/wal/*.wal").stdout
-
-    joiner.sh("mv /tmp/etcd.yaml /etc/kubernetes/manifests/; systemctl start kubelet")
-    observe.until("quorum", lambda: observe.is_ready(first))
-    run = controller.revert("cp2")
-
-    assert (run.status, run.outcomes) == (0, {"cp2": "reverted"}), run.output
+    assert "started the host's etcd again, for quorum" in run.report["cp2"]["undone"]
     assert observe.members(first) == before[0]["members"]
     assert sorted(observe.nodes(first)) == ["n1"]
     assert observe.host_state(joiner) == before[1]

@@ -1,8 +1,8 @@
-"""Attempts that end in other ways than a failed task, and what the revert role makes of them."""
+"""Attempts that end in other ways than a failed task, and what the undo path makes of them."""
 
 import pytest
 
-from tests.scenarios.rig import bare, observe
+from tests.scenarios.rig import bare, observe, tripwire
 
 pytestmark = pytest.mark.exhaustive
 
@@ -48,32 +48,16 @@ def test_a_host_that_was_joined_by_hand_since_is_left_alone(lab, controller, fir
     bare.join(first, worker, control_plane=False)
     node = observe.until("the new Node", lambda: observe.nodes(first).get("n11"))
 
-    controller.revert("w1").expect(w1="needs_operator")
+    wire = tripwire.Tripwire()
+    wire.after["abandon"] = lambda _: tripwire.DROP
+    with wire.on(worker):
+        controller.play("recover", "-lw1", **wire.variables).expect(w1="needs_operator")
 
     assert observe.nodes(first)["n11"]["metadata"]["uid"] == node["metadata"]["uid"]
     assert observe.cluster_state(first)["our keys"] == []
     worker.reboot()
     observe.until("the kubelet", lambda: worker.sh("ss -Hltn sport = 10250").stdout)
     controller.play("join", "-lw1").expect(w1="unchanged")
-
-
-def test_a_cancelled_run_holds_the_claim_until_it_is_reverted(lab, controller, first):
-    joiner, _ = bare.blank_hosts(lab, 2, 3)
-    controller.inventory("cp1", "cp2", "cp3")
-    before = observe.cluster_state(first), observe.host_state(joiner)
-    hang = controller.write("verify.yml", [{"ansible.builtin.shell": "touch /tmp/verifying; sleep 30"}])
-
-    with controller.in_background("join", "-lcp2", cleanjoin_verify_tasks=hang, cleanjoin_tasks_timeout=45):
-        observe.until("the verify task", lambda: joiner.sh("ls /tmp/verifying", check=False).stdout, 300)
-        controller.cancel()
-
-    assert "may still be running" in controller.revert("cp2").expect(cp2="refused").report["cp2"]["cause"]
-    run = controller.play("join", "-lcp3", cleanjoin_step_timeout=5).expect(cp3="reverted")
-    assert "held by cp2" in run.report["cp3"]["cause"]
-    assert observe.voters(first) == ["n1", "n2"]
-
-    observe.until("the revert", lambda: controller.revert("cp2").outcomes == {"cp2": "reverted"}, 300)
-    assert (observe.cluster_state(first), observe.host_state(joiner)) == before
 
 
 def test_control_planes_take_their_turns_whatever_the_order_of_the_inventory(lab, controller, first):

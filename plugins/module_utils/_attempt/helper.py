@@ -110,9 +110,11 @@ class Helper:
         record = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
         own_url = self._undo("the claim", lambda: self._own_peer_url(record))
         member = self._undo("the member list", lambda: self._member_at(own_url or peer_url))
-        successor = ""
-        if host_unseen and own_url and member:
-            # kubeadm adopts a learner that has its address, so only its Node shows that the member is no longer ours.
+        successor, has_left = "", False
+        if host_unseen and record and record.committed:
+            has_left = not self._undo("the Node", lambda: node.is_on_its_machine(self._api, self._attempt))
+        elif host_unseen and record and (self._attempt.kind != CONTROL_PLANE or (own_url and member)):
+            # kubeadm adopts a learner that has its address, so only a Node shows that the host has joined anew.
             address = urlsplit(own_url).hostname or ""
             successor = self._undo("the Nodes", lambda: node.successor(self._api, self._attempt, address))
         return {
@@ -122,6 +124,7 @@ class Helper:
             "peer_url": own_url,
             "member_id": member.id if member else "",
             "overtaken": successor and f"Node {successor} has joined in its place",
+            "has_left": has_left,
             "volumes": self._host_volumes(),
         }
 

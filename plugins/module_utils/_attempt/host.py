@@ -42,7 +42,8 @@ def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], announce: An
     if step == "watch":
         return liveness.watch_journal(attempt, announce)
     if step == "fence":
-        if given.pop("unless_live") and liveness.seems_live(attempt):
+        unless_live, lease_unknown = given.pop("unless_live"), given.pop("lease_unknown")
+        if unless_live and (liveness.seems_live(attempt) or (lease_unknown and liveness.may_be_waiting(attempt))):
             return {"changed": False, "live": True}
         fence.stop_running_step(attempt.id)
     with host_lock(_LOCK_PATIENCE):

@@ -8,9 +8,11 @@ from __future__ import annotations
 import time
 from typing import Callable
 
+from .._errors import Failure
+from .._etcd.connection import connect_local
 from .._waiting import OVERALL_FACTOR, Deadline
 from .journal import Journal, step_is_running
-from .model import Announce, Attempt, Result
+from .model import CONTROL_PLANE, Announce, Attempt, Result
 
 
 def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce) -> Result:
@@ -47,3 +49,18 @@ def seems_live(attempt: Attempt) -> bool:
     is_busy = step_is_running()
     journal = Journal.load(attempt.id)
     return bool(journal and journal.can_advance and (is_busy or time.time() < journal.live_until))
+
+
+def may_be_waiting(attempt: Attempt) -> bool:
+    """Whether its run may be in a long wait for the claim or the promotion, of which only its lease would tell."""
+    journal = Journal.load(attempt.id)
+    if not journal or not journal.can_advance or attempt.kind != CONTROL_PLANE:
+        return False
+    if time.time() > journal.live_until + attempt.step_timeout * OVERALL_FACTOR:
+        return False
+    if "start_etcd" not in journal.intents:
+        return True
+    try:
+        return bool(connect_local().members())
+    except Failure:
+        return False  # No run advances without quorum, and this host's etcd may be what it lacks.

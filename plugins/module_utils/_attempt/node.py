@@ -22,6 +22,11 @@ def own(api: Api, attempt: Attempt) -> Object | None:
     return next((node for node in api.list(NODES, labels=attempt.label) if _is_own(node, attempt)), None)
 
 
+def is_on_its_machine(api: Api, attempt: Attempt) -> bool:
+    node = named(api, attempt)
+    return bool(node and node["status"].get("nodeInfo", {}).get("machineID") == attempt.machine_id)
+
+
 def successor(api: Api, attempt: Attempt, address: str) -> str:
     """The name of a Node that is not the attempt's, but has its name or its address."""
     for node in api.list(NODES):

@@ -22,7 +22,7 @@
   loop_control:
     loop_var: __cleanjoin_case
     label: "{{ __cleanjoin_case.name }}"
-  when: inventory_hostname == __cleanjoin_run.hosts[0]
+  when: inventory_hostname in __cleanjoin_run.hosts[:1]
 
 - name: Report, and fail what is not finished
   ansible.builtin.import_role:

@@ -6,7 +6,7 @@
     __cleanjoin_error: {}
 
 - name: Wait until its run shows that it is alive, or its time is up
-  ignore_errors: true  # noqa: ignore-errors (the fence and the abort each ask once more)
+  ignore_errors: true  # noqa: ignore-errors (without an answer, the fence and the abort take more care)
   module_defaults:
     group/cleanjoin.k8s._steps:
       attempt: "{{ __cleanjoin_task.attempt }}"

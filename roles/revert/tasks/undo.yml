@@ -11,6 +11,7 @@
         step: fence
         given:
           unless_live: "{{ __cleanjoin_task.may_be_live | default(false) }}"
+          lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 

@@ -60,6 +60,7 @@ def install(patch, clock):
         begin: {"Snapshot": Snapshot, "Phases": Phases},
         advance: {"Phases": Phases, "connect_local": connect_api},
         fence: {"connect_local": connect_etcd, "_save_logs": lambda _: None},
+        liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
         survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
         helper.Helper: {"_upload_certificates": _upload_certificates},

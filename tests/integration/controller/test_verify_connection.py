@@ -1,0 +1,67 @@
+"""The user's tasks on a host whose SSH port refuses, however the connection was chosen."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import collections_path
+
+CHECK = {"ansible.builtin.command": "true"}
+WAYS = {
+    "by default": ({}, {}),
+    "by the inventory": ({"ansible_connection": "ssh"}, {}),
+    "by the play": ({}, {"ansible_connection": "ssh"}),
+}
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(tasks, host_variables=(), play_variables=(), **keywords):
+        (tmp_path / "verify.yml").write_text(json.dumps(tasks))
+        task = {"kind": "worker", "verify_tasks": str(tmp_path / "verify.yml"), "attempt": {"tasks_timeout": 60}}
+        verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "verify"}}
+        rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
+        variables = {"__cleanjoin_task": task, "ansible_python_interpreter": sys.executable, **dict(play_variables)}
+        content = {"hosts": "all", "gather_facts": False, "vars": variables, "tasks": [{"block": [verify], "rescue": [rescue]}]}
+        (tmp_path / "site.yml").write_text(json.dumps([content | keywords]))
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            host = {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1], **dict(host_variables)}
+            (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"w1.example": host}}}))
+            argv = [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "site.yml"]
+            environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path()), "ANSIBLE_HOME": str(tmp_path)}
+            done = subprocess.run(argv, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return "".join(line for line in done.stdout.splitlines() if "RESCUED" in line)
+
+    return run
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_rescue_sees_the_lost_host(play, way):
+    assert "cannot be reached" in play([CHECK], *WAYS[way])
+
+
+@pytest.mark.parametrize("leniency", [{"ignore_errors": True}, {"failed_when": False}, {"ignore_unreachable": True}], ids=str)
+def test_a_check_that_is_cut_off_cannot_be_waved_through(play, leniency):
+    assert "cannot be reached" in play([CHECK | leniency])
+
+
+@pytest.mark.parametrize("way", ["by default", "by the inventory"])
+def test_checks_on_the_controller_stay_there(play, way):
+    assert play([CHECK | {"delegate_to": name} for name in ("localhost", "127.0.0.1")], *WAYS[way]) == ""
+
+
+def test_another_kind_of_connection_is_left_as_it_is(play):
+    assert play([CHECK | {"connection": "local"}]) == ""
+    assert play([CHECK], connection="local") == ""
+    assert play([CHECK], {"ansible_connection": "local"}) == ""
+
+
+def test_waiting_for_a_host_to_come_back_is_no_check_that_was_cut_off(play):
+    assert play([{"ansible.builtin.wait_for_connection": {"timeout": 1}, "ignore_errors": True}]) == ""
