@@ -56,7 +56,9 @@ class ActionModule(ControllerAction):
         self, host: Host, decision: Decision, cluster: Cluster | None, earlier: Outcome | None
     ) -> dict[str, Any]:
         if not decision.kind:
-            outcome = earlier if earlier and _stands(earlier, decision, host) else Outcome(decision.outcome, decision.cause)
+            outcome = (
+                earlier if earlier and _stands(earlier, decision, host) else Outcome(decision.outcome, decision.cause)
+            )
             return {"kind": "", "outcome": asdict(outcome)}
 
         host = host.as_founder() if decision.kind == BOOTSTRAP else host

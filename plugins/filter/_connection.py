@@ -8,7 +8,7 @@ from typing import Any, Callable
 from ..plugin_utils import _link
 
 _SSH = ("ssh", "smart", "ansible.builtin.ssh", "ansible.legacy.ssh")
-_IMPLICITLY_LOCAL = ("localhost", "127", "::1")
+_IMPLICITLY_LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
 def rescuable(connection: str) -> str:
@@ -22,7 +22,7 @@ def connection_of(short_name: str, hostvars: Mapping[str, Any], joiner: str, joi
     """
     if hostvars[joiner].get("ansible_connection") != joiners_connection:
         return joiners_connection  # The play has set it, for every host.
-    name = next((name for name in (joiner, *hostvars) if name.partition(".")[0] == short_name), None)
+    name = next((name for name in (joiner, *hostvars) if short_name in (name, name.partition(".")[0])), None)
     if name is None:
         return "local" if short_name in _IMPLICITLY_LOCAL else "ssh"
     return str(hostvars[name].get("ansible_connection", "ssh"))

@@ -6,7 +6,18 @@ from typing import Any
 
 from ..module_utils._attempt import journal
 from ..module_utils._attempt.model import BOOTSTRAP, WORKER
-from ._outcome import COMMITTED, KEPT, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, SKIPPED, Outcome, error_of, recover_command
+from ._outcome import (
+    COMMITTED,
+    KEPT,
+    NEEDS_OPERATOR,
+    REFUSED,
+    RESIDUE,
+    REVERTED,
+    SKIPPED,
+    Outcome,
+    error_of,
+    recover_command,
+)
 from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, Undo
 
 _DEEDS = {

@@ -12,7 +12,7 @@ ONLY_IN = {
     "withdraw": {"control_plane"},
     "remove": {"control_plane"},
     **dict.fromkeys(
-        ("watch_cluster", "abort", "finish_commit", "revoke", "find_node", "delete_node", "release"), {*KINDS[1:]}
+        ("watch_cluster", "abort", "finish_commit", "revoke", "find_node", "delete_node", "release"), KINDS[1:]
     ),
 }
 ROWS = [

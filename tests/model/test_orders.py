@@ -21,9 +21,19 @@ TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "c
 TROUBLE = st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"])
 # Drawn more often than chance would have it.
 CLOSE_CALL = st.sampled_from(
-    [("commit", "late"), ("commit", "stall"), ("add", "late"), ("promote", "late"), ("remove", "stall"), ("claim", "stall")]
+    [
+        ("commit", "late"),
+        ("commit", "stall"),
+        ("add", "late"),
+        ("promote", "late"),
+        ("remove", "stall"),
+        ("claim", "stall"),
+    ]
 )
-TRAPS = st.lists(st.tuples(CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE), st.integers(0, 7), st.integers(0, 7)), max_size=3)
+TRAPS = st.lists(
+    st.tuples(CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE), st.integers(0, 7), st.integers(0, 7)),
+    max_size=3,
+)
 EXAMPLES = int(__import__("os").environ.get("EX", 2000))
 INDEX = st.integers(0, 5)
 

@@ -28,9 +28,15 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
         "w4": "true",
     }
     connections = {"w1": {"ansible_connection": "ssh"}, "w2": {"ansible_pipelining": False}}
-    controller.inventory("cp1", *losses, **{name: {"loss": losses[name], **connections.get(name, {})} for name in losses})
+    controller.inventory(
+        "cp1", *losses, **{name: {"loss": losses[name], **connections.get(name, {})} for name in losses}
+    )
     verify = [
-        {"ansible.builtin.stat": {"path": str(controller.folder / "hosts.ini")}, "delegate_to": "localhost", "register": "it"},
+        {
+            "ansible.builtin.stat": {"path": str(controller.folder / "hosts.ini")},
+            "delegate_to": "localhost",
+            "register": "it",
+        },
         {"ansible.builtin.assert": {"that": "it.stat.exists"}},
         {"ansible.builtin.shell": "{{ loss }}; sleep 3", "failed_when": False},
     ]
@@ -38,7 +44,9 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
     play = {"hosts": "all", "become": True, "gather_subset": ["!all"], "roles": ["cleanjoin.k8s.join"]}
     before = [*map(observe.host_state, workers[:3])]
 
-    run = controller.play(controller.write("site.yml", [play]), cleanjoin_verify_tasks=controller.write("verify.yml", verify))
+    run = controller.play(
+        controller.write("site.yml", [play]), cleanjoin_verify_tasks=controller.write("verify.yml", verify)
+    )
 
     run.expect(cp1="unchanged", w1="residue", w2="reverted", w3="residue", w4="committed")
     assert all("cannot be reached" in run.report[name]["cause"] for name in ("w1", "w2", "w3"))
@@ -90,7 +98,9 @@ def test_a_revert_whose_address_leads_to_a_healthy_control_plane_does_not_touch_
     wrong = {"ansible_host": first.address}
 
     def vitals():
-        return first.sh("find /etc/kubernetes -type f -exec sha256sum {} +; pgrep -x 'etcd|kubelet|kube-apiserver'").stdout
+        return first.sh(
+            "find /etc/kubernetes -type f -exec sha256sum {} +; pgrep -x 'etcd|kubelet|kube-apiserver'"
+        ).stdout
 
     before, blank = (vitals(), observe.members(first)), observe.host_state(joiner)
     with writing_to(first):

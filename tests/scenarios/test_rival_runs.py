@@ -76,7 +76,9 @@ def test_a_nameless_learner_whose_etcd_takes_90_s_to_start_is_not_taken_for_aban
     controller.inventory("cp1", "cp2")
 
     with controller.in_background("join") as job:
-        learner = observe.until("the learner", lambda: [it for it, (name, *_) in observe.members(first).items() if not name])
+        learner = observe.until(
+            "the learner", lambda: [it for it, (name, *_) in observe.members(first).items() if not name]
+        )
         joiner.run("sleep", "30")
         with controller.colleague().in_background("recover") as recovery:
             joiner.sh("sleep 60; touch /tmp/go")
@@ -122,7 +124,7 @@ def test_of_two_bootstraps_at_once_at_most_one_founds_a_cluster(lab, controller)
         outcomes = controller.play("bootstrap", "-lcp1", **one.variables).outcomes | job.result().outcomes
 
     assert sorted(outcomes.values()) == ["committed", "reverted"]
-    for host, state in zip(hosts, before):
+    for host, state in zip(hosts, before, strict=True):
         if outcomes[f"cp{host.number}"] == "committed":
             assert observe.voters(host) == [host.name]
         else:

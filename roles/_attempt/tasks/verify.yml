@@ -19,17 +19,20 @@
       connection: "{{ __cleanjoin_connection | cleanjoin.k8s._rescuable }}"
   when: __cleanjoin_by_keyword
 
-- name: Run the verify tasks where a variable names the connection
-  ansible.builtin.include_tasks:
-    file: "{{ __cleanjoin_task.verify_tasks }}"
-    apply:
-      timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
-      vars:
-        ansible_connection: >-
-          {{ inventory_hostname_short
-             | cleanjoin.k8s._connection_of(hostvars, inventory_hostname, hostvars[inventory_hostname].__cleanjoin_connection)
-             | cleanjoin.k8s._rescuable }}
+# On a block, the variable is evaluated anew for each delegate, and gives way to a task's own.
+- name: Override the variable that names the connection
   when: not __cleanjoin_by_keyword
+  vars:
+    ansible_connection: >-
+      {{ inventory_hostname_short
+         | cleanjoin.k8s._connection_of(hostvars, inventory_hostname, hostvars[inventory_hostname].__cleanjoin_connection)
+         | cleanjoin.k8s._rescuable }}
+  block:
+    - name: Run the verify tasks
+      ansible.builtin.include_tasks:
+        file: "{{ __cleanjoin_task.verify_tasks }}"
+        apply:
+          timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
 
 - name: Fail if a check was cut off, though its failure was ignored
   ansible.builtin.fail:

@@ -27,15 +27,26 @@ def play(tmp_path):
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "verify"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
         variables = {"__cleanjoin_task": task, "ansible_python_interpreter": sys.executable, **dict(play_variables)}
-        content = {"hosts": "all", "gather_facts": False, "vars": variables, "tasks": [{"block": [verify], "rescue": [rescue]}]}
+        content = {
+            "hosts": "all",
+            "gather_facts": False,
+            "vars": variables,
+            "tasks": [{"block": [verify], "rescue": [rescue]}],
+        }
         (tmp_path / "site.yml").write_text(json.dumps([content | keywords]))
         with socket.socket() as closed:
             closed.bind(("127.0.0.1", 0))
             host = {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1], **dict(host_variables)}
             (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"w1.example": host}}}))
             argv = [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "site.yml"]
-            environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path()), "ANSIBLE_HOME": str(tmp_path)}
-            done = subprocess.run(argv, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            environment = {
+                **os.environ,
+                "ANSIBLE_COLLECTIONS_PATH": str(collections_path()),
+                "ANSIBLE_HOME": str(tmp_path),
+            }
+            done = subprocess.run(
+                argv, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            )
         assert done.returncode == 0, done.stdout + done.stderr
         return "".join(line for line in done.stdout.splitlines() if "RESCUED" in line)
 
@@ -47,7 +58,9 @@ def test_rescue_sees_the_lost_host(play, way):
     assert "cannot be reached" in play([CHECK], *WAYS[way])
 
 
-@pytest.mark.parametrize("leniency", [{"ignore_errors": True}, {"failed_when": False}, {"ignore_unreachable": True}], ids=str)
+@pytest.mark.parametrize(
+    "leniency", [{"ignore_errors": True}, {"failed_when": False}, {"ignore_unreachable": True}], ids=str
+)
 def test_a_check_that_is_cut_off_cannot_be_waved_through(play, leniency):
     assert "cannot be reached" in play([CHECK | leniency])
 
@@ -59,6 +72,7 @@ def test_checks_on_the_controller_stay_there(play, way):
 
 def test_another_kind_of_connection_is_left_as_it_is(play):
     assert play([CHECK | {"connection": "local"}]) == ""
+    assert play([CHECK | {"vars": {"ansible_connection": "local"}}], *WAYS["by the inventory"]) == ""
     assert play([CHECK], connection="local") == ""
     assert play([CHECK], {"ansible_connection": "local"}) == ""
 

@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.store import Store
 
-from tests.support.etcd import Etcd
+from tests.support.etcd import Etcd, until
 from tests.support.etcd_user import User
 
 
@@ -68,3 +68,16 @@ def test_reads_move_on_to_another_voter_and_are_unknown_without_quorum(etcd: Etc
     cp2.kill()
     with pytest.raises(Pending, match="no quorum"):
         Store(cluster).get("key")
+    assert Store(cluster).items("k", needs_quorum=False) == {"key": "value"}
+
+
+def test_what_is_put_for_a_time_goes_unless_it_is_put_again(etcd: Etcd, user: User) -> None:
+    etcd.bootstrap(1)
+    store = Store(user.cluster())
+    assert store.transact({}, put={"/a/renewed": "first"}, ttl=2)
+    assert store.transact({}, put={"/a/renewed": "second"}, ttl=600)
+    assert store.transact({}, put={"/a/brief": "yes"}, ttl=3)
+
+    until("the lease to run out", lambda: not etcd.ctl("get", "/a/brief"))
+
+    assert store.items("/a/") == {"/a/renewed": "second"}

@@ -87,7 +87,7 @@ def connect_api():
 
 
 def connect_etcd():
-    if not _here.cluster or not (_here.manifests / "etcd.yaml").exists() and not _here.data:
+    if not _here.cluster or (not (_here.manifests / "etcd.yaml").exists() and not _here.data):
         raise Failure("This host is not a kubeadm control plane.")
     others = [member.machine.client_url for member in _here.cluster.members]
     return cluster.Cluster(_here.cluster, [_here.client_url], others)

@@ -22,9 +22,13 @@ class Judge:
 
     def check(self):
         cluster = self._world.cluster
-        unsettled = [it for it in cluster.members if it.maker in self._owners and not self._stays(it.maker)] if cluster else []
+        unsettled = (
+            [it for it in cluster.members if it.maker in self._owners and not self._stays(it.maker)] if cluster else []
+        )
         self._require(len(unsettled) <= 1, "one change at a time", "two attempts have members")
-        self._require(not any(map(self._stays, self._undone)), "commit point", "an attempt is both committed and undone")
+        self._require(
+            not any(map(self._stays, self._undone)), "commit point", "an attempt is both committed and undone"
+        )
         if self._broken:
             raise Broken(self._broken[0])
 
@@ -91,7 +95,9 @@ class Judge:
             self._require(self._stays(entry["attempt"]), "report", "committed was said without a commit")
         elif entry["outcome"] == "reverted":
             # A step that another run has left running takes back its own credentials.
-            is_quiet = not any(it.machine and it.attempt == entry["attempt"] for it in self._world.clock.processes if not it.dead)
+            is_quiet = not any(
+                it.machine and it.attempt == entry["attempt"] for it in self._world.clock.processes if not it.dead
+            )
             self._require_gone(entry["attempt"], run.machine, with_secrets=is_quiet)
 
     # The rules

@@ -79,7 +79,9 @@ class Api:
         objects, process = self._objects(), self._world.clock.current
         if f"{collection}/{body['metadata']['name']}" in objects.by_path:
             raise Conflict("AlreadyExists")
-        return self._world.network.send(lambda: objects.put(collection, copy.deepcopy(body), process.attempt), late=False)
+        return self._world.network.send(
+            lambda: objects.put(collection, copy.deepcopy(body), process.attempt), late=False
+        )
 
     def replace(self, path, body):
         objects = self._objects()
@@ -101,7 +103,9 @@ class Api:
             if objects.by_path[path]["metadata"]["uid"] != uid:
                 raise Conflict("Conflict")
             judge = self._world.judge
-            (judge.saw_undo if path.startswith(NODES) else judge.saw_touch)(process, f"deleted {path}", objects.makers[uid])
+            (judge.saw_undo if path.startswith(NODES) else judge.saw_touch)(
+                process, f"deleted {path}", objects.makers[uid]
+            )
             del objects.by_path[path]
             return True
 

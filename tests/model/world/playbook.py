@@ -130,7 +130,9 @@ class Play:
     def _evaluate(self, source, scope):
         expression, names = _compile(source)
         known = ChainMap(scope, self.facts)
-        result = expression({it: self._value(scope[it], scope) if it in scope else known[it] for it in names if it in known})
+        result = expression(
+            {it: self._value(scope[it], scope) if it in scope else known[it] for it in names if it in known}
+        )
         assert not isinstance(result, jinja2.Undefined), source
         return result
 

@@ -24,7 +24,11 @@ from tests.scenarios.rig.tripwire import step_of
 from . import boundary
 from .playbook import Play, TaskFailed
 
-_CHANGES = {"add": (Addition, permit.to_add), "promote": (Promotion, permit.to_promote), "remove": (Removal, permit.to_remove)}
+_CHANGES = {
+    "add": (Addition, permit.to_add),
+    "promote": (Promotion, permit.to_promote),
+    "remove": (Removal, permit.to_remove),
+}
 STEP_TIMEOUT, TASKS_TIMEOUT = 20, 40
 
 
@@ -56,7 +60,7 @@ class Run:
         variables = {
             "inventory_hostname": name,
             "ansible_play_hosts_all": [name],
-            "ansible_connection": "ssh",
+            "ansible_connection": "cleanjoin.k8s._ssh",
             "hostvars": {other: {} for other in self.world.machines},
             "__cleanjoin_called_as": self.playbook,
         }
@@ -125,7 +129,9 @@ class Run:
         if step == "verify":
             return self._verify(machine) or {}
         if step == "delete_node":
-            cleanup = NodeCleanup(boundary.connect_api(), arguments["name"], uid=arguments.get("uid"), force=arguments["force"])
+            cleanup = NodeCleanup(
+                boundary.connect_api(), arguments["name"], uid=arguments.get("uid"), force=arguments["force"]
+            )
             cleanup.run(arguments["wait_timeout"])
             return {"changed": cleanup.changed}
         if step in _CHANGES:

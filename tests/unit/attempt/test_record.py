@@ -1,11 +1,10 @@
 """The commit point, over a dictionary in place of etcd."""
 
 import contextlib
-import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.record import CLAIM, Ledger, Record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.record import CLAIM, Ledger
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending, Refusal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,7 +22,7 @@ class Store:
     def get(self, key):
         return self.keys.get(key)
 
-    def transact(self, expect, put=(), delete=()):
+    def transact(self, expect, put=(), delete=(), ttl=0):
         if self.is_full and put:
             raise Failure("NOSPACE")
         if self.fate == "arrives late":
@@ -84,11 +83,11 @@ def test_a_second_control_plane_waits_and_is_told_for_whom(store):
     first.claim()
     second.open()
 
-    with pytest.raises(Pending, match=r"held by cp2 \(attempt 20300101T000000Z-aaaaaaaa\)"):
-        second.claim()
+    assert second.claim() == ("cp2 (attempt 20300101T000000Z-aaaaaaaa)", "claim")
+    first.abort()
+    assert second.claim() == ("cp2 (attempt 20300101T000000Z-aaaaaaaa)", "")
     first.close()
-    second.claim()
-    second.claim()
+    assert second.claim() is second.claim() is None
     assert store.keys[CLAIM] == "cp2 (attempt other)"
 
 
@@ -135,9 +134,16 @@ def test_an_attempt_can_be_aborted_and_closed_when_etcd_is_full(store):
     assert store.keys == {}
 
 
-@pytest.mark.parametrize(
-    ("text", "why"), [(json.dumps({"format": 2}), "has format 2"), ("{", "damaged"), ("[]", "damaged")]
-)
-def test_a_record_that_cannot_be_read_is_refused(text, why):
-    with pytest.raises(Refusal, match=why):
-        Record.parse(text)
+def test_another_run_cannot_abort_an_attempt_until_its_lease_has_run_out(store):
+    ledger, other = Ledger(store, an_attempt()), Ledger(store, an_attempt())
+    ledger.open()
+    with pytest.raises(Pending, match="may be alive"):
+        other.abort(unless_live=True)
+    ledger.keep_alive("promote")
+    assert other.pulse() == "promote"
+
+    del store.keys[f"/cleanjoin/live/{an_attempt().id}"]
+    assert other.pulse() == ""
+    other.abort(unless_live=True)
+    with pytest.raises(Failure, match="has been aborted"):
+        ledger.keep_alive("promote")

@@ -1,62 +1,16 @@
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _plan
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 from hypothesis import given
 from hypothesis import strategies as st
 
-WISHES = {"endpoint": "lb:6443", "external_etcd": False}
-
-
-def member(number, **changes):
-    return {
-        "id": f"a{number}",
-        "name": f"n{number}",
-        "peer_urls": [f"https://10.0.0.{number}:2380"],
-        "is_learner": False,
-    } | changes
-
-
-def node(number):
-    return {"name": f"n{number}", "machine_id": f"m{number}", "addresses": []}
-
-
-def cluster(**changes):
-    configuration = {"controlPlaneEndpoint": "lb:6443"}
-    return {"uid": "one", "configuration": configuration, "members": [member(1)], "nodes": [node(1)]} | changes
-
-
-def blank(name, *, selected=True, wishes=WISHES, **facts):
-    number = int(name[-1])
-    usual = {
-        "hostname": f"N{number}",
-        "machine_id": f"m{number}",
-        "addresses": [f"10.0.0.{number}"],
-        "traces": [],
-        "authorities": [],
-        "registered_name": "",
-        "runs_api_server": False,
-        "unfinished": None,
-        "problems": [],
-        "endpoint_answers": False,
-    }
-    return Host(name, name.startswith("cp"), selected, usual | facts, wishes)
-
-
-def joined(name, **facts):
-    return blank(
-        name, **{"traces": ["kubelet.conf"], "authorities": ["ca"], "runs_api_server": name.startswith("cp")} | facts
-    )
-
-
-def lost(name, selected=True):
-    return Host(name, True, selected, {}, problem=f"{name} cannot be reached")
+from tests.support.surveyed import WISHES, blank, cluster, joined, lost, member, node
 
 
 def summary(decisions):
     return {name: decision.kind or decision.outcome for name, decision in decisions.items()}
 
 
-UNFINISHED = {"attempt": {"id": "x", "kind": "worker"}, "live_for": 0}
+UNFINISHED = {"attempt": {"id": "x", "kind": "worker"}, "can_advance": False}
 CONDITIONS = {
     "blank": lambda name, selected: blank(name, selected=selected),
     "lost": lost,
@@ -128,7 +82,7 @@ def test_a_refused_control_plane_stops_the_control_planes_and_a_refused_worker_n
         (cluster(members=[]), [blank("w2")], "external"),
         (cluster(), [blank("w2"), blank("w3", hostname="n2")], "w3 would have the same Node name"),
         (cluster(), [blank("w2", hostname="under_score")], "Set cleanjoin_node_name"),
-        (cluster(), [blank("w2", unfinished=UNFINISHED)], "name=cleanjoin.k8s.revert"),
+        (cluster(), [blank("w2", unfinished=UNFINISHED)], "cleanjoin.k8s.recover --limit w2"),
         (cluster(), [joined("w2")], "has no Node"),
         (cluster(), [joined("w2", authorities=["other"])], "another cluster"),
         (cluster(), [joined("cp2", cluster=cluster(uid="two"))], "another cluster"),
@@ -141,8 +95,3 @@ def test_a_join_is_refused_by_name(seen, hosts, why):
     decision = _plan.join([joined("cp1", cluster=seen), *hosts], [], "")[hosts[0].name]
     assert decision.outcome == "refused"
     assert why in decision.cause
-
-
-def test_an_attempt_that_may_be_live_is_not_reverted():
-    hosts = [blank("w1", unfinished=UNFINISHED), blank("w2", unfinished=UNFINISHED | {"live_for": 9}), blank("w3")]
-    assert summary(_plan.revert(hosts)) == {"w1": "worker", "w2": "refused", "w3": "unchanged"}

@@ -3,16 +3,17 @@
 import re
 
 import yaml
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._ending import outcome_of
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._outcome import error_of
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._undo import Undo
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._undo import Case, Undo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.attempts import an_attempt
 from tests.support.programs import CHECKOUT
 
-[BLOCK, _] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
-ORDER = ["fence", *(re.fullmatch(r"__cleanjoin_due\.(\w+)", task["when"])[1] for task in BLOCK["block"][1:])]
+[BLOCK, *_] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
+ORDER = [re.fullmatch(r"__cleanjoin_due\.(\w+)", task["when"])[1] for task in BLOCK["block"]]
 STEPS = {
     "bootstrap": ["found", "seal"],
     "control_plane": ["write_certificates", "start_etcd", "start_control_plane", "seal"],
@@ -33,6 +34,7 @@ def revert(
     overtaken="",
     state="open",
     revisit=False,
+    recorded=False,
 ):
     """Returns the undos that succeeded, in order, and the outcome."""
     intents, done, results = STEPS[kind][:reached], [], {}
@@ -55,15 +57,16 @@ def revert(
             "release": {"residue": sorted(left - set(done))},
         }.get(name, {})
 
+    case = Case(an_attempt(kind), "cp2", keep=keep, revisit=revisit, recorded=recorded)
     for name in ORDER:
-        if name != "fence" and not Undo(an_attempt(kind), results, keep=keep, revisit=revisit).due()[name]:
+        if not Undo(case, results).due()[name]:
             results[name] = {"changed": False, "skipped": True}
         elif name in failing:
             results[name] = {"changed": False, "failed": True, "msg": "it broke"}
         else:
             results[name] = {"changed": True, **answer(name)}
             done.append(name)
-    return done, Undo(an_attempt(kind), results, keep=keep, revisit=revisit).outcome("the first error", "a task")
+    return done, outcome_of(Undo(case, results), "the first error", "a task")
 
 
 @st.composite
@@ -122,10 +125,12 @@ def test_a_host_on_which_kubeadm_was_run_since_is_never_undone(situation):
 @given(situations(), st.sampled_from(["reverted", "abandoned"]))
 def test_an_attempt_that_another_run_has_finished_is_not_undone_again(situation, state):
     situation["failing"] -= {"fence"}
-    assert revert(**situation | {"committed": False}, state=state)[0] == ["fence"]
+    assert revert(**situation | {"committed": False}, state=state, revisit=True)[0] == ["fence"]
 
 
-def test_an_earlier_runs_attempt_is_not_undone_without_a_look_at_its_host():
+def test_without_a_look_at_its_host_an_earlier_runs_attempt_is_undone_only_on_the_word_of_its_record():
+    done, outcome = revert("control_plane", 3, failing={"fence"}, revisit=True, recorded=True)
+    assert ("remove_member" in done, outcome.outcome) == (True, "residue")
     done, outcome = revert("control_plane", 3, failing={"fence"}, revisit=True)
     assert (done, outcome.outcome) == ([], "needs_operator")
 

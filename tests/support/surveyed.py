@@ -1,0 +1,50 @@
+"""Hosts as a survey would find them."""
+
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
+
+WISHES = {"endpoint": "lb:6443", "external_etcd": False}
+
+
+def member(number, **changes):
+    return {
+        "id": f"a{number}",
+        "name": f"n{number}",
+        "peer_urls": [f"https://10.0.0.{number}:2380"],
+        "is_learner": False,
+    } | changes
+
+
+def node(number):
+    return {"name": f"n{number}", "machine_id": f"m{number}", "addresses": []}
+
+
+def cluster(**changes):
+    configuration = {"controlPlaneEndpoint": "lb:6443"}
+    return {"uid": "one", "configuration": configuration, "members": [member(1)], "nodes": [node(1)]} | changes
+
+
+def blank(name, *, selected=True, wishes=WISHES, **facts):
+    number = int(name[-1])
+    usual = {
+        "hostname": f"N{number}",
+        "machine_id": f"m{number}",
+        "addresses": [f"10.0.0.{number}"],
+        "traces": [],
+        "authorities": [],
+        "registered_name": "",
+        "runs_api_server": False,
+        "unfinished": None,
+        "problems": [],
+        "endpoint_answers": False,
+    }
+    return Host(name, name.startswith("cp"), selected, usual | facts, wishes)
+
+
+def joined(name, **facts):
+    return blank(
+        name, **{"traces": ["kubelet.conf"], "authorities": ["ca"], "runs_api_server": name.startswith("cp")} | facts
+    )
+
+
+def lost(name, selected=True):
+    return Host(name, True, selected, {}, problem=f"{name} cannot be reached")

@@ -1,0 +1,85 @@
+"""What each release has stored opens whole, and what cannot be trusted does not open at all.
+
+The fixtures are a kept control-plane join, as the release that introduced each format wrote it on the lab.
+"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal, record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import FORMAT, Unreadable, to_stored
+
+FIXTURES = Path(__file__).with_name("fixtures")
+VERSIONS = range(1, FORMAT + 1)
+
+
+def stored(kind, version=FORMAT):
+    return json.loads((FIXTURES / f"{kind}-{version}.json").read_text())
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    def on_its_machine(text, version=FORMAT):
+        attempt = stored("journal", version)["attempt"]
+        monkeypatch.setattr(journal, "STORE", tmp_path)
+        monkeypatch.setattr(journal, "machine_id", lambda: attempt["machine_id"])
+        (tmp_path / attempt["id"]).mkdir(exist_ok=True)
+        (tmp_path / attempt["id"] / "journal.json").write_text(text)
+        return journal.unfinished()
+
+    return on_its_machine
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_format_opens_whole(load, version):
+    kept, written = stored("journal", version), stored("record", version)
+    assert kept["format"] == written["format"] == version
+
+    assert json.loads(to_stored(asdict(load(json.dumps(kept), version)))) == kept
+    assert json.loads(record.Record.parse("key", json.dumps(written)).to_text()) == written
+
+
+def test_a_journal_that_is_torn_anywhere_is_refused(load):
+    text = json.dumps(stored("journal"))
+    for length in range(0, len(text), 97):
+        for torn in (text[:length], text[:length].ljust(len(text), "\0")):
+            with pytest.raises(Unreadable, match="is damaged"):
+                load(torn)
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda it: it.update(format=FORMAT + 1), f"has format {FORMAT + 1}.*Upgrade"),
+        (lambda it: it.pop("format"), "is not ours"),
+        (lambda it: it.pop("state"), "is damaged"),
+        (lambda it: it.pop("intents"), "is damaged"),
+        (lambda it: it.pop("snapshot"), "is damaged"),
+        (lambda it: it.update(state="other"), "is damaged"),
+        (lambda it: it["attempt"].update(step_timeout="soon"), "is damaged"),
+        (lambda it: it["attempt"].update(machine_id="another"), "is foreign"),
+        (lambda it: it["attempt"].update(id="../../etc"), "is foreign"),
+    ],
+)
+def test_a_journal_that_is_not_this_hosts_or_this_releases_is_refused(load, change, why):
+    content = stored("journal")
+    change(content)
+    with pytest.raises(Unreadable, match=why):
+        load(json.dumps(content))
+
+
+def test_a_finished_journal_that_came_with_a_cloned_disk_is_in_nobodys_way(load):
+    content = stored("journal") | {"state": "reverted"}
+    content["attempt"]["machine_id"] = "the template's"
+    assert load(json.dumps(content)) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "why"), [('{"format": 2}', "has format 2"), ('{"format": 1}', "damaged"), ("[]", "damaged")]
+)
+def test_a_record_that_cannot_be_read_is_named_and_hides_no_other(text, why):
+    found = record.describe_all({"/cleanjoin/attempts/a": text, "/cleanjoin/attempts/b": json.dumps(stored("record"))})
+    assert why in found["unreadable"]["/cleanjoin/attempts/a"]
+    assert found["attempts"] == [{"attempt": stored("record")["attempt"], "decided": True}]

@@ -1,0 +1,60 @@
+from dataclasses import asdict, replace
+
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _recovery
+
+from tests.support.attempts import an_attempt
+from tests.support.surveyed import blank, cluster, joined, lost
+
+ATTEMPT = asdict(replace(an_attempt(), machine_id="m2", hostname="N2", cluster_uid="one"))
+RECORD = {"attempt": ATTEMPT, "decided": False}
+
+
+def first(*records, fresh=True, name="cp1", unreadable=()):
+    listing = {"attempts": list(records), "unreadable": dict(unreadable), "fresh": fresh}
+    return joined(name, cluster=cluster(), records=listing)
+
+
+def interrupted(can_advance=True, **changes):
+    return blank("cp2", unfinished={"attempt": ATTEMPT | changes, "can_advance": can_advance})
+
+
+def find(*hosts, with_strays=True):
+    return _recovery.find(hosts, with_strays=with_strays)
+
+
+def test_an_attempt_may_be_live_until_its_host_or_its_record_rules_that_out():
+    assert find(first(RECORD), interrupted()).own["cp2"].may_be_live
+    assert find(first(RECORD), lost("cp2")).own["cp2"].may_be_live
+    assert not find(first(RECORD), interrupted(can_advance=False)).own["cp2"].may_be_live
+    assert not find(first(RECORD | {"decided": True}), interrupted()).own["cp2"].may_be_live
+
+
+def test_a_record_goes_to_its_machine_before_a_host_that_has_its_name():
+    renamed, namesake = replace(blank("cp2"), name="other"), blank("cp2", machine_id="new")
+    assert list(find(first(RECORD), namesake, renamed).own) == ["other"]
+    assert "another machine" in find(first(RECORD), namesake).own["cp2"].out_of_reach
+
+
+def test_only_a_run_on_the_whole_inventory_takes_up_the_attempts_of_other_hosts():
+    hosts = first(RECORD, unreadable={"/cleanjoin/attempts/n9": "It is damaged."}), blank("cp3")
+    assert find(*hosts, with_strays=False) == _recovery.Findings()
+    found = find(*hosts)
+    assert [case.is_stray for case in found.strays.values()] == [True]
+    assert found.refusals == {"/cleanjoin/attempts/n9": "It is damaged."}
+
+
+def test_a_journal_that_cannot_be_trusted_holds_back_the_clusters_half_too():
+    for host in (replace(lost("cp2"), has_unreadable_journal=True), interrupted(cluster_uid="another")):
+        found = find(first(RECORD), host)
+        assert (found.own, found.strays, list(found.refusals)) == ({}, {}, ["cp2"])
+
+
+def test_a_listing_with_quorum_wins_over_one_without():
+    assert find(first(RECORD, fresh=False), first(name="cp3"), blank("cp2")).own == {}
+    assert "cp2" in find(first(RECORD, fresh=False), blank("cp2")).own
+
+
+def test_a_cluster_that_cannot_be_asked_is_not_clean():
+    assert "cp1 cannot be reached" in _recovery.why_nothing_is_known([lost("cp1"), blank("w1")])
+    assert _recovery.why_nothing_is_known([lost("cp2"), first()]) == ""
+    assert _recovery.why_nothing_is_known([blank("cp1")]) == ""
