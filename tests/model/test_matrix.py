@@ -4,7 +4,8 @@ import pytest
 
 from tests.model import faults
 from tests.model.world.world import World
-from tests.support.matrix import FAULTS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST, STEPS
+from tests.support.matrix import FAULTS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST, STEPS, as_table
+from tests.support.programs import CHECKOUT
 
 KINDS = ("bootstrap", "control_plane", "worker")
 ONLY_IN = {
@@ -81,3 +82,10 @@ def test_the_matrix_has_every_step_that_the_roles_take():
         with World(0 if kind == "bootstrap" else 1) as world:
             taken[kind].update(meet(world, kind, step, REPLY_LOST).steps)
     assert {(kind, step) for kind in KINDS for step in taken[kind] - {"survey"}} == set(ROWS)
+
+
+def test_the_lab_meets_every_step_and_the_manual_says_how():
+    on_the_lab = {("revert" if cell.is_in_revert else cell.kind, cell.step) for cell in LAB_CELLS}
+    every_step = {(group, step) for group, steps in STEPS.items() for step in steps}
+    assert every_step - on_the_lab == {("revert", "abandon")}  # See test_unfinished.py.
+    assert as_table() in (CHECKOUT / "docs/faults.md").read_text()

@@ -116,3 +116,25 @@ LAB_CELLS = (
     _bootstrap("seal", FAILS, "reverted"),
     _bootstrap("close", REPLY_LOST, "committed", commits=True),
 )
+
+
+def as_table():
+    """As the manual shows it."""
+
+    def entry(group, step, fault):
+        for cell in LAB_CELLS:
+            if (cell.step, cell.fault) == (step, fault) and group in ("revert", cell.kind):
+                outcome = cell.outcome or ("committed" if cell.commits else "reverted")
+                marks = "³" * (cell.size == 3) + "ʷ" * (group == "revert" and cell.kind == "worker")
+                return (f"**{outcome}**" if cell.in_ci else outcome) + marks
+        return "·"
+
+    rows = [
+        ["", "Step", "It fails", "Reply lost", "Controller killed", "Joiner's power cut", "Helper lost"],
+        ["---"] * 7,
+    ]
+    for group, steps in STEPS.items():
+        for step in steps:
+            title = group.replace("_", " ").capitalize() if step == steps[0] else ""
+            rows.append([title, f"`{step}`", *(entry(group, step, fault) for fault in FAULTS)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
