@@ -18,7 +18,7 @@ from ._outcome import (
     error_of,
     recover_command,
 )
-from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, Undo
+from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, WATCHES, Undo
 
 _DEEDS = {
     "revive": "started the host's etcd again, for quorum",
@@ -70,9 +70,9 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
 
 
 def _why_unwatched(undo: Undo) -> str:
-    watches = (undo.results.get(name, {}) for name in ("watch_host", "watch_cluster"))
+    watches = (undo.results.get(name, {}) for name in WATCHES)
     errors = [error_of(result) for result in watches if result.get("failed")]
-    has_no_helper = undo.case.attempt.kind != BOOTSTRAP and not errors and not undo.done("watch_cluster")
+    has_no_helper = undo.case.attempt.kind != BOOTSTRAP and not errors and not undo.done("watch_again")
     return "No control plane can be asked for its lease." if has_no_helper else " ".join(errors)
 
 
@@ -84,7 +84,7 @@ def _left(undo: Undo) -> list[str]:
     is_restored = undo.done("restore") or undo.state == journal.REVERTED
     # An undo that failed has left nothing if the fresh looks that follow it find nothing.
     if not (undo.due()["cluster_is_clean"] and is_restored):
-        failed = {name: it for name, it in undo.results.items() if it.get("failed") and not name.startswith("watch")}
+        failed = {name: it for name, it in undo.results.items() if it.get("failed") and name not in WATCHES}
         left += [f"{name} failed: {error_of(result)}" for name, result in failed.items()]
     left += (undo.saw("release", "residue") or []) + (undo.saw("restore", "residue") or [])
     if verdict == OVERTAKEN:

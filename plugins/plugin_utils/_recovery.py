@@ -92,6 +92,7 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
         is_stray=not host,
         revisit=True,
         recorded=bool(record),
+        was_recorded=bool(record or (unfinished and unfinished["has_acted"])),
         may_be_live=not is_over,
         out_of_reach=_why_out_of_reach(attempt, host),
     )

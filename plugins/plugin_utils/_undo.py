@@ -18,6 +18,7 @@ Result = Mapping[str, Any]
 
 COMMIT, ABORT, OVERTAKEN, UNKNOWN = "commit", "abort", "overtaken", "unknown"
 
+WATCHES = ("watch_lease", "watch_host", "watch_again")
 _MOST_PASSES = 3
 
 
@@ -31,6 +32,7 @@ class Case:
     keep: bool = False
     revisit: bool = False  # It is an earlier run's, so anything may have happened to its host since.
     recorded: bool = False  # The survey has seen its record in the cluster.
+    was_recorded: bool = False  # It has had a record, so having none now means that it is over.
     may_be_live: bool = False
     out_of_reach: str = ""  # why its host is not even tried
     if_live: str = SKIPPED  # the outcome, should its run turn out to be alive
@@ -53,7 +55,7 @@ class Undo:
     def __init__(self, case: Case, results: Mapping[str, Result]) -> None:
         self.case = case
         # Those of a watch that was not due for this case are another's.
-        self.results = {name: it for name, it in results.items() if case.may_be_live or not name.startswith("watch")}
+        self.results = {name: it for name, it in results.items() if case.may_be_live or name not in WATCHES}
         self._attempt = case.attempt
 
     def due(self) -> dict[str, bool]:
@@ -69,11 +71,14 @@ class Undo:
         had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
         has_node = self.saw("find_node", "uid") or (had_name and self.saw("find_node", "name"))
         needs_etcd = self.state == journal.OPEN and self._intended("start_etcd") and not self._intended("stop")
-        has_lease = case.may_be_live and joins and not self.saw("watch_host", "live")
+        is_over = case.was_recorded and self.saw("watch_lease", "is_over")
+        may_be_live = case.may_be_live and not is_over
+        in_doubt = may_be_live and not self.saw("watch_lease", "live")
         return {
-            "watch_host": case.may_be_live and not case.out_of_reach,
-            "find_watcher": has_lease,
-            "watch_cluster": has_lease and bool(self.helper["name"]),
+            "find_watcher": case.may_be_live and joins,
+            "watch_lease": case.may_be_live and bool(self.helper["name"]),
+            "watch_host": in_doubt and not case.out_of_reach,
+            "watch_again": in_doubt and bool(self.helper["name"]) and not self.saw("watch_host", "live"),
             "fence": not case.out_of_reach and not self._was_seen_live,
             "find_helper": joins and self._wanted,
             "revive": needs_etcd and self._wanted and not self.overtaken and not self.helper["name"],
@@ -91,8 +96,9 @@ class Undo:
             "release": abort and in_cluster,
             "restore": abort and self.done("stop"),
             # No undos, but what they are told.
-            "lease_unknown": not self.done("watch_cluster"),
-            "unless_live": case.may_be_live and self.state != journal.OPEN,
+            "lease_unknown": not self.done("watch_again"),
+            "fence_unless_live": may_be_live,
+            "abort_unless_live": may_be_live and self.state != journal.OPEN,
             "host_unseen": case.revisit and self.state != journal.OPEN,
             "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
         }
@@ -152,7 +158,7 @@ class Undo:
 
     @property
     def _was_seen_live(self) -> bool:
-        return bool(self.saw("watch_host", "live") or self.saw("watch_cluster", "live"))
+        return any(self.saw(name, "live") for name in WATCHES)
 
     @property
     def _wanted(self) -> bool:

@@ -7,11 +7,9 @@ from tests.scenarios.rig.writer import writing_to
 
 FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 CUT = "pkill -9 -f '^sshd.*[d]eploy'"
-
-
-def ssh_filter(verdict):
-    chain = "chain input { type filter hook input priority 0; tcp dport 22 " + verdict + "; }"
-    return f"nft 'table inet lab {{ {chain}; }}'"
+_FILTER = "nft 'table inet lab {{ chain ssh {{ type filter hook {} priority 0; tcp {}; }}; }}'"
+REFUSE = f"{_FILTER.format('input', 'dport 22 reject with tcp reset')}; {CUT}"
+SILENCE = _FILTER.format("output", "sport 22 drop")
 
 
 def reconnect(host):
@@ -21,12 +19,7 @@ def reconnect(host):
 def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
     [first] = bare.cluster(lab, 1)
     workers = bare.blank_hosts(lab, 11, 12, 13, 14)
-    losses = {
-        "w1": f"{ssh_filter('reject with tcp reset')}; {CUT}",  # refused from now on
-        "w2": CUT,  # cut, and back at once
-        "w3": ssh_filter("drop"),  # silent
-        "w4": "true",
-    }
+    losses = {"w1": REFUSE, "w2": CUT, "w3": SILENCE, "w4": "true"}
     connections = {"w1": {"ansible_connection": "ssh"}, "w2": {"ansible_pipelining": False}}
     controller.inventory(
         "cp1", *losses, **{name: {"loss": losses[name], **connections.get(name, {})} for name in losses}
@@ -38,7 +31,7 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
             "register": "it",
         },
         {"ansible.builtin.assert": {"that": "it.stat.exists"}},
-        {"ansible.builtin.shell": "{{ loss }}; sleep 3", "failed_when": False},
+        {"name": "Check", "ansible.builtin.shell": "{{ loss }}; sleep 3", "failed_when": False},
     ]
     # Gathering opens the shared connections, so they have none of our options.
     play = {"hosts": "all", "become": True, "gather_subset": ["!all"], "roles": ["cleanjoin.k8s.join"]}
@@ -50,6 +43,7 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
 
     run.expect(cp1="unchanged", w1="residue", w2="reverted", w3="residue", w4="committed")
     assert all("cannot be reached" in run.report[name]["cause"] for name in ("w1", "w2", "w3"))
+    assert run.report["w3"]["failed_task"] == "Check"
     assert "may still hold its kubelet's key" in run.report["w3"]["left"][-1]
     assert sorted(observe.nodes(first)) == ["n1", "n14"]
     assert observe.objects(first, "secrets") == []
@@ -71,7 +65,7 @@ def test_ssh_that_is_cut_after_the_add_leaves_no_learner_and_the_same_job_then_j
     before, wire = observe.cluster_state(first), tripwire.Tripwire()
 
     def cut(_):
-        joiner.sh(f"{ssh_filter('reject with tcp reset')}; {CUT}")
+        joiner.sh(REFUSE)
 
     wire.after["add"] = cut
     with wire.on(first, joiner):

@@ -19,7 +19,7 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce)
     """`pulse` names the attempt's last step. It is empty once its time is up, and None if it cannot advance."""
     now = first = pulse()
     if not first:
-        return {"changed": False, "live": False}
+        return {"changed": False, "live": False, "is_over": first is None}
     announce(
         f"attempt {attempt.id} is unfinished. Waiting for a sign of life from its run,"
         f" which may be silent for {attempt.lease + attempt.tasks_timeout} s after its step"

@@ -49,7 +49,7 @@ def survey(wish: Wish | None) -> Result:
         "authorities": written.authorities(written.text_of(layout.KUBELET_CONF)),
         "registered_name": written.flag(written.text_of(layout.KUBELET_FLAGS), "hostname-override"),
         "runs_api_server": layout.manifest("kube-apiserver").exists(),
-        "unfinished": unfinished and {"attempt": asdict(unfinished.attempt), "can_advance": unfinished.can_advance},
+        "unfinished": unfinished and _describe(unfinished),
         "problems": [],
     }
     if facts["runs_api_server"] and not unfinished:
@@ -90,6 +90,10 @@ def _cluster() -> dict[str, Any]:
             for node in api.list("/api/v1/nodes")
         ],
     }
+
+
+def _describe(journal: journals.Journal) -> dict[str, Any]:
+    return {"attempt": asdict(journal.attempt), "can_advance": journal.can_advance, "has_acted": bool(journal.intents)}
 
 
 def _records() -> dict[str, Any] | None:

@@ -11,12 +11,6 @@
     group/cleanjoin.k8s._steps:
       attempt: "{{ __cleanjoin_task.attempt }}"
   block:
-    - name: Watch the host's journal
-      cleanjoin.k8s._host_step:
-        step: watch
-      when: __cleanjoin_due.watch_host
-      register: __cleanjoin_watch_host
-
     - name: Find a helper
       ansible.builtin.import_role:
         name: cleanjoin.k8s._attempt
@@ -27,8 +21,21 @@
       cleanjoin.k8s._cluster_step:
         step: watch
       delegate_to: "{{ __cleanjoin_undo_helper }}"
-      when: __cleanjoin_due.watch_cluster
-      register: __cleanjoin_watch_cluster
+      when: __cleanjoin_due.watch_lease
+      register: __cleanjoin_watch_lease
+
+    - name: Watch the host's journal, for a step that outlasts the lease
+      cleanjoin.k8s._host_step:
+        step: watch
+      when: __cleanjoin_due.watch_host
+      register: __cleanjoin_watch_host
+
+    - name: Watch the lease again, which the step after that would have renewed
+      cleanjoin.k8s._cluster_step:
+        step: watch
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.watch_again
+      register: __cleanjoin_watch_again
 
 - name: Undo the attempt, or complete it if it has committed
   ansible.builtin.import_tasks: undo.yml

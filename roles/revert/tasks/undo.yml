@@ -10,7 +10,7 @@
       cleanjoin.k8s._host_step:
         step: fence
         given:
-          unless_live: "{{ __cleanjoin_task.may_be_live | default(false) }}"
+          unless_live: "{{ __cleanjoin_due.fence_unless_live }}"
           lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
@@ -34,7 +34,7 @@
         step: abort
         given:
           peer_url: "{{ __cleanjoin_fence.peer_url | default('') }}"
-          unless_live: "{{ __cleanjoin_due.unless_live }}"
+          unless_live: "{{ __cleanjoin_due.abort_unless_live }}"
           host_unseen: "{{ __cleanjoin_due.host_unseen }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort

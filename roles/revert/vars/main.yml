@@ -1,7 +1,8 @@
 ---
 __cleanjoin_undos:
+  watch_lease: "{{ __cleanjoin_watch_lease | default({}) }}"
   watch_host: "{{ __cleanjoin_watch_host | default({}) }}"
-  watch_cluster: "{{ __cleanjoin_watch_cluster | default({}) }}"
+  watch_again: "{{ __cleanjoin_watch_again | default({}) }}"
   fence: "{{ __cleanjoin_fence | default({}) }}"
   find_helper: "{{ __cleanjoin_probes | default({}) }}"
   revive: "{{ __cleanjoin_revive | default({}) }}"

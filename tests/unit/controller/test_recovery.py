@@ -15,7 +15,7 @@ def first(*records, fresh=True, name="cp1", unreadable=()):
 
 
 def interrupted(can_advance=True, **changes):
-    return blank("cp2", unfinished={"attempt": ATTEMPT | changes, "can_advance": can_advance})
+    return blank("cp2", unfinished={"attempt": ATTEMPT | changes, "can_advance": can_advance, "has_acted": True})
 
 
 def find(*hosts, with_strays=True):
