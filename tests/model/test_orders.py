@@ -8,7 +8,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import help
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from tests.model import faults
 from tests.model.world.judge import Broken
@@ -19,22 +19,23 @@ from tests.support.matrix import FAULTS, STEPS
 ANY_STEP = st.sampled_from(sorted({step for steps in STEPS.values() for step in steps}))
 TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "commit", "abort", "remove"])
 TROUBLE = st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"])
-# Drawn more often than chance would have it.
+# A trap is a step, its trouble, and which of its requests has that trouble. Chance would rarely come upon these.
 CLOSE_CALL = st.sampled_from(
     [
-        ("commit", "late"),
-        ("commit", "stall"),
-        ("add", "late"),
-        ("promote", "late"),
-        ("remove", "stall"),
-        ("claim", "stall"),
+        ("commit", "late", 2),
+        ("commit", "stall", 2),
+        ("add", "late", 2),
+        ("promote", "late", 2),
+        ("promote", "helper_lost", 1),
+        ("remove", "stall", 1),
+        ("claim", "stall", 2),
+        ("begin", "stranger", 1),
     ]
 )
-TRAPS = st.lists(
-    st.tuples(CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE), st.integers(0, 7), st.integers(0, 7)),
-    max_size=3,
-)
-EXAMPLES = int(__import__("os").environ.get("EX", 2000))
+TRAP = CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE, st.integers(1, 8))
+TRAPS = st.lists(st.tuples(TRAP, st.sampled_from([3, 5, 1, 0, 8])), max_size=3)
+VERIFY = st.sampled_from([None, faults.fails, faults.passes, faults.stops_etcd])
+EXAMPLES = 2000
 INDEX = st.integers(0, 5)
 
 
@@ -46,34 +47,34 @@ class Orders(RuleBasedStateMachine):
     world = None
     outcomes = Counter()  # noqa: RUF012 (of all examples)
 
-    @initialize(size=st.integers(0, 3))
-    def build(self, size):
+    @initialize(
+        size=st.sampled_from([2, 1, 3, 0]), verify=VERIFY, trap=TRAP, head_start=st.sampled_from([600, 0, 40, 150])
+    )
+    def build(self, size, verify, trap, head_start):
         self.world, self.runs = World(size), []
+        self.start_a_job(0, verify, [(trap, 3)])
+        self.world.proceed(head_start)
 
-    @rule(host=INDEX, verify=st.sampled_from([None, faults.passes, faults.fails, faults.stops_etcd]), traps=TRAPS)
+    @rule(host=INDEX, verify=VERIFY, traps=TRAPS)
     def start_a_job(self, host, verify, traps):
         machine = pick(self.world.blank, host)
         playbook = "join" if self.world.founders or not machine.name.startswith("cp") else "bootstrap"
         self._arm(self.world.start(playbook, machine, verify), traps)
 
-    @precondition(lambda self: self.runs)
     @rule(run=INDEX, traps=TRAPS)
     def start_recover(self, run, traps):
         self._arm(self.world.start("recover", pick(self.runs, run).machine), traps)
 
-    @precondition(lambda self: self.runs)
     @rule(steps=st.sampled_from([1, 3, 10, 30, 100, 200, 400]), first=INDEX)
     def proceed(self, steps, first):
         self.world.proceed(steps, first)
 
-    @precondition(lambda self: self.runs)
     @rule(run=INDEX, step=TELLING_STEP, first=INDEX)
     def proceed_to_a_step(self, run, step, first):
         run = pick(self.runs, run)
         while step not in run.steps and self.world.proceed(1, first):
             pass
 
-    @precondition(lambda self: self.runs)
     @rule(event=st.sampled_from(["cancel", "power off", "boot", "crash etcd", "lose replies", "stall"]), index=INDEX)
     def mishap(self, event, index):
         world = self.world
@@ -95,10 +96,10 @@ class Orders(RuleBasedStateMachine):
 
     def _arm(self, run, traps):
         self.runs.append(run)
-        for (step, trouble), request, delay in traps:
+        for (step, trouble, request), delay in traps:
             actions = {
-                "late": partial(self._delay_requests, request % 3 + 1, delay),
-                "stall": partial(self._stall_a_request, request + 1),
+                "late": partial(self._delay_requests, request, delay),
+                "stall": partial(self._stall_a_request, request),
                 "recover": lambda _: self.runs.append(self.world.start("recover", run.machine)),
                 "stranger": lambda _: self._add_a_stranger(run.machine),
             }
