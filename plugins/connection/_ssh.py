@@ -8,10 +8,9 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.connection import ssh
+from ansible.plugins.connection.ssh import DOCUMENTATION  # noqa: F401 (it defines the options)
 
 from ..plugin_utils import _link
-
-DOCUMENTATION = ssh.DOCUMENTATION  # It defines the options.
 
 _EXPECT_LOSS = ("reboot", "wait_for_connection")
 

@@ -24,7 +24,8 @@ _SHARED_ONLY = (b"-o", b"ControlMaster=no", b"-o", b"ProxyCommand=false")
 @contextmanager
 def watched(connection: Any) -> Iterator[None]:
     """Within this, silence ends the connection. A user who has set ServerAliveInterval has their own idea of it."""
-    if connection.transport != "ssh" or "serveraliveinterval" in _arguments(connection).lower():
+    is_openssh = connection.transport == "ssh" and hasattr(connection, "_build_command")  # Mitogen says "ssh" too.
+    if not is_openssh or "serveraliveinterval" in _arguments(connection).lower():
         yield
         return
     usual = connection.get_option("ssh_common_args")

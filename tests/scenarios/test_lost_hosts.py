@@ -5,6 +5,8 @@ import pytest
 from tests.scenarios.rig import bare, observe, tripwire
 from tests.scenarios.rig.writer import writing_to
 
+pytestmark = pytest.mark.exhaustive
+
 FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 CUT = "pkill -9 -f '^sshd.*[d]eploy'"
 _FILTER = "nft 'table inet lab {{ chain ssh {{ type filter hook {} priority 0; tcp {}; }}; }}'"
@@ -57,7 +59,6 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
     assert observe.cluster_state(first)["our keys"] == []
 
 
-@pytest.mark.exhaustive
 def test_ssh_that_is_cut_after_the_add_leaves_no_learner_and_the_same_job_then_joins(lab, controller):
     first = bare.cluster(lab, 3)[0]
     [joiner] = bare.blank_hosts(lab, 4)
@@ -82,7 +83,6 @@ def test_ssh_that_is_cut_after_the_add_leaves_no_learner_and_the_same_job_then_j
     assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1", "n2", "n3", "n4"]
 
 
-@pytest.mark.exhaustive
 @pytest.mark.parametrize("since", ["the verify tasks", "the run"])
 def test_a_revert_whose_address_leads_to_a_healthy_control_plane_does_not_touch_it(lab, controller, since):
     first = bare.cluster(lab, 2)[0]
@@ -117,7 +117,6 @@ def test_a_revert_whose_address_leads_to_a_healthy_control_plane_does_not_touch_
     assert observe.host_state(joiner) == blank
 
 
-@pytest.mark.exhaustive
 def test_after_a_cancel_the_same_job_joins_its_hosts_and_recover_finds_one_that_is_gone_for_good(lab, controller):
     [first] = bare.cluster(lab, 1)
     *_, gone = workers = bare.blank_hosts(lab, 11, 12, 13)

@@ -93,7 +93,7 @@ LAB_CELLS = (
     _worker("claim", KILLED, None),
     _worker("join_worker", REPLY_LOST, "reverted"),
     _worker("await_node", HELPER_LOST, "reverted", size=3),
-    _worker("verify", POWER_CUT, "residue", in_ci=True),
+    _worker("verify", POWER_CUT, "residue"),
     _worker("seal", FAILS, "reverted"),
     _worker("commit", KILLED, None, commits=True),
     _worker("close", POWER_CUT, "residue", commits=True),

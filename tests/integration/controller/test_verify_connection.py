@@ -1,15 +1,9 @@
 """The user's tasks on a host whose SSH port refuses, however the connection was chosen."""
 
 import json
-import os
-import socket
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-from tests.support.programs import collections_path
 
 CHECK = {"ansible.builtin.command": "true"}
 WAYS = {
@@ -20,33 +14,17 @@ WAYS = {
 
 
 @pytest.fixture
-def play(tmp_path):
+def play(ansible, refusing_host, tmp_path):
     def run(tasks, host_variables=(), play_variables=(), **keywords):
         (tmp_path / "verify.yml").write_text(json.dumps(tasks))
         task = {"kind": "worker", "verify_tasks": str(tmp_path / "verify.yml"), "attempt": {"tasks_timeout": 60}}
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "verify"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
         variables = {"__cleanjoin_task": task, "ansible_python_interpreter": sys.executable, **dict(play_variables)}
-        content = {
-            "hosts": "all",
-            "gather_facts": False,
-            "vars": variables,
-            "tasks": [{"block": [verify], "rescue": [rescue]}],
-        }
-        (tmp_path / "site.yml").write_text(json.dumps([content | keywords]))
-        with socket.socket() as closed:
-            closed.bind(("127.0.0.1", 0))
-            host = {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1], **dict(host_variables)}
-            (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"w1.example": host}}}))
-            argv = [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "site.yml"]
-            environment = {
-                **os.environ,
-                "ANSIBLE_COLLECTIONS_PATH": str(collections_path()),
-                "ANSIBLE_HOME": str(tmp_path),
-            }
-            done = subprocess.run(
-                argv, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-            )
+        done = ansible(
+            {"all": {"hosts": {"w1.example": refusing_host | dict(host_variables)}}},
+            {"vars": variables, "tasks": [{"block": [verify], "rescue": [rescue]}], **keywords},
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return "".join(line for line in done.stdout.splitlines() if "RESCUED" in line)
 

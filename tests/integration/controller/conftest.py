@@ -1,0 +1,35 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import collections_path
+
+
+@pytest.fixture
+def refusing_host():
+    """A host's variables. Its SSH port is ours, and does not listen."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1]}
+
+
+@pytest.fixture
+def ansible(tmp_path):
+    def run(inventory, play):
+        (tmp_path / "hosts.json").write_text(json.dumps(inventory))
+        (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, **play}]))
+        return subprocess.run(
+            [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "site.yml"],
+            cwd=tmp_path,
+            env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path()), "ANSIBLE_HOME": str(tmp_path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+
+    return run
