@@ -60,7 +60,7 @@ def test_a_check_that_is_cut_off_never_counts_as_passed(lab, controller):
 
 
 def test_ssh_that_is_cut_after_the_add_leaves_no_learner_and_the_same_job_then_joins(lab, controller):
-    first = bare.cluster(lab, 3)[0]
+    first, *others = bare.cluster(lab, 3)
     [joiner] = bare.blank_hosts(lab, 4)
     controller.inventory("cp1", "cp2", "cp3", "cp4")
     before, wire = observe.cluster_state(first), tripwire.Tripwire()
@@ -69,7 +69,7 @@ def test_ssh_that_is_cut_after_the_add_leaves_no_learner_and_the_same_job_then_j
         joiner.sh(REFUSE)
 
     wire.after["add"] = cut
-    with wire.on(first, joiner):
+    with wire.on(first, *others, joiner):
         run = controller.play("join", "-lcp4", **wire.variables).expect(cp4="residue")
 
     assert "removed the etcd member" in run.report["cp4"]["undone"]

@@ -32,7 +32,7 @@ def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, f
 
     with (
         writing_to(first),
-        one.on(joiners[0]),
+        one.on(first, joiners[0]),
         other.on(joiners[1]),
         controller.colleague().in_background("join", "-lcp2", **one.variables) as job,
     ):
