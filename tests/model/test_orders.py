@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import helper, record
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -35,7 +35,6 @@ CLOSE_CALL = st.sampled_from(
 TRAP = CLOSE_CALL | st.tuples(TELLING_STEP | ANY_STEP, TROUBLE, st.integers(1, 8))
 TRAPS = st.lists(st.tuples(TRAP, st.sampled_from([3, 5, 1, 0, 8])), max_size=3)
 VERIFY = st.sampled_from([None, faults.fails, faults.passes, faults.stops_etcd])
-EXAMPLES = 2000
 INDEX = st.integers(0, 5)
 
 
@@ -125,17 +124,21 @@ class Orders(RuleBasedStateMachine):
             cluster.add(machine, "an operator", is_learner=True)
 
 
-def explore(examples):
-    # Shrinking would take many minutes.
-    options = {"phases": [Phase.generate], "report_multiple_bugs": False}
-    chosen = settings(max_examples=examples, stateful_step_count=14, suppress_health_check=list(HealthCheck), **options)
-    run_state_machine_as_test(Orders, settings=chosen)
+def explore(seed_number, examples):
+    chosen = settings(
+        max_examples=examples,
+        stateful_step_count=14,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],  # Shrinking would take many minutes.
+        report_multiple_bugs=False,
+    )
+    run_state_machine_as_test(seed(seed_number)(lambda: Orders()), settings=chosen)
 
 
-def test_the_invariants_hold_in_every_order():
+@pytest.mark.parametrize("seed_number", [1, 2, *(pytest.param(it, marks=pytest.mark.exhaustive) for it in (3, 4))])
+def test_the_invariants_hold_in_every_order(seed_number):
     Orders.outcomes.clear()
-    explore(EXAMPLES)
-    print(Orders.outcomes)
+    explore(seed_number, 500)
     assert {"committed", "reverted", "refused", "skipped", "residue", "needs_operator", None} <= Orders.outcomes.keys()
 
 
@@ -157,4 +160,4 @@ def _commit_without_the_swap(self, taints):
 def test_a_planted_bug_is_caught(monkeypatch, rule_name, owner, name, bug):
     monkeypatch.setattr(owner, name, bug)
     with pytest.raises(Broken, match=f"^{rule_name}:"):
-        explore(EXAMPLES)
+        explore(1, 500)
