@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
 from ..plugin_utils import _plan, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
-from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, SKIPPED, UNCHANGED, Outcome, recover_command
+from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, SKIPPED, UNCHANGED, Outcome, recover_command
 from ..plugin_utils._plan import Decision
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
@@ -25,6 +25,10 @@ class ActionModule(ControllerAction):
         hostvars = variables["hostvars"]
         hosts = _surveyed.hosts(run, self._task.args["other_surveys"], hostvars)
         earlier = {host.name: Outcome(**it) for host in hosts if (it := hostvars[host.name].get("__cleanjoin_outcome"))}
+        recovery = self._task.args["recovery"]
+        for host in hosts:
+            if host.selected and host.facts.get("unfinished") and recovery[host.name]["outcome"] == REFUSED:
+                earlier[host.name] = Outcome(**recovery[host.name])
 
         if operation == "join":
             dropped = [name for name, outcome in earlier.items() if outcome.fails and name not in run["hosts"]]
@@ -43,7 +47,7 @@ class ActionModule(ControllerAction):
         for previous, name in zip(queue, queue[1:]):
             tasks[name]["after"] = previous
         if self._task.check_mode:
-            tasks.update(_after_recovery(tasks, self._task.args["recovery"]))
+            tasks.update(_after_recovery(tasks, recovery))
         return {
             "changed": False,
             "tasks": tasks,
