@@ -12,7 +12,16 @@ from urllib.parse import urlsplit
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
 from ..plugin_utils import _plan, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
-from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, SKIPPED, UNCHANGED, Outcome, recover_command
+from ..plugin_utils._outcome import (
+    COMMITTED,
+    NEEDS_OPERATOR,
+    REFUSED,
+    REVERTED,
+    SKIPPED,
+    UNCHANGED,
+    Outcome,
+    recover_command,
+)
 from ..plugin_utils._plan import Decision
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
@@ -60,10 +69,7 @@ class ActionModule(ControllerAction):
         self, host: Host, decision: Decision, cluster: Cluster | None, earlier: Outcome | None
     ) -> dict[str, Any]:
         if not decision.kind:
-            outcome = (
-                earlier if earlier and _stands(earlier, decision, host) else Outcome(decision.outcome, decision.cause)
-            )
-            return {"kind": "", "outcome": asdict(outcome)}
+            return {"kind": "", "outcome": asdict(_without_attempt(decision, earlier, host))}
 
         host = host.as_founder() if decision.kind == BOOTSTRAP else host
         attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
@@ -93,11 +99,16 @@ class ActionModule(ControllerAction):
         }
 
 
-def _stands(earlier: Outcome, decision: Decision, host: Host) -> bool:
-    """Whether what a recovery or the bootstrap has come to in this play says more than the decision does."""
+def _without_attempt(decision: Decision, earlier: Outcome | None, host: Host) -> Outcome:
+    """What a recovery or the bootstrap has come to in this play may say more than the decision does."""
+    decided = Outcome(decision.outcome, decision.cause)
+    if not earlier:
+        return decided
     if decision.outcome == UNCHANGED:
-        return earlier.outcome == COMMITTED or bool(earlier.planned) or earlier.outcome == NEEDS_OPERATOR
-    return earlier.fails and not host.is_blank
+        return earlier if earlier.planned or earlier.outcome in (COMMITTED, NEEDS_OPERATOR) else decided
+    if (earlier.fails and not host.is_blank) or (decision.outcome == SKIPPED and earlier.outcome == REVERTED):
+        return earlier
+    return replace(decided, undone=earlier.undone, logs=earlier.logs)
 
 
 def _after_recovery(tasks: Mapping[str, Any], recovery: Mapping[str, Any]) -> dict[str, Any]:

@@ -93,6 +93,8 @@ def _left(undo: Undo) -> list[str]:
         left.append(f"{what}, since {undo.overtaken or undo.saw('abort', 'overtaken')}")
     elif undo.state == journal.ABSENT:
         left.append("whatever the attempt has done to the host, since its journal is gone")
+    elif verdict == COMMIT and not undo.state and undo.done("close_record"):
+        left.append("the host as it was when it joined, though it has no Node or etcd member any more")
     elif verdict == COMMIT and not undo.state:
         left.append("the host's journal, which is still to be closed: the attempt has committed, and the host stays")
     elif verdict != COMMIT and not is_restored:
@@ -104,12 +106,14 @@ def _left(undo: Undo) -> list[str]:
 def _next_steps(undo: Undo, again: str) -> list[str]:
     host = undo.case.attempt.host
     if undo.state == journal.ABSENT and undo.due()["cluster_is_clean"]:
-        return [f"The cluster is clean. Unless {host} is blank, run `kubeadm reset` on it."]
+        return [f"The cluster is clean. Unless {host} is blank, {journal.BY_HAND}."]
+    if undo.verdict == COMMIT and not undo.state and undo.done("close_record"):
+        return [f"The cluster is clean. Wipe {host} before it is used again."]
     steps = []
     if not undo.etcd_may_stop and undo.verdict not in (COMMIT, OVERTAKEN):
         steps.append(f"Do not reset {host} or delete its etcd data: it may be a voter that quorum needs.")
     if undo.state:
         return [*steps, f"Mend what stood in the way, then run: {again}"]
     if undo.verdict == COMMIT:
-        steps.append(f"If {host} is gone for good, remove its etcd member and its Node with this collection's modules.")
+        steps.append(f"If {host} is gone for good, remove its member and Node, and take it out of the inventory.")
     return [*steps, f"Boot {host}, or mend the connection to it.", f"Then run: {again}"]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..module_utils._attempt import journal
 from ..module_utils._attempt.model import Attempt
 from . import _obstacles
 from ._surveyed import Host, cluster_of
@@ -69,7 +70,7 @@ def _against_recovery(host: Host, hosts: Sequence[Host]) -> str:
     if cluster and unfinished and unfinished["attempt"]["cluster_uid"] not in ("", cluster["uid"]):
         return (
             f"The journal of attempt {unfinished['attempt']['id']} is foreign: it is for another cluster than the"
-            " inventory's. Nothing is undone on its word. Recover the host with that cluster's inventory."
+            f" inventory's, and that cluster's inventory can recover it. {journal.WITHOUT_IT}"
         )
     return ""
 
@@ -90,6 +91,7 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
     return Case(
         attempt,
         is_stray=not host,
+        is_replaced=bool(host and host.facts and host.facts["machine_id"] != attempt.machine_id),
         revisit=True,
         recorded=bool(record),
         was_recorded=bool(record or (unfinished and unfinished["has_acted"])),

@@ -29,6 +29,7 @@ class Case:
     attempt: Attempt
     name: str = ""  # of its host in this run's inventory, unless it is a stray
     is_stray: bool = False
+    is_replaced: bool = False  # Its host's name now leads to another machine.
     keep: bool = False
     revisit: bool = False  # It is an earlier run's, so anything may have happened to its host since.
     recorded: bool = False  # The survey has seen its record in the cluster.
@@ -65,7 +66,8 @@ class Undo:
         may_close = self.done("finish_commit") or not joins
         on_host = self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
         # Until the host's journal is closed, only the record knows that there was a commit.
-        is_gone = (self.done("fence") and not on_host) or self.saw("abort", "has_left")
+        is_retired = (case.is_stray or case.is_replaced) and self.saw("abort", "has_left")
+        is_gone = (self.done("fence") and not on_host) or is_retired
         has_served = self.done("close") or self.verdict == OVERTAKEN or is_gone
         # With no Node there can still be a CSR or a Lease, if the attempt got as far as its record.
         had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
@@ -104,9 +106,12 @@ class Undo:
         }
 
     def may_retry(self, passes: int) -> bool:
-        """A second pass chooses another helper, and sees what a lost reply has hidden. Revived quorum earns a third."""
+        """A second pass chooses another helper, and sees what has changed meanwhile. Revived quorum earns a third."""
         failed = any(result.get("failed") for result in self.results.values())
-        hopeful = self.saw("revive", "quorum") or (passes == 1 and (failed or self.saw("release", "residue")))
+        lacked_helper = self.due()["find_helper"] and not self.helper["name"]
+        may_have_committed = self._intended("seal") and self.saw("abort", "recorded") is False
+        is_unsettled = failed or lacked_helper or may_have_committed or self.saw("release", "residue")
+        hopeful = self.saw("revive", "quorum") or (passes == 1 and is_unsettled)
         return bool(hopeful) and passes < _MOST_PASSES
 
     @property

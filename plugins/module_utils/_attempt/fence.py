@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import shutil
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._etcd.store import Store
-from .._host import programs
+from .._host import network, programs
 from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
 from . import revival
@@ -42,6 +43,7 @@ def fence(journal: Journal) -> Result:
         "state": journal.state,
         "intents": journal.intents,
         "peer_url": journal.peer_url,
+        "has_moved": bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
         "logs": str(journal.places.logs),
         "overtaken": overtaken,
         "doubt": doubt,

@@ -105,18 +105,22 @@ class Helper:
     def watch(self) -> Result:
         return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse), self._announce)
 
-    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool) -> Result:
+    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool, host_has_moved: bool) -> Result:
         """Decide against the attempt, unless it has committed, and say what there is to undo."""
+        attempt, api = self._attempt, self._api
         record = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
         own_url = self._undo("the claim", lambda: self._own_peer_url(record))
-        member = self._undo("the member list", lambda: self._member_at(own_url or peer_url))
-        successor, has_left = "", False
-        if host_unseen and record and record.committed:
-            has_left = not self._undo("the Node", lambda: node.is_on_its_machine(self._api, self._attempt))
-        elif host_unseen and record and (self._attempt.kind != CONTROL_PLANE or (own_url and member)):
-            # kubeadm adopts a learner that has its address, so only a Node shows that the host has joined anew.
-            address = urlsplit(own_url).hostname or ""
-            successor = self._undo("the Nodes", lambda: node.successor(self._api, self._attempt, address))
+        url = record.peer_url if record and record.committed else own_url or peer_url
+        member = self._undo("the member list", lambda: self._member_at(url))
+        # kubeadm adopts a learner that has its address, so only a Node shows that a member is no longer ours.
+        address, successor, has_left = urlsplit(url).hostname or "", "", False
+        if record and record.committed:
+            has_left = host_unseen and not member and not self._undo("the Node", lambda: node.stays(api, attempt))
+        elif host_unseen and record and (attempt.kind != CONTROL_PLANE or (own_url and member)):
+            successor = self._undo("the Nodes", lambda: node.successor(api, attempt, address, attempt.node_name))
+        elif host_has_moved and member and self._undo("the Nodes", lambda: node.successor(api, attempt, address)):
+            self._undo("the claim's release", self._ledger.release_claim)
+            own_url, member = "", None
         return {
             "changed": bool(record and not record.committed),
             "recorded": bool(record),

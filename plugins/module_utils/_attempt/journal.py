@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure, Pending, Refusal
-from .._host import disk
+from .._host import disk, kubelet
 from .._host.identity import machine_id
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
@@ -21,6 +21,11 @@ from .model import Attempt, Unreadable, parse_stored, to_stored
 STORE = Path("/var/lib/cleanjoin").resolve()
 VOLATILE = Path("/run/cleanjoin")
 KEPT_ATTEMPTS = 5
+BY_HAND = f"run `kubeadm reset` on the host, delete {kubelet.GUARD} and run `systemctl daemon-reload`"
+WITHOUT_IT = (
+    "Nothing is undone on its word."
+    f" To go on without it, move its folder out of {STORE} and run recover. Then {BY_HAND}."
+)
 
 OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
 ABSENT = "absent"  # There is no journal.
@@ -93,8 +98,7 @@ class Journal:
                     f" on the machine {journal.attempt.machine_id}."
                 )
         except Unreadable as unreadable:
-            advice = f"Nothing is undone on its word. To go on without it, move its folder out of {STORE}."
-            raise Unreadable(f"{unreadable} {advice}") from None
+            raise Unreadable(f"{unreadable} {WITHOUT_IT}") from None
         return journal
 
     @classmethod

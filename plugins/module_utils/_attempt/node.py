@@ -22,17 +22,17 @@ def own(api: Api, attempt: Attempt) -> Object | None:
     return next((node for node in api.list(NODES, labels=attempt.label) if _is_own(node, attempt)), None)
 
 
-def is_on_its_machine(api: Api, attempt: Attempt) -> bool:
+def stays(api: Api, attempt: Attempt) -> bool:
     node = named(api, attempt)
     return bool(node and node["status"].get("nodeInfo", {}).get("machineID") == attempt.machine_id)
 
 
-def successor(api: Api, attempt: Attempt, address: str) -> str:
-    """The name of a Node that is not the attempt's, but has its name or its address."""
+def successor(api: Api, attempt: Attempt, address: str, name: str = "") -> str:
+    """The name of a Node that is not the attempt's, but has this address or this name."""
     for node in api.list(NODES):
-        name, addresses = node["metadata"]["name"], [it["address"] for it in node["status"].get("addresses", [])]
-        if not _is_own(node, attempt) and (name == attempt.node_name or address in addresses):
-            return str(name)
+        addresses = [it["address"] for it in node["status"].get("addresses", [])]
+        if not _is_own(node, attempt) and (node["metadata"]["name"] == name or address in addresses):
+            return str(node["metadata"]["name"])
     return ""
 
 

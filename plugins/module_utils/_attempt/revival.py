@@ -18,6 +18,9 @@ def revive(journal: Journal) -> Result:
     with contextlib.suppress(Failure):
         connect_local().members()
         return {"changed": False, "quorum": True}
+    with contextlib.suppress(Failure):
+        if not any(journal.peer_url in member.peer_urls for member in connect_local().last_known_members()):
+            return {"changed": False, "quorum": False}  # It was removed, so quorum is lost for another reason.
     # A voter that has forgotten its log must not vote.
     if not any(Path(journal.layout.etcd_data).glob("member/wal/*.wal")):
         return {"changed": False, "quorum": False}

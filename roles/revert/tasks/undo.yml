@@ -36,6 +36,7 @@
           peer_url: "{{ __cleanjoin_fence.peer_url | default('') }}"
           unless_live: "{{ __cleanjoin_due.abort_unless_live }}"
           host_unseen: "{{ __cleanjoin_due.host_unseen }}"
+          host_has_moved: "{{ __cleanjoin_fence.has_moved | default(false) }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort
       register: __cleanjoin_abort

@@ -41,7 +41,8 @@ class Run:
         self.helper = None
         self.steps = []
         self.report = {}
-        self.has_stalled = False
+        self.has_stalled = self.helpers_are_unreachable = False
+        self.is_whole = False  # whether its host stands for the whole inventory
         self._verify = verify
         self.process = world.clock.start(self._play, None, self)
 
@@ -71,7 +72,7 @@ class Run:
         if module == "_select":
             control_planes = [name for name in self.world.machines if name.startswith("cp")]
             paths = {"report": "", "kubeconfig_dest": ""}
-            return {"hosts": [host], "control_planes": control_planes, "is_whole": False, **paths}
+            return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **paths}
         if module == "_draw_secrets":
             return {"text": _secrets.draw(arguments["token_id"], []).to_text()}
         if module in ("_plan", "_plan_recovery", "_report"):
@@ -107,7 +108,7 @@ class Run:
             self.world.network.release(process.held_back, process.is_late_by)
 
         clock.pause()
-        if not machine.is_up:
+        if not machine.is_up or (self.helpers_are_unreachable and machine is not self.machine):
             return lost
         if machine is not self.machine and step != "survey":
             self.helper = machine

@@ -96,7 +96,7 @@ class World:
                 machine.systemctl("start")
         self.clock.advance_to(self.clock.now + 1)
         self._tick()
-        # The play would take these hosts at once, so that one that quorum needs is revived before the others ask.
+        # The model takes one host at a time, so first those that quorum may need.
         for machine in sorted(self.blank, key=lambda it: not it.data):
             run = self.start("recover", machine)
             self.finish()
