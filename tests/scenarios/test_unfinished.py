@@ -50,7 +50,7 @@ def test_a_host_that_was_joined_by_hand_since_is_left_alone(lab, controller, fir
 
     wire = tripwire.Tripwire()
     wire.after["abandon"] = lambda _: tripwire.DROP
-    with wire.on(worker):
+    with wire.on(first, worker):
         controller.play("recover", "-lw1", **wire.variables).expect(w1="needs_operator")
 
     assert observe.nodes(first)["n11"]["metadata"]["uid"] == node["metadata"]["uid"]
