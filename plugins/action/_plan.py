@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import secrets
-import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt, new_id
 from ..plugin_utils import _plan, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import (
@@ -78,6 +76,8 @@ class ActionModule(ControllerAction):
             return {"kind": "", "outcome": asdict(Outcome(UNCHANGED, planned=planned, node_name=attempt.node_name))}
 
         committed = Outcome(COMMITTED, attempt=attempt.id, node_name=attempt.node_name)
+        if earlier and earlier.summary:  # Its old identity has left in this run.
+            committed = replace(committed, undone=earlier.undone)
         cut_off = replace(
             committed,
             outcome=NEEDS_OPERATOR,
@@ -121,7 +121,7 @@ def _after_recovery(tasks: Mapping[str, Any], recovery: Mapping[str, Any]) -> di
 
 def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
     return Attempt(
-        id=f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(4)}",
+        id=new_id(),
         kind=kind,
         host=host.name,
         node_name=host.node_name,
@@ -138,6 +138,6 @@ def _target(cluster: Cluster) -> dict[str, Any]:
     voters = (member for member in cluster["members"] if not member["is_learner"])
     addresses = [urlsplit(member["peer_urls"][0]).hostname for member in voters]
     return {
-        **{key: cluster[key] for key in ("server", "authority_data", "configuration")},
+        **{key: cluster[key] for key in ("server", "own_server", "authority_data", "configuration")},
         "member_addresses": addresses,
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import Any
 
+from ..module_utils._attempt.model import RECONCILE
 from ..plugin_utils import _recovery, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome
@@ -16,6 +17,8 @@ class ActionModule(ControllerAction):
         operation, run = self._task.args["operation"], self._task.args["run"]
         hosts = _surveyed.hosts(run, self._task.args["other_surveys"], variables["hostvars"])
         found = _recovery.find(hosts, with_strays=operation == "recover" and run["is_whole"])
+        if operation == RECONCILE:  # It is asked about no host.
+            found = _recovery.Findings()
         strays = found.strays if operation == "recover" else {}
 
         unknown = _recovery.why_nothing_is_known(hosts) if operation == "recover" and not found.own else ""
@@ -44,4 +47,6 @@ def _planned(case: Case) -> Outcome:
     attempt = case.attempt
     unless = "it has committed or its run is alive" if case.may_be_live else "it has committed"
     planned = f"finish attempt {attempt.id}, by reverting it unless {unless}"
+    if attempt.departure and not (case.recorded and not case.leaver):
+        planned = f"finish attempt {attempt.id} of {attempt.departure}, which has committed"
     return Outcome(UNCHANGED, planned=planned, attempt=attempt.id, node_name=attempt.node_name)

@@ -23,12 +23,14 @@ class ActionModule(ControllerAction):
         strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}
         outcomes.update(strays)
         report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
+        if "audit" in self._task.args:
+            report["audit"] = json.loads(json.dumps(self._task.args["audit"]))
 
         failures = {name: outcome for name, outcome in outcomes.items() if outcome.fails}
         for name in (*run["hosts"], *strays):
             outcome = outcomes[name]
             is_quiet = outcome.outcome in (UNCHANGED, SKIPPED) and not outcome.planned and not outcome.attempt
-            if not is_quiet or (failures and outcome.cause):
+            if not is_quiet or (outcome.cause and (failures or outcome.outcome == UNCHANGED or name in strays)):
                 Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
         if run["report"]:
             try:

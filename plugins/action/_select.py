@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 
 from ansible.errors import AnsibleError
-from ansible.inventory.manager import InventoryManager
+from ansible.inventory.manager import InventoryManager, split_host_pattern
 
+from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
 from ..plugin_utils import _settings
 from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._settings import Settings
+
+_BY_NAME = (CLEANUP, REMOVE, REPLACE)
 
 
 class ActionModule(ControllerAction):
@@ -22,27 +26,51 @@ class ActionModule(ControllerAction):
                 f"The inventory has no host in the group {settings.control_plane_group}."
                 " Put the control planes there, or name their group in cleanjoin_control_plane_group."
             )
-        if settings.worker_group not in (*groups, _settings.Settings.worker_group):
+        if settings.worker_group not in (*groups, Settings.worker_group):
             raise Refusal(f"cleanjoin_worker_group names {settings.worker_group}, which is no group of the inventory.")
 
         members = list(dict.fromkeys([*control_planes, *groups.get(settings.worker_group, [])]))
-        wanted = (
-            set(members) if settings.hosts is None else self._matching(settings.hosts, groups).intersection(members)
-        )
+        wanted = self._wanted(settings, control_planes, groups).intersection(members)
         if not wanted.intersection(variables["ansible_play_hosts_all"]):
             raise Refusal(
                 f"There is no host to act on: none in {settings.control_plane_group} or {settings.worker_group}"
                 " matches the play, its limit and cleanjoin_hosts."
             )
         wanted.intersection_update(variables["ansible_play_batch"])
+        # What has a named host's name or address may be another worker's.
+        in_play = variables["ansible_play_batch"] if self._task.args["operation"] in _BY_NAME else []
         return {
             "changed": False,
+            "bystanders": sorted(set(members).intersection(in_play).difference(wanted, control_planes)),
             "hosts": [host for host in members if host in wanted],
             "is_whole": wanted == set(members),
             "control_planes": control_planes,
             "report": _destination("cleanjoin_report", settings.report),
             "kubeconfig_dest": _destination("cleanjoin_kubeconfig_dest", settings.kubeconfig_dest),
+            "management_kubeconfig": settings.management_kubeconfig,
+            "management_cluster": settings.management_cluster,
         }
+
+    def _wanted(self, settings: Settings, control_planes: list[str], groups: dict[str, list[str]]) -> set[str]:
+        operation = self._task.args["operation"]
+        if operation in _BY_NAME and all(
+            part.startswith(("!", "&")) for part in split_host_pattern(settings.hosts or [])
+        ):
+            raise Refusal(f"{operation} acts only on the hosts that cleanjoin_hosts names, and that names none.")
+        if settings.management_cluster and not settings.management_kubeconfig:
+            raise Refusal("cleanjoin_management_cluster needs cleanjoin_management_kubeconfig.")
+        named = set(groups["all"]) if settings.hosts is None else self._matching(settings.hosts, groups)
+        if operation == "restore_quorum":
+            if settings.confirm_survivor not in control_planes:
+                raise Refusal(
+                    "restore_quorum drops every other etcd member, and writes that the survivor has not received are"
+                    " lost. To confirm that, set cleanjoin_confirm_survivor to the survivor, which must be one of"
+                    f" {', '.join(control_planes)}."
+                )
+            return named.intersection([settings.confirm_survivor])
+        if operation == RECONCILE and settings.hosts is not None:
+            raise Refusal("reconcile judges every etcd member, so it cannot honour cleanjoin_hosts. Leave that out.")
+        return named.intersection(control_planes) if operation == RECONCILE else named
 
     def _matching(self, patterns: list[str], groups: dict[str, list[str]]) -> set[str]:
         inventory = InventoryManager(self._loader, parse=False)
@@ -52,7 +80,7 @@ class ActionModule(ControllerAction):
                 inventory.add_host(host, group=group)
         try:
             # One by one, since Ansible only warns of a part that matches nothing.
-            for pattern in patterns:
+            for pattern in split_host_pattern(patterns):
                 if not inventory.get_hosts(pattern.lstrip("!&")):
                     raise Refusal(f"cleanjoin_hosts has {pattern}, which matches no host of the inventory.")
             return {host.name for host in inventory.get_hosts(patterns)}

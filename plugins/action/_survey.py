@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.playbook.helpers import load_list_of_blocks
 
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, REPLACE, WORKER
 from ..module_utils._errors import Refusal
-from ..module_utils._kubeadm import config
+from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
 from ..plugin_utils import _secrets, _settings
 from ..plugin_utils._action import Action, Result, Variables, users_file
@@ -23,37 +24,62 @@ _KINDS = {
     ("join", True): CONTROL_PLANE,
     ("bootstrap", False): WORKER,
     ("join", False): WORKER,
+    (REPLACE, True): CONTROL_PLANE,
+    (REPLACE, False): WORKER,
 }
+_LOOKING_CLOSELY = (*DEPARTURES, "audit", "restore_quorum")
 
 
 class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        self._wishes: dict[str, Any] = {}
+        self._problem = ""
         result = super().run(tmp, task_vars)
         if not result.get("failed"):
-            return result
+            return {**result, "wishes": self._wishes, "problem": self._problem}
+        is_lost = bool(result.get("host_lost")) and not self._problem
         return {
             "changed": False,
             "facts": {},
-            "problem": error_of(result),
+            "wishes": self._wishes,
+            "problem": f"{self._problem} {error_of(result)}".strip(),
             "unreadable": bool(result.get("unreadable")),
+            "is_lost": is_lost,
+            "reached_at": self._reached_at() if is_lost and self._looks_closely else [],
         }
+
+    @property
+    def _looks_closely(self) -> bool:
+        return self._task.args["operation"] in _LOOKING_CLOSELY
+
+    def _reached_at(self) -> list[str]:
+        """A loopback address is a tunnel's, and says nothing of the host."""
+        name = str(self._play_context.remote_addr)
+        addresses = endpoint.addresses_of(f"[{name}]" if ":" in name else name)
+        return [address for address in addresses if not ipaddress.ip_address(address).is_loopback]
 
     def perform(self, variables: Variables) -> Result:
         kind = _KINDS.get((self._task.args.get("operation"), self._task.args.get("control_plane")))
-        wishes: dict[str, Any] = {}
         options: dict[str, Any] = {}
-        problem = ""
         try:
-            if kind:
-                wishes, options = self._read_variables(kind, variables)
+            if kind or (self._looks_closely and "control_plane" in self._task.args):
+                _settings.require_known(variables)
+                settings = self.settings(variables)
+                self._wishes = {
+                    name: getattr(settings, name) for name in ("node_name", "address", "old_name", "step_timeout")
+                }
+                if kind:
+                    wishes, options = self._wishes_to_join(kind, settings, variables)
+                    self._wishes.update(wishes)
         except Refusal as refusal:
-            problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
+            self._problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
+        options["closely"] = self._looks_closely
         result: Result = self._execute_module(module_args=options, task_vars=variables)
-        return {**result, "wishes": wishes, "problem": problem}
+        return result
 
-    def _read_variables(self, kind: str, variables: Variables) -> tuple[dict[str, Any], dict[str, Any]]:
-        _settings.require_known(variables)
-        settings = self.settings(variables)
+    def _wishes_to_join(
+        self, kind: str, settings: Settings, variables: Variables
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
         given = self.documents(settings, variables)
         documents = Documents(given)
         identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
@@ -65,7 +91,6 @@ class ActionModule(Action):
             "external_etcd": bool(config.lookup(cluster, "etcd", "external")),
             "verify_tasks": settings.verify_tasks and self._tasks_file(settings.verify_tasks, variables),
             "keep": settings.on_failure == "keep",
-            "step_timeout": settings.step_timeout,
             "tasks_timeout": settings.tasks_timeout if settings.verify_tasks else 0,
         }
         # kubeadm validates the documents with credentials that will never be issued.

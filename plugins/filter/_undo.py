@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Callable
 
-from ..plugin_utils._ending import outcome_of
-from ..plugin_utils._outcome import Outcome, error_of
+from ..plugin_utils import _departing, _ending
+from ..plugin_utils._outcome import REFUSED, UNCHANGED, Outcome, error_of
 from ..plugin_utils._undo import Case, Result, Undo, chosen_helper
 
 
@@ -23,12 +23,29 @@ def after_pass(
     undo, passes = _undo(results, task), before.get("passes", 0) + 1
     cause = error_of(error["result"], hidden=bool(error["no_log"])) if error else ""
     earlier = Outcome(**_plain(before["outcome"])) if before else None
-    outcome = outcome_of(undo, cause, error.get("task", ""), earlier)
+    if isinstance(undo, _departing.Departing):
+        outcome = _departing.outcome_of(undo, cause, error.get("task", ""), earlier)
+    else:
+        outcome = _ending.outcome_of(undo, cause, error.get("task", ""), earlier)
     return {"outcome": asdict(outcome), "passes": passes, "again": bool(outcome.left) and undo.may_retry(passes)}
 
 
+def foreseen(task: Mapping[str, Any], examined: Result, error: Mapping[str, Any]) -> dict[str, Any]:
+    """A departure's outcome in check mode."""
+    if error:
+        return asdict(Outcome(REFUSED, error_of(error["result"])))
+    pods = ", ".join(examined.get("pods", ()))
+    fate = "to evict" if task["leaver"]["drains"] else "that go with the Node"
+    return asdict(Outcome(UNCHANGED, planned=task["planned"] + (pods and f". The Pods {fate}: {pods}")))
+
+
+def fails(outcome: Mapping[str, Any]) -> bool:
+    return Outcome(**outcome).fails
+
+
 def _undo(results: Mapping[str, Result], task: Mapping[str, Any]) -> Undo:
-    return Undo(Case.from_task(task), _plain(results))
+    case = Case.from_task(_plain(task))
+    return (_departing.Departing if case.attempt.departure else Undo)(case, _plain(results))
 
 
 def _plain(value: Any) -> Any:
@@ -38,4 +55,10 @@ def _plain(value: Any) -> Any:
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_due": due, "_after_pass": after_pass, "_helper": chosen_helper}
+        return {
+            "_due": due,
+            "_after_pass": after_pass,
+            "_helper": chosen_helper,
+            "_foreseen": foreseen,
+            "_fails": fails,
+        }

@@ -8,7 +8,7 @@ author: The cleanjoin.k8s maintainers
 extends_documentation_fragment: cleanjoin.k8s._step
 """
 
-from ..module_utils._attempt.helper import CLUSTER_STEPS, run_on_helper
+from ..module_utils._attempt.cluster import CLUSTER_STEPS, run_on_helper
 from ..module_utils._attempt.module import run_step
 
 

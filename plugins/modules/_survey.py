@@ -9,6 +9,10 @@ options:
   kind:
     description: The kind of attempt that the host may make. Without it, the host's variables are not read.
     type: str
+  closely:
+    description: Also ask who is alive, as an audit or a repair must.
+    type: bool
+    default: false
   node_name:
     description: Filled in by the action plugin.
     type: str
@@ -24,6 +28,7 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._attempt.inspection import inspect
 from ..module_utils._attempt.model import Secrets
 from ..module_utils._attempt.module import run_and_exit
 from ..module_utils._attempt.survey import Wish, survey
@@ -33,6 +38,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "kind": {"type": "str"},
+            "closely": {"type": "bool", "default": False},
             "node_name": {"type": "str", "default": ""},
             "address": {"type": "str", "default": ""},
             "secrets": {"type": "str", "no_log": True},
@@ -43,7 +49,7 @@ def main() -> None:
     wish = None
     if options["kind"]:
         wish = Wish(options["kind"], options["node_name"], options["address"], Secrets.parse(options["secrets"]))
-    run_and_exit(module, lambda: survey(wish))
+    run_and_exit(module, lambda: (inspect if options["closely"] else survey)(wish))
 
 
 if __name__ == "__main__":

@@ -115,5 +115,5 @@ def _next_steps(undo: Undo, again: str) -> list[str]:
     if undo.state:
         return [*steps, f"Mend what stood in the way, then run: {again}"]
     if undo.verdict == COMMIT:
-        steps.append(f"If {host} is gone for good, remove its member and Node, and take it out of the inventory.")
+        steps.append(f"If {host} is gone for good, run cleanjoin.k8s.remove for it.")
     return [*steps, f"Boot {host}, or mend the connection to it.", f"Then run: {again}"]

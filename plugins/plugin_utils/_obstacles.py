@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..module_utils._attempt.model import CLEANUP, REPLACE
 from ..module_utils._kubeadm import config
 from . import _settings
-from ._outcome import recover_command
+from ._outcome import playbook_command, recover_command
 from ._surveyed import Cluster, Host
+
+EXTERNAL_ETCD = "The cluster's etcd is external. Only stacked etcd is supported."
 
 
 def against_founding(host: Host, hosts: Sequence[Host]) -> str:
@@ -64,21 +67,21 @@ def against_vacancy(host: Host, cluster: Cluster) -> str:
     """What in the cluster keeps a blank host out. It is not ours, so it is named and never removed."""
     configuration = cluster["configuration"]
     if config.lookup(configuration, "etcd", "external") or not cluster["members"]:
-        return "The cluster's etcd is external. Only stacked etcd is supported."
+        return EXTERNAL_ETCD
     if host.is_control_plane and not configuration.get("controlPlaneEndpoint"):
         return "The cluster has no controlPlaneEndpoint, so kubeadm cannot give it another control plane."
     found = [
         f"etcd member {member['id']} ({member['name'] or 'unnamed'}, {', '.join(member['peer_urls'])}) has the"
-        " host's address or name. If it is left from an earlier join, remove it with cleanjoin.k8s.etcd_member."
+        " host's address or name."
         for member in cluster["members"]
         if _is_at(member, host) or member["name"] == host.node_name
     ]
     if any(node["name"] == host.node_name for node in cluster["nodes"]):
-        found.append(
-            f"The cluster already has a Node {host.node_name}."
-            " If it is left from an earlier join, delete it with cleanjoin.k8s.k8s_node_cleanup."
-        )
-    return " ".join(found)
+        found.append(f"The cluster already has a Node {host.node_name}.")
+    advice = (
+        f"If the host takes the place of an earlier one, run: {playbook_command(REPLACE, cleanjoin_hosts=host.name)}"
+    )
+    return " ".join([*found, advice]) if found else ""
 
 
 def against_membership(host: Host, hosts: Sequence[Host], cluster: Cluster) -> str:
@@ -88,7 +91,10 @@ def against_membership(host: Host, hosts: Sequence[Host], cluster: Cluster) -> s
     if theirs and not ours.intersection(theirs):
         return "It belongs to another cluster: its kubelet.conf trusts another CA."
     if not theirs or not has_node(host, cluster):
-        return f"It has no Node, but has leftovers of an earlier join: {', '.join(host.facts['traces'])}."
+        return (
+            f"It has no Node, but has leftovers of an earlier join: {', '.join(host.facts['traces'])}."
+            f" To undo that, run: {playbook_command(CLEANUP, cleanjoin_hosts=host.name)}"
+        )
     if host.is_control_plane and not host.facts["runs_api_server"]:
         return "It has joined as a worker, and the inventory makes it a control plane."
     is_voter = any(_is_at(member, host) and not member["is_learner"] for member in cluster["members"])

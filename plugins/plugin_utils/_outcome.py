@@ -37,10 +37,11 @@ class Outcome:
     never_undone: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
     logs: str = ""
+    summary: str = ""  # what the outcome means, where the playbook is not about joining
 
     @property
     def fails(self) -> bool:
-        """`reverted` without a cause is a recovery doing what it was asked."""
+        """`reverted` without a cause is a recovery or a cleanup doing what it was asked."""
         if self.outcome == REVERTED:
             return bool(self.cause)
         return self.outcome not in (COMMITTED, UNCHANGED, SKIPPED)
@@ -48,7 +49,7 @@ class Outcome:
     def headline(self) -> str:
         if self.planned:
             return f"would {self.planned}"
-        detail = _MEANINGS.get(self.outcome) or self.cause
+        detail = self.summary or _MEANINGS.get(self.outcome) or self.cause
         return f"{self.outcome}: {detail}" if detail else self.outcome
 
     def explanation(self) -> list[str]:
@@ -59,8 +60,13 @@ class Outcome:
         return lines + ([f"logs: {self.logs}"] if self.logs else [])
 
 
+def playbook_command(playbook: str, **variables: str) -> str:
+    options = "".join(f" -e {shlex.quote(f'{name}={value}')}" for name, value in variables.items())
+    return f"ansible-playbook cleanjoin.k8s.{playbook}{options}"
+
+
 def recover_command(host: str) -> str:
-    return f"ansible-playbook cleanjoin.k8s.recover --limit {shlex.quote(host)}"
+    return f"{playbook_command('recover')} --limit {shlex.quote(host)}"
 
 
 def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:
@@ -71,4 +77,7 @@ def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:
     if failed_item:
         return error_of(failed_item)
     parts = (result.get(key) for key in ("msg", "stderr", "module_stderr"))
-    return redact("\n".join(str(part).strip() for part in parts if part)) or "A task failed; see Ansible's output."
+    text = "\n".join(str(part).strip() for part in parts if part)
+    # All that Ansible gives an action plugin for a module that has crashed.
+    crash = getattr(getattr(result.get("exception"), "event", None), "msg", "")
+    return redact(text or crash) or "A task failed; see Ansible's output."

@@ -9,10 +9,8 @@ from typing import Any
 from ..module_utils._attempt import journal
 from ..module_utils._attempt.model import Attempt
 from . import _obstacles
-from ._surveyed import Host, cluster_of
+from ._surveyed import Host, cluster_of, listing_of
 from ._undo import Case
-
-_NO_LISTING: Mapping[str, Any] = {"attempts": [], "unreadable": {}, "fresh": False}
 
 
 @dataclass
@@ -27,8 +25,7 @@ class Findings:
 def find(hosts: Sequence[Host], *, with_strays: bool) -> Findings:
     """`with_strays` is for a run on the whole inventory. A narrower one leaves the attempts of other hosts alone."""
     selected = [host for host in hosts if host.selected]
-    listings = [host.facts["records"] for host in hosts if host.is_control_plane and host.facts.get("records")]
-    listing = max([*listings, _NO_LISTING], key=lambda it: bool(it["fresh"]))
+    listing = listing_of(hosts)
     records = {record["attempt"]["id"]: record for record in listing["attempts"]}
     found = Findings(refusals=dict(listing["unreadable"]) if with_strays else {})
 
@@ -97,6 +94,7 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
         was_recorded=bool(record or (unfinished and unfinished["has_acted"])),
         may_be_live=not is_over,
         out_of_reach=_why_out_of_reach(attempt, host),
+        leaver=record.get("leaver", {}) if record else {},
     )
 
 

@@ -33,11 +33,19 @@ class Settings:
     address: str = ""
     kubeconfig_dest: str = ""
     report: str = ""
+    old_name: str = ""
+    confirm_survivor: str = ""
+    management_kubeconfig: str = ""
+    management_cluster: str = ""
 
 
 NAMES = tuple(PREFIX + field.name for field in fields(Settings))
 RUN_WIDE = tuple(
-    PREFIX + name for name in ("control_plane_group", "worker_group", "hosts", "kubeconfig_dest", "report")
+    PREFIX + name
+    for name in (
+        *("control_plane_group", "worker_group", "hosts", "kubeconfig_dest", "report"),
+        *("confirm_survivor", "management_kubeconfig", "management_cluster"),
+    )
 )
 
 
@@ -101,11 +109,17 @@ def _on_failure(value: Any) -> str:
     return str(value)
 
 
+def _namespaced_name(value: Any) -> str:
+    if not re.fullmatch(rf"{_DNS_LABEL}/{_DNS_LABEL}(\.{_DNS_LABEL})*", _text(value)):
+        raise ValueError(f"must be NAMESPACE/NAME, not {value!r}")
+    return _text(value)
+
+
 def _patterns(value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
     patterns = [pattern for item in items for pattern in re.split(r"[,\s]+", _text(item)) if pattern]
     if not patterns:
-        raise ValueError("is empty, so it names no host. Leave it out to act on all")
+        raise ValueError("is empty, so it names no host, and nothing was done")
     return patterns
 
 
@@ -128,4 +142,6 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "tasks_timeout": _seconds,
     "node_name": node_name,
     "address": address,
+    "old_name": node_name,
+    "management_cluster": _namespaced_name,
 }

@@ -10,6 +10,8 @@ import yaml
 
 Cluster = Mapping[str, Any]
 
+_NO_LISTING: Mapping[str, Any] = {"attempts": [], "unreadable": {}, "fresh": False}
+
 
 @dataclass(frozen=True)
 class Host:
@@ -20,6 +22,8 @@ class Host:
     wishes: Mapping[str, Any] = field(default_factory=dict)  # from its variables
     problem: str = ""
     has_unreadable_journal: bool = False
+    is_lost: bool = False  # It cannot be reached, as opposed to having refused.
+    reached_at: Sequence[str] = ()  # the addresses at which it was tried in vain
 
     @property
     def node_name(self) -> str:
@@ -45,10 +49,11 @@ class Host:
 def hosts(
     run: Mapping[str, Any], other_surveys: Sequence[Mapping[str, Any]], hostvars: Mapping[str, Any]
 ) -> list[Host]:
-    """The inventory's control planes, and the run's hosts."""
+    """The inventory's control planes, the run's hosts, and the workers that were only looked at."""
     surveys = {result["item"]: result for result in other_surveys}
-    surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in run["hosts"]})
-    return [_host(name, surveys[name], run) for name in dict.fromkeys([*run["control_planes"], *run["hosts"]])]
+    in_play = [*run["hosts"], *run["bystanders"]]
+    surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in in_play})
+    return [_host(name, surveys[name], run) for name in dict.fromkeys([*run["control_planes"], *in_play])]
 
 
 def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
@@ -56,7 +61,14 @@ def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
     if "cluster" in facts:
         facts["cluster"] = {**facts["cluster"], "configuration": yaml.safe_load(facts["cluster"]["configuration"])}
     roles = name in run["control_planes"], name in run["hosts"]
-    return Host(name, *roles, facts, survey.get("wishes", {}), survey["problem"], survey.get("unreadable", False))
+    troubles = survey["problem"], survey.get("unreadable", False), survey.get("is_lost", False)
+    return Host(name, *roles, facts, survey.get("wishes", {}), *troubles, list(survey.get("reached_at", ())))
+
+
+def listing_of(hosts: Sequence[Host]) -> Mapping[str, Any]:
+    """The cluster's records of unfinished attempts, read with quorum if any control plane could."""
+    listings = [host.facts["records"] for host in hosts if host.is_control_plane and host.facts.get("records")]
+    return max([*listings, _NO_LISTING], key=lambda it: bool(it["fresh"]))
 
 
 def helpers(hosts: Sequence[Host]) -> dict[str, list[str]]:

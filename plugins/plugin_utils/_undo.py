@@ -7,7 +7,7 @@ depends on it is not due, and whatever does not goes ahead.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ..module_utils._attempt import journal
@@ -19,6 +19,7 @@ Result = Mapping[str, Any]
 COMMIT, ABORT, OVERTAKEN, UNKNOWN = "commit", "abort", "overtaken", "unknown"
 
 WATCHES = ("watch_lease", "watch_host", "watch_again")
+FORWARD = ("claim", "drain")  # A departure's own steps, which are no undos.
 _MOST_PASSES = 3
 
 
@@ -37,10 +38,11 @@ class Case:
     may_be_live: bool = False
     out_of_reach: str = ""  # why its host is not even tried
     if_live: str = SKIPPED  # the outcome, should its run turn out to be alive
+    leaver: Mapping[str, Any] = field(default_factory=dict)  # of a departure: as planned, or as committed
 
     @classmethod
     def from_task(cls, task: Mapping[str, Any]) -> Case:
-        given = {field.name: task[field.name] for field in fields(cls) if field.name in task}
+        given = {each.name: task[each.name] for each in fields(cls) if each.name in task}
         return cls(**{**given, "attempt": Attempt(**task["attempt"])})
 
 
@@ -85,6 +87,7 @@ class Undo:
             "find_helper": joins and self._wanted,
             "revive": needs_etcd and self._wanted and not self.overtaken and not self.helper["name"],
             "abort": self._wanted and bool(self.helper["name"]),
+            "take_over": False,
             "finish_commit": stays and in_cluster,
             "close": self.verdict == COMMIT and on_host and may_close,
             "close_record": stays and joins and may_close and bool(has_served),
@@ -107,7 +110,7 @@ class Undo:
 
     def may_retry(self, passes: int) -> bool:
         """A second pass chooses another helper, and sees what has changed meanwhile. Revived quorum earns a third."""
-        failed = any(result.get("failed") for result in self.results.values())
+        failed = any(result.get("failed") for name, result in self.results.items() if name not in FORWARD)
         lacked_helper = self.due()["find_helper"] and not self.helper["name"]
         may_have_committed = self._intended("seal") and self.saw("abort", "recorded") is False
         is_unsettled = failed or lacked_helper or may_have_committed or self.saw("release", "residue")

@@ -34,7 +34,7 @@ def test_nothing_is_removed_on_the_word_of_a_torn_foreign_or_newer_journal(lab, 
         (text[: len(text) // 2], "is damaged"),
         (with_attempt(machine_id="0" * 32), "is foreign"),
         (with_attempt(cluster_uid="another"), "is foreign"),
-        (json.dumps({**journal, "format": 2}), "has format 2"),
+        (json.dumps({**journal, "format": 99}), "has format 99"),
     ):
         worker.write(path, damaged, 0o600)
         for playbook in ("recover", "join"):

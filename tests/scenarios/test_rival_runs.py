@@ -80,9 +80,15 @@ def test_a_nameless_learner_whose_etcd_takes_90_s_to_start_is_not_taken_for_aban
             "the learner", lambda: [it for it, (name, *_) in observe.members(first).items() if not name]
         )
         joiner.run("sleep", "30")
-        with controller.colleague().in_background("recover") as recovery:
-            joiner.sh("sleep 60; touch /tmp/go")
+        with (
+            controller.colleague().in_background("recover") as recovery,
+            controller.colleague().in_background("cleanup", cleanjoin_hosts="cp2") as cleanup,
+        ):
+            audit = controller.colleague().play("audit").expect_faults()
+            joiner.sh("sleep 50; touch /tmp/go")
 
+    assert audit.audit["rows"][1]["member"]["id"] == learner[0]
+    assert "is live" in cleanup.result().expect(cp2="refused").report["cp2"]["cause"]
     recovery.result().expect(cp1="unchanged", cp2="skipped")
     job.result().expect(cp1="unchanged", cp2="committed")
     assert observe.members(first)[learner[0]] == ("n2", "https://10.77.0.2:2380", "voter")

@@ -9,7 +9,7 @@ from .._errors import Refusal
 from .._etcd.urls import url_for
 from .._host import disk, kubelet, network, programs, runtime
 from .._host.snapshot import Snapshot
-from .._kubeadm import config, layout
+from .._kubeadm import config, endpoint, layout
 from .._kubeadm.config import Document, Documents, Registration
 from .._kubeadm.phases import Phases
 from . import journal as journals
@@ -25,6 +25,7 @@ class Target:
     authority_data: str
     configuration: Document
     member_addresses: list[str]
+    own_server: str  # that control plane's
 
 
 def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | None) -> Result:
@@ -57,10 +58,18 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
     if target:
         certificate_key = secrets.certificate_key if attempt.kind == CONTROL_PLANE else ""
         join = documents.for_join(host, str(phases.discovery_path), certificate_key)
-        phases.prepare_join(join, config.discovery(target.server, target.authority_data, secrets.token), cluster)
+        phases.prepare_join(
+            join, config.discovery(_server(attempt, target), target.authority_data, secrets.token), cluster
+        )
     else:
         phases.prepare_init(documents.for_init(host, secrets.token, attempt.token_description))
     return {"changed": True, "peer_url": peer_url}
+
+
+def _server(attempt: Attempt, target: Target) -> str:
+    """The endpoint's own host cannot join through the endpoint."""
+    is_stranded = attempt.kind == CONTROL_PLANE and endpoint.awaits_this_host(target.server.partition("//")[2])
+    return target.own_server if is_stranded else target.server
 
 
 def _registration(attempt: Attempt, address: str, target: Target | None) -> Registration:

@@ -18,6 +18,7 @@ from .journal import OPEN, Journal, Places
 from .model import BOOTSTRAP, Result
 
 _NODE_KEYS = "/registry/minions/"
+_WITH_ETCD = {"found", "start_etcd", "take_over"}
 
 
 def stop_running_step(attempt_id: str) -> None:
@@ -54,7 +55,7 @@ def _later_kubeadm_run(journal: Journal) -> str:
     flags = written.text_of(layout.KUBELET_FLAGS)
     # A file that a power cut has torn lacks the label too.
     is_rewritten = flags.rstrip().endswith('"') and layout.KUBELET_FLAGS.stat().st_mtime > journal.began
-    has_other_etcd = layout.manifest("etcd").exists() and not {"found", "start_etcd"}.intersection(journal.intents)
+    has_other_etcd = layout.manifest("etcd").exists() and not _WITH_ETCD.intersection(journal.intents)
     if has_other_etcd or (is_rewritten and journal.attempt.label not in flags):
         return "kubeadm has set the host up anew since"
     return ""

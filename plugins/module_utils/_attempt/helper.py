@@ -25,16 +25,6 @@ T = TypeVar("T")
 
 _ELECTION_PATIENCE = 10
 
-CLUSTER_STEPS = (
-    *("probe", "claim", "await_node", "commit", "finish_commit", "close_record"),
-    *("watch", "abort", "revoke", "find_node", "release"),
-)
-
-
-def run_on_helper(step: str, attempt: Attempt, given: dict[str, Any], announce: Announce) -> Result:
-    result: Result = getattr(Helper(attempt, step, announce), step)(**given)
-    return result
-
 
 class Helper:
     def __init__(self, attempt: Attempt, step: str, announce: Announce) -> None:

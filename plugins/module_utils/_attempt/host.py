@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from .._errors import Failure, Refusal
 from .._host import identity
-from . import advance, begin, fence, liveness, retreat, revival, rivals
+from . import advance, begin, fence, liveness, retreat, revival, rivals, takeover
 from .journal import ABSENT, Journal, host_lock
 from .model import Announce, Attempt, Result
 
@@ -28,7 +28,7 @@ _ON_JOURNAL: dict[str, Callable[..., Result]] = {
         retreat.restore,
     )
 }
-HOST_STEPS = ["begin", "require_no_rival", "watch", *_ON_JOURNAL]
+HOST_STEPS = ["begin", "take_over", "require_no_rival", "watch", *_ON_JOURNAL]
 
 # A step that is told to stop does so within one call to the runtime or to systemd.
 _LOCK_PATIENCE = 150
@@ -50,6 +50,8 @@ def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], announce: An
         if step == "begin":
             target = given["target"] and begin.Target(**given["target"])
             return begin.begin(attempt, given["secrets"], given["address"], target)
+        if step == "take_over":
+            return takeover.take_over(attempt, given["leaver"])
         return _run_on_journal(step, attempt, given)
 
 

@@ -142,9 +142,13 @@ class Journal:
         self.state = state
         self.save()
         disk.delete_folder(self.places.copies)
-        for old in _folders()[:-KEPT_ATTEMPTS]:
-            if old != self.places.folder:
-                disk.delete_folder(old)
+        prune(spare=self.places.folder)
+
+
+def prune(spare: Path) -> None:
+    for old in _folders()[:-KEPT_ATTEMPTS]:
+        if old != spare:
+            disk.delete_folder(old)
 
 
 def unfinished() -> Journal | None:

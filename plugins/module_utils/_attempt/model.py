@@ -1,21 +1,24 @@
-"""An attempt: one try of one host to found or join a cluster."""
+"""An attempt: one try of one host to found, join or leave a cluster."""
 
 from __future__ import annotations
 
 import json
+import secrets
+import time
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Callable, TypeVar
 
 from .._errors import Refusal
 
 BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
+CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 
 # The kubelet registers with both. The label proves whose Node it is, even if we never saw it appear.
 LABEL = "cleanjoin.k8s/attempt"
 TAINT_KEY = "cleanjoin.k8s/joining"
 TAINT = f"{TAINT_KEY}:NoSchedule"
 
-FORMAT = 1
+FORMAT = 2  # Format 1 lacks the fields for departures, whose defaults mean a join.
 
 Result = dict[str, Any]
 # Says what a step is about to wait for.
@@ -40,12 +43,14 @@ class Attempt:
     token_id: str  # the public half of its bootstrap token
     step_timeout: int
     tasks_timeout: int  # 0 if the user has no tasks
+    departure: str = ""  # the playbook, if the host is to leave
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Attempt:
         attempt = cls(**data)
-        well_typed = all(type(data[field.name]).__name__ == field.type for field in fields(cls))
-        if not well_typed or attempt.kind not in (BOOTSTRAP, CONTROL_PLANE, WORKER):
+        well_typed = all(type(getattr(attempt, field.name)).__name__ == field.type for field in fields(cls))
+        is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER) and attempt.departure in ("", *DEPARTURES)
+        if not (well_typed and is_known):
             raise ValueError("not an attempt")
         return attempt
 
@@ -68,6 +73,24 @@ class Attempt:
         return f"cleanjoin.k8s attempt {self.id}"
 
 
+@dataclass(frozen=True)
+class Leaver:
+    """What a departure takes away, and on which conditions."""
+
+    member_id: str = ""
+    peer_url: str = ""
+    node_uid: str = ""
+    host_is_unseen: bool = False
+    cleans_host: bool = False
+    cleans_etcd_data: bool = False
+    installation: str = ""  # tells whether kubeadm has set the host up anew since
+    drains: bool = False
+    voter_may_answer: bool = False
+    learner_may_answer: bool = False
+    node_must_be_silent: bool = True
+    must_be_idle: bool = False  # Its Node must have no workloads.
+
+
 @dataclass(frozen=True, repr=False)
 class Secrets:
     """Travels as one no_log string. The user's documents are here because they may hold tokens."""
@@ -84,16 +107,22 @@ class Secrets:
         return json.dumps(asdict(self))
 
 
+def new_id() -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(4)}"
+
+
 def parse_stored(text: str, what: str, build: Callable[[dict[str, Any]], T]) -> T:
     """Read a journal or a record."""
     try:
         data = json.loads(text)
         found = data.pop("format")
-        if found == FORMAT:
+        if found in range(1, FORMAT + 1):
             return build(data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Unreadable(f"{what} is damaged, or is not ours.") from error
-    raise Unreadable(f"{what} has format {found}, and this release reads format {FORMAT}. Upgrade cleanjoin.k8s.")
+    raise Unreadable(
+        f"{what} has format {found}, and this release reads formats up to {FORMAT}. Upgrade cleanjoin.k8s."
+    )
 
 
 def to_stored(data: dict[str, Any]) -> str:

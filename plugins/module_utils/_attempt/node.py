@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
 
 from .._errors import Pending
 from .._kube.api import Api, Object
-from .._kube.node_cleanup import NODES
+from .._kube.drain import MIRROR
+from .._kube.node_cleanup import NODES, pods_on
 from .model import LABEL, TAINT_KEY, Attempt
 
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def summary(node: Object) -> dict[str, Any]:
+    metadata, status = node["metadata"], node["status"]
+    return {
+        "name": metadata["name"],
+        "uid": metadata["uid"],
+        "machine_id": status.get("nodeInfo", {}).get("machineID", ""),
+        "addresses": [address["address"] for address in status.get("addresses", [])],
+        "is_control_plane": "node-role.kubernetes.io/control-plane" in metadata.get("labels", {}),
+        "ready": next((it["status"] for it in status.get("conditions", []) if it["type"] == "Ready"), "Unknown"),
+    }
+
+
+def signs_of(member: Mapping[str, Any]) -> set[str]:
+    """The names and addresses by which an etcd member can be matched."""
+    hosts = (urlsplit(url).hostname for url in (*member["peer_urls"], *member.get("client_urls", ())))
+    return {sign for sign in (member["name"].lower(), *hosts) if sign and sign not in _LOOPBACK}
+
+
+def accounts_for(node: Mapping[str, Any], member: Mapping[str, Any]) -> bool:
+    """`node` is a summary."""
+    return not signs_of(member).isdisjoint((node["name"], *node["addresses"]))
 
 
 def named(api: Api, attempt: Attempt) -> Object | None:
@@ -62,8 +89,8 @@ def host_volumes(api: Api, node_name: str) -> dict[str, bool]:
     Static Pods are left out: the host knows the attempt's own, and the others were there before.
     """
     volumes: dict[str, bool] = {}
-    for pod in api.list("/api/v1/pods", fields=f"spec.nodeName={node_name}"):
-        if "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {}):
+    for pod in pods_on(api, node_name):
+        if MIRROR in pod["metadata"].get("annotations", {}):
             continue
         spec = pod["spec"]
         containers = spec["containers"] + spec.get("initContainers", [])

@@ -2,7 +2,8 @@
 
 Four keys in etcd, outside Kubernetes' own prefix:
 
-- attempts/NODE is the record. It is there from before the first change until both halves are done.
+- attempts/NODE is the record. It is there from before the first change until both halves are done. A departure
+  has attempts/NODE/departure, since a committed join's record must outlast a departure that is aborted.
 - undecided/ATTEMPT is consumed by the commit or by the abort, so only one of them happens. The abort
   is a delete, which etcd accepts even when it is out of space.
 - live/ATTEMPT is under an etcd lease, which each step renews. Without it, another run may abort the attempt.
@@ -18,7 +19,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
-from .model import Attempt, Unreadable, parse_stored, to_stored
+from .model import Attempt, Leaver, Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
@@ -50,6 +51,7 @@ class Record:
     leases_before: list[str] = field(default_factory=list)  # API server identities
     certificates: dict[str, Any] = field(default_factory=dict)  # see credentials.Upload
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
+    leaver: dict[str, Any] = field(default_factory=dict)  # see model.Leaver; written by a departure's commit
 
     @classmethod
     def parse(cls, key: str, text: str) -> Record:
@@ -57,6 +59,7 @@ class Record:
 
     @classmethod
     def _from_json(cls, data: dict[str, Any]) -> Record:
+        Leaver(**data.get("leaver", {}))
         return cls(**{**data, "attempt": Attempt.from_json(data["attempt"]), "committed": data["committed"]})
 
     def to_text(self) -> str:
@@ -68,8 +71,17 @@ def describe_all(items: Mapping[str, str]) -> dict[str, Any]:
     attempts, unreadable = [], {}
     for key in filter(lambda key: key.startswith(_RECORDS), items):
         try:
-            attempt = Record.parse(key, items[key]).attempt
-            attempts.append({"attempt": asdict(attempt), "decided": _UNDECIDED + attempt.id not in items})
+            found = Record.parse(key, items[key])
+            attempts.append(
+                {
+                    "attempt": asdict(found.attempt),
+                    "decided": _UNDECIDED + found.attempt.id not in items,
+                    "committed": found.committed,
+                    "has_lease": _LIVE + found.attempt.id in items,
+                    "peer_url": found.peer_url or found.leaver.get("peer_url", ""),
+                    "leaver": found.leaver,
+                }
+            )
         except Unreadable as problem:
             unreadable[key] = str(problem)
     return {"attempts": attempts, "unreadable": unreadable}
@@ -81,7 +93,8 @@ class Ledger:
     def __init__(self, store: KeyValues, attempt: Attempt) -> None:
         self._store = store
         self._attempt = attempt
-        self._key = _RECORDS + attempt.node_name
+        keys = _RECORDS + attempt.node_name, f"{_RECORDS}{attempt.node_name}/departure"
+        self._key, self._counterpart = reversed(keys) if attempt.departure else keys
         self._undecided = _UNDECIDED + attempt.id
         self._live = _LIVE + attempt.id
         self._renewed: float | None = None
@@ -96,19 +109,21 @@ class Ledger:
         return text is not None and not own
 
     def open(self) -> None:
-        text = self._store.get(self._key)
-        other = None if text is None else Record.parse(self._key, text)
-        if other and other.attempt.id == self._attempt.id:
+        found = {key: self._store.get(key) for key in (self._key, self._counterpart)}
+        others = {key: Record.parse(key, text) for key, text in found.items() if text is not None}
+        if any(other.attempt.id == self._attempt.id for other in others.values()):
             return
-        # This machine's journal has let a new attempt begin, so an earlier commit of its own is complete.
-        if other and not (other.committed and other.attempt.machine_id == self._attempt.machine_id):
-            raise Refusal(
-                f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds {self._key} in etcd."
-            )
+        for key, other in others.items():
+            has_joined = other.committed and not other.attempt.departure
+            # This machine's journal has let a new join begin, so an earlier commit of its own is complete.
+            if not (has_joined and (self._attempt.departure or other.attempt.machine_id == self._attempt.machine_id)):
+                raise Refusal(
+                    f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds {key} in etcd."
+                )
         # First, so that nobody sees the record without a sign of life.
         self._store.transact({}, {self._live: "claim"}, ttl=self._attempt.lease)
         put = {self._key: Record(self._attempt).to_text(), self._undecided: self._attempt.node_name}
-        if not self._store.transact({self._key: text}, put):
+        if not self._store.transact(found, put):
             raise Pending("the record changed meanwhile")
 
     def keep_alive(self, step: str, extra_seconds: int = 0) -> None:
@@ -149,8 +164,8 @@ class Ledger:
         if not self._write_while_undecided(changes, decide=False):
             raise self._aborted()
 
-    def commit(self, taints: list[dict[str, str]]) -> Record:
-        self._write_while_undecided({"committed": True, "taints": taints}, decide=True)
+    def commit(self, taints: Sequence[dict[str, str]] = (), **changes: Any) -> Record:
+        self._write_while_undecided({"committed": True, "taints": list(taints), **changes}, decide=True)
         record = self.read()
         if not (record and record.committed):
             raise Failure(f"Attempt {self._attempt.id} was aborted before it could commit.")
@@ -170,6 +185,12 @@ class Ledger:
         text, record = self._own()
         if record and not self._store.transact({self._key: text}, delete=[self._key, self._undecided, self._live]):
             raise Pending("the record changed meanwhile")
+
+    def forget_join(self) -> None:
+        """For a departure that is complete. While its record is there, no join of that name can have begun."""
+        text, record = self._own()
+        if record:
+            self._store.transact({self._key: text}, delete=[self._counterpart])
 
     def _is_undecided(self) -> bool:
         return self._store.get(self._undecided) is not None

@@ -40,6 +40,9 @@ def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
     kubelet.systemctl("stop")  # First, since it needs no room on the disk.
     _note_volumes(journal, volumes)
     journal.note("stop")
+    if journal.attempt.departure:  # It has had no guard, and must not register again if it reboots now.
+        disk.delete_folder(journal.places.volatile)
+        kubelet.set_guard(marker=journal.places.volatile)
 
     def remove_pods() -> None:
         # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.
@@ -57,7 +60,9 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Result:
     places = journal.places
     # Once more, for a Pod that the kubelet asked for with its last breath.
     journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods() if journal.intents else [])
-    findings = journal.snapshot.restore(journal.volumes, journal.layout.credentials(), places.copies, places.aside)
+    # Only keys that we have made are deleted.
+    keys = [] if journal.attempt.departure else journal.layout.credentials()
+    findings = journal.snapshot.restore(journal.volumes, keys, places.copies, places.aside)
     if cluster_is_clean and not findings.residue:
         journal.finish(REVERTED)
     return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}

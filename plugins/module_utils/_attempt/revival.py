@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from pathlib import Path
 
 from .._errors import Failure
+from .._etcd import data
 from .._etcd.connection import connect_local
 from .._host import disk, kubelet
 from .._kubeadm import layout, written
@@ -22,7 +22,7 @@ def revive(journal: Journal) -> Result:
         if not any(journal.peer_url in member.peer_urls for member in connect_local().last_known_members()):
             return {"changed": False, "quorum": False}  # It was removed, so quorum is lost for another reason.
     # A voter that has forgotten its log must not vote.
-    if not any(Path(journal.layout.etcd_data).glob("member/wal/*.wal")):
+    if not data.logs(journal.layout.etcd_data):
         return {"changed": False, "quorum": False}
     if not layout.manifest("etcd").exists() and journal.places.etcd_manifest.exists():
         disk.write_atomically(layout.manifest("etcd"), written.text_of(journal.places.etcd_manifest))

@@ -16,10 +16,11 @@ from .._etcd.store import Store
 from .._host import identity, kubelet, network, runtime
 from .._kube import local as kube
 from .._kube.api import Api
+from .._kube.node_cleanup import NODES
 from .._kubeadm import config, endpoint, layout, phases, written
 from .._kubeadm.config import Documents, Registration
 from . import journal as journals
-from . import record
+from . import node, record
 from .model import BOOTSTRAP, LABEL, TAINT, WORKER, Result, Secrets
 
 
@@ -81,14 +82,8 @@ def _cluster() -> dict[str, Any]:
         "authority_data": written.setting(kubeconfig, "certificate-authority-data"),
         "configuration": settings[config.CLUSTER],
         "members": [asdict(member) for member in etcd.connect_local().members()] if stacked else [],
-        "nodes": [
-            {
-                "name": node["metadata"]["name"],
-                "machine_id": node["status"].get("nodeInfo", {}).get("machineID", ""),
-                "addresses": [address["address"] for address in node["status"].get("addresses", [])],
-            }
-            for node in api.list("/api/v1/nodes")
-        ],
+        "nodes": [node.summary(each) for each in api.list(NODES)],
+        "own_server": kube.local_server(),
     }
 
 
@@ -118,9 +113,6 @@ def _problems(wish: Wish, documents: Documents) -> list[str]:
     needed = ("kubeadm", "kubelet", "systemctl", *(() if wish.kind == WORKER else ("kubectl",)))
     missing = [program for program in needed if not shutil.which(program)]
     problems = [f"{program} is not installed." for program in missing]
-    patches = config.lookup(documents.get(kind), "patches", "directory")
-    if patches and not os.path.isdir(str(patches)):
-        problems.append(f"The patches directory {patches} of the {kind} is not on this host.")
     if "systemctl" not in missing:
         with _noting(problems):
             kubelet.service()
@@ -129,7 +121,16 @@ def _problems(wish: Wish, documents: Documents) -> list[str]:
         running = [pod.name for pod in pods if pod.running]
         if running:
             raise Refusal(f"Pods run here, and a new kubelet would remove them for good: {', '.join(running)}.")
-    if "kubeadm" not in missing:
+    return problems + problems_of_documents(wish)
+
+
+def problems_of_documents(wish: Wish) -> list[str]:
+    documents, problems = Documents(wish.secrets.documents), []
+    kind = config.INIT if wish.kind == BOOTSTRAP else config.JOIN
+    patches = config.lookup(documents.get(kind), "patches", "directory")
+    if patches and not os.path.isdir(str(patches)):
+        problems.append(f"The patches directory {patches} of the {kind} is not on this host.")
+    if shutil.which("kubeadm"):
         with _noting(problems):
             _validate(wish, documents)
     return problems

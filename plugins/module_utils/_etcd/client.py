@@ -43,7 +43,7 @@ class Client:
 
     def local_members(self) -> list[Member]:
         """The members as this one last heard of them."""
-        return [_member(entry) for entry in self._read(rpc.MEMBER_LIST).get("members", ())]
+        return [member_from(entry) for entry in self._read(rpc.MEMBER_LIST).get("members", ())]
 
     def members(self) -> list[Member]:
         # A list can ask to be linearizable, but etcd 3.4 silently ignores that.
@@ -111,7 +111,7 @@ def _starting_with(prefix: str) -> Json:
     return {"key": _encode(start), "range_end": _encode(end)}
 
 
-def _member(entry: Json) -> Member:
+def member_from(entry: Json) -> Member:
     return Member(
         id=_hex(entry["ID"]),
         name=entry.get("name", ""),

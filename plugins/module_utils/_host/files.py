@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,21 @@ class Tree:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 disk.copy_file(path, str(copy))
         return cls(root, names_only, entries, [str(parent) for parent in Path(root).parents if not parent.exists()])
+
+    @classmethod
+    def without(cls, folder: str, patterns: Sequence[str]) -> Tree:
+        """As if what matches, and all below it, had never been there. A disk that is mounted there stays."""
+        root = os.path.realpath(folder)
+        entries = _scan(root, names_only=True)
+
+        def is_made(path: str) -> bool:
+            relative = os.path.relpath(path, root)
+            return path != root and any(fnmatch(f"{relative}/", f"{pattern}/*") for pattern in patterns)
+
+        def is_disk(path: str) -> bool:
+            return entries[path].kind == "mount" and os.path.dirname(path) == root
+
+        return cls(root, True, {path: it for path, it in entries.items() if is_disk(path) or not is_made(path)}, [])
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Tree:

@@ -86,6 +86,15 @@ def kill_owned(owner: str) -> None:
                 os.kill(int(process.name), signal.SIGKILL)
 
 
+def running() -> dict[int, list[str]]:
+    """The command line of each process, by its ID."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            found[int(process.name)] = os.fsdecode((process / "cmdline").read_bytes()).rstrip("\0").split("\0")
+    return found
+
+
 def _read_until_exit(
     process: subprocess.Popen[bytes], received: bytearray, deadline: Deadline, checkpoint: Callable[[], None]
 ) -> bool:

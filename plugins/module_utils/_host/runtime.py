@@ -63,10 +63,10 @@ class Runtime:
             if container.integer(6) == _CONTAINER_RUNNING
         ]
 
-    def stop_containers(self, containers: Sequence[Container]) -> None:
+    def stop_containers(self, containers: Sequence[Container], grace_seconds: int = _GRACE_SECONDS) -> None:
         def stop(container: Container) -> None:
             with contextlib.suppress(Pending):
-                self._call("StopContainer", (1, container.id), (2, _GRACE_SECONDS))
+                self._call("StopContainer", (1, container.id), (2, grace_seconds))
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(stop, containers))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,24 @@ class Snapshot:
             had_guard_folder=kubelet.GUARD.parent.exists(),
             runtime_socket=runtime_socket,
             pod_ids=[pod.id for pod in Runtime(runtime_socket).pods()],
+            network=network.features(),
+        )
+
+    @classmethod
+    def without(cls, made: Mapping[str, Sequence[str]], kubelet_root: str, runtime_socket: str) -> Snapshot:
+        """Of a joined host, as if it had no Pods and none of the files in `made`. Nothing else can be proven new."""
+        kubelet_root = os.path.realpath(kubelet_root)
+        volumes = (f"{kubelet_root}/pods/", f"{kubelet_root}/plugins/")
+        return cls(
+            trees=[Tree.without(folder, patterns) for folder, patterns in made.items()],
+            cni_trees=[],
+            landmarks={},
+            kubelet_root=kubelet_root,
+            kubelet_mounts=[it for it in mounts_within(kubelet_root) if not it.startswith(volumes)],
+            kubelet_service=replace(kubelet.service(), started=False),
+            had_guard_folder=kubelet.GUARD.parent.exists(),
+            runtime_socket=runtime_socket,
+            pod_ids=[],
             network=network.features(),
         )
 

@@ -51,6 +51,12 @@ class Item:
         return f"{self} (held by the finalizer {' and '.join(self.held_by)})" if self.held_by else str(self)
 
 
+def pods_on(api: Api, name: str) -> list[Object]:
+    # Too much is at stake to rely on the selector having arrived.
+    pods = api.list("/api/v1/pods", fields=f"spec.nodeName={name}")
+    return [pod for pod in pods if pod["spec"].get("nodeName") == name]
+
+
 def leftovers(api: Api, name: str) -> list[Item]:
     """What the cluster holds for the Node of this name, apart from the Node."""
     _check_name(name)
@@ -60,9 +66,7 @@ def leftovers(api: Api, name: str) -> list[Item]:
         if (found := api.get(f"{collection}/{name}")) is not None
     ]
     items += [
-        Item.of("Pod", f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods", pod)
-        for pod in api.list("/api/v1/pods", fields=f"spec.nodeName={name}")
-        if pod["spec"].get("nodeName") == name  # Too much is at stake to rely on the selector having arrived.
+        Item.of("Pod", f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods", pod) for pod in pods_on(api, name)
     ]
     items += [Item.of("CertificateSigningRequest", CSRS, each) for each in api.list(CSRS) if csr.belongs_to(each, name)]
     return items

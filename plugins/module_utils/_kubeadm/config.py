@@ -63,7 +63,7 @@ class Documents:
 
     def layout(self, kind: str, cluster: Document, *, control_plane: bool) -> layout.Layout:
         arguments = _arguments(lookup(self.get(kind), "nodeRegistration", "kubeletExtraArgs"))
-        etcd_data = lookup(cluster, "etcd", "local", "dataDir") or "/var/lib/etcd"
+        etcd_data = lookup(cluster, "etcd", "local", "dataDir") or layout.ETCD_DATA
         return layout.Layout(
             certificates=cluster.get("certificatesDir") or str(layout.CONFIG / "pki"),
             kubelet_root=dict(arguments).get("root-dir", str(layout.KUBELET)),

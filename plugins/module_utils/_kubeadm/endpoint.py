@@ -1,8 +1,9 @@
-"""What is at a controlPlaneEndpoint before any cluster should be. Silence is normal."""
+"""Where a controlPlaneEndpoint leads, and what is there before any cluster should be. Silence is normal."""
 
 from __future__ import annotations
 
 import http.client
+import ipaddress
 import json
 import socket
 import ssl
@@ -10,20 +11,33 @@ from urllib.parse import urlsplit
 
 from .._host import network
 
+_PORT = 6443
 _TIMEOUT = 3
 
 
 def describe(endpoint: str) -> dict[str, bool]:
+    addresses = addresses_of(endpoint)
+    port = (addresses and urlsplit(f"//{endpoint}").port) or _PORT
+    return {
+        "is_endpoint": bool(set(addresses).intersection(network.addresses())),
+        "endpoint_answers": any(_answers_as_kubernetes(address, port) for address in addresses),
+    }
+
+
+def awaits_this_host(endpoint: str) -> bool:
+    """Whether it leads here, where nothing answers yet. A load balancer on this host would answer."""
+    here = network.addresses()
+    leads_here = any(it in here or ipaddress.ip_address(it).is_loopback for it in addresses_of(endpoint))
+    return leads_here and not describe(endpoint)["endpoint_answers"]
+
+
+def addresses_of(endpoint: str) -> list[str]:
     try:
         target = urlsplit(f"//{endpoint}")
-        host, port = target.hostname, target.port or 6443
-        addresses = {entry[4][0] for entry in socket.getaddrinfo(host, port)} if host else set()
+        found = socket.getaddrinfo(target.hostname, target.port or _PORT) if target.hostname else []
     except (OSError, ValueError):
-        addresses = set()
-    return {
-        "is_endpoint": bool(addresses.intersection(network.addresses())),
-        "endpoint_answers": any(_answers_as_kubernetes(str(address), port) for address in addresses),
-    }
+        return []
+    return sorted({str(entry[4][0]) for entry in found})
 
 
 def _answers_as_kubernetes(address: str, port: int) -> bool:

@@ -12,6 +12,7 @@ KUBELET_CONF = CONFIG / "kubelet.conf"
 KUBELET = Path("/var/lib/kubelet")
 KUBELET_FLAGS = KUBELET / "kubeadm-flags.env"
 KUBELET_CONFIG = KUBELET / "config.yaml"
+ETCD_DATA = "/var/lib/etcd"
 
 API_COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 COMPONENTS = ("etcd", *API_COMPONENTS)
@@ -19,6 +20,10 @@ PEER_PORT = 2380
 
 _VOLUME_PLUGINS = "/usr/libexec/kubernetes"
 _KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler", "kubelet", "bootstrap-kubelet")
+_KUBELETS_OWN = (
+    *("config.yaml", "instance-config.yaml", "kubeadm-flags.env", "pki", "pods", "plugins", "plugins_registry"),
+    *("pod-resources", "device-plugins", "checkpoints", "image_manager", "*_state", "*_checkpoint"),
+)
 _KEYS = (
     *("ca", "sa", "front-proxy-ca", "front-proxy-client"),
     *("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client"),
@@ -51,6 +56,16 @@ class Layout:
             KUBELET / "pki",
         )
         return [os.path.join(os.path.realpath(path.parent), path.name) for path in paths]
+
+    def made_by_kubeadm(self) -> dict[str, list[str]]:
+        """By folder, the patterns of the names in it that a join makes. An operator's own files lie among them."""
+        made = {
+            str(CONFIG): [f"{name}.conf" for name in _KUBECONFIGS],
+            str(MANIFESTS): [manifest(component).name for component in COMPONENTS],
+            self.certificates: [f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key", "pub")],
+            **{folder: list(_KUBELETS_OWN) for folder in (str(KUBELET), self.kubelet_root)},
+        }
+        return {**made, self.etcd_data: ["member"]} if self.etcd_data else made
 
     def traces(self) -> list[str]:
         """What shows that the host is, or was, in a cluster. A supplied CA or another static Pod does not."""

@@ -1,11 +1,6 @@
 ---
-- name: Choose the hosts
-  cleanjoin.k8s._select:
-  run_once: true
-  register: __cleanjoin_run
-
-- name: Survey them
-  ansible.builtin.import_tasks: survey.yml
+- name: Choose the hosts, and survey them
+  ansible.builtin.import_tasks: choose.yml
 
 - name: Find the unfinished attempts
   cleanjoin.k8s._plan_recovery:

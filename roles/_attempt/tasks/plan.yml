@@ -1,16 +1,6 @@
 ---
-- name: Look at the hosts
-  ansible.builtin.import_tasks: look.yml
-
-- name: Finish the host's attempt from an earlier run
-  ansible.builtin.include_role:
-    name: cleanjoin.k8s.revert
-    tasks_from: own
-  when: inventory_hostname in __cleanjoin_plan.own
-
-- name: Look again after that
-  ansible.builtin.include_tasks: survey.yml
-  when: __cleanjoin_plan.own != {}
+- name: Look at the hosts, and finish their earlier attempts
+  ansible.builtin.import_tasks: settle.yml
 
 - name: Decide what each host is to do
   cleanjoin.k8s._plan:

@@ -2,7 +2,8 @@
 - name: Report the outcomes
   cleanjoin.k8s._report:
     run: "{{ __cleanjoin_run }}"
-    working: "{{ __cleanjoin_plan.working }}"
+    working: "{{ __cleanjoin_plan.working | default([]) }}"
+    audit: "{{ __cleanjoin_plan.audit | default(omit) }}"
   run_once: true
   register: __cleanjoin_report
 

@@ -7,12 +7,7 @@
 - name: Find a helper
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
-    tasks_from: find_helper
-
-- name: Fail without a helper
-  ansible.builtin.fail:
-    msg: "{{ __cleanjoin_helper.problem }}"
-  when: __cleanjoin_helper.name == ''
+    tasks_from: require_helper
 
 - name: Record the attempt in the cluster, and issue its credentials
   cleanjoin.k8s._cluster_step:

@@ -41,6 +41,14 @@
       when: __cleanjoin_due.abort
       register: __cleanjoin_abort
 
+    - name: Write a journal for a host that is to leave
+      cleanjoin.k8s._host_step:
+        step: take_over
+        given:
+          leaver: "{{ __cleanjoin_abort.leaver }}"
+      when: __cleanjoin_due.take_over
+      register: __cleanjoin_take_over
+
     - name: Finish a commit in the cluster
       cleanjoin.k8s._cluster_step:
         step: finish_commit
@@ -76,6 +84,7 @@
     - name: Remove the etcd member
       cleanjoin.k8s.etcd_member:
         state: absent
+        id: "{{ __cleanjoin_abort.leaver.member_id | default(omit) }}"
         peer_urls: ["{{ __cleanjoin_abort.peer_url }}"]
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
         _attempt: "{{ __cleanjoin_task.attempt }}"

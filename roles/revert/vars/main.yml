@@ -1,5 +1,7 @@
 ---
 __cleanjoin_undos:
+  claim: "{{ __cleanjoin_claim | default({}) }}"
+  drain: "{{ __cleanjoin_drain | default({}) }}"
   watch_lease: "{{ __cleanjoin_watch_lease | default({}) }}"
   watch_host: "{{ __cleanjoin_watch_host | default({}) }}"
   watch_again: "{{ __cleanjoin_watch_again | default({}) }}"
@@ -7,6 +9,7 @@ __cleanjoin_undos:
   find_helper: "{{ __cleanjoin_probes | default({}) }}"
   revive: "{{ __cleanjoin_revive | default({}) }}"
   abort: "{{ __cleanjoin_abort | default({}) }}"
+  take_over: "{{ __cleanjoin_take_over | default({}) }}"
   finish_commit: "{{ __cleanjoin_finish_commit | default({}) }}"
   close: "{{ __cleanjoin_close | default({}) }}"
   abandon: "{{ __cleanjoin_abandon | default({}) }}"

@@ -4,7 +4,6 @@ import itertools
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.action import _plan as plan_action
 from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     advance,
@@ -14,6 +13,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     helper,
     journal,
     liveness,
+    model,
     record,
     revival,
     survey,
@@ -31,7 +31,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local, node_cleanup
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout
 from greenlet import GreenletExit
 
 from .kube import SECRETS, Api
@@ -50,22 +50,23 @@ def enter(machine):
 
 def install(patch, clock):
     """`patch` is pytest's MonkeyPatch."""
-    for module in (_waiting, begin, credentials, journal, liveness, node_cleanup, plan_action, record):
+    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record):
         patch.setattr(module, "time", clock)
     numbers = itertools.count()
     replacements = {
-        plan_action: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
+        model: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
         journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot, "machine_id": lambda: _here.id},
         layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
         begin: {"Snapshot": Snapshot, "Phases": Phases},
         advance: {"Phases": Phases, "connect_local": connect_api},
+        endpoint: {"addresses_of": lambda _: []},
         fence: {"connect_local": connect_etcd, "_save_logs": lambda _: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
         survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
         helper.Helper: {"_upload_certificates": _upload_certificates},
         connection: {"connect_local": connect_etcd},
-        local: {"connect_local": connect_api},
+        local: {"connect_local": connect_api, "local_server": lambda: f"https://{_here.address}:6443"},
         cluster: {"in_parallel": _in_turn},
         health: {"in_parallel": _in_turn},
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},

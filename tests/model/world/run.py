@@ -7,7 +7,7 @@ import json
 from types import SimpleNamespace
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import permit, survey
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.helper import run_on_helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.cluster import run_on_helper
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.host import run_on_host
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt, Secrets
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
@@ -71,8 +71,8 @@ class Run:
     def _execute(self, module, arguments, host, variables):
         if module == "_select":
             control_planes = [name for name in self.world.machines if name.startswith("cp")]
-            paths = {"report": "", "kubeconfig_dest": ""}
-            return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **paths}
+            rest = {"bystanders": [], "report": "", "kubeconfig_dest": ""}
+            return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **rest}
         if module == "_draw_secrets":
             return {"text": _secrets.draw(arguments["token_id"], []).to_text()}
         if module in ("_plan", "_plan_recovery", "_report"):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+import shutil
 import time
 
 import yaml
@@ -42,21 +43,30 @@ def blank_hosts(lab, *numbers):
     return hosts
 
 
+def reimage(lab, host):
+    """A blank disk, and with it a new machine ID."""
+    host.off()
+    shutil.rmtree(host.disk.folder)
+    [host] = blank_hosts(lab, host.number)
+    host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")
+    return host
+
+
 def init(host):
     host.write("/tmp/kubeadm.yaml", yaml.safe_dump_all(documents().values()))
     host.run("kubeadm", "init", "--config=/tmp/kubeadm.yaml")
 
 
-def join(helper, host, *, control_plane):
-    document = documents()["JoinConfiguration"]
+def join(helper, host, *, control_plane, check=True, **more):
+    """`more` goes into the JoinConfiguration."""
+    document = {**documents()["JoinConfiguration"], **more}
     token = helper.run("kubeadm", "token", "create").stdout.strip()
     discovery = {"apiServerEndpoint": f"{helper.address}:6443", "token": token, "unsafeSkipCAVerification": True}
     document["discovery"] = {"bootstrapToken": discovery}
     if control_plane:
         document["controlPlane"] = {"certificateKey": upload_certificates(helper)}
-    host.run(
-        "sh", "-c", "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml", input=json.dumps(document)
-    )
+    script = "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml"
+    return host.run("sh", "-c", script, input=json.dumps(document), check=check)
 
 
 def upload_certificates(helper):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -51,6 +52,7 @@ class Run:
     output: str
     report: dict
     is_recovery: bool
+    audit: dict | None
 
     @property
     def outcomes(self):
@@ -61,6 +63,14 @@ class Run:
         assert self.outcomes == outcomes, self.output[-6000:]
         good = {"committed", "unchanged", "skipped", *(["reverted"] if self.is_recovery else [])}
         assert (self.status == 0) == (set(outcomes.values()) <= good), self.output[-6000:]
+        return self
+
+    def expect_faults(self, *faults):
+        """Each is its kind, its subject and the playbook that is said to mend it."""
+        assert self.audit, self.output[-6000:]
+        found = [(it["kind"], it["subject"], re.search(r"k8s\.(\w+)", it["command"])[1]) for it in self.audit["faults"]]
+        assert sorted(found) == sorted(faults), self.output[-6000:]
+        assert (self.status == 0) == (not faults), self.output[-6000:]
         return self
 
     def errors(self):
@@ -75,6 +85,7 @@ class Controller:
         self.collections = collections
         self.folder = folder
         self.variables = {}
+        self.environment = {}
         self._echo = echo
         self._runs = 0
         self._running = None
@@ -137,6 +148,7 @@ class Controller:
             "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0",
             "ANSIBLE_FORKS": "20",
             "ANSIBLE_NOCOLOR": "1",
+            **self.environment,
         }
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         argv = self.lab.ctl_argv(["timeout", "900", *argv])
@@ -148,5 +160,6 @@ class Controller:
                     if self._echo:
                         print(line, end="", flush=True)
             status = process.wait()
-        hosts = json.loads(report.read_text())["hosts"] if report.exists() else {}
-        return Run(status, log.read_text(), hosts, "cleanjoin.k8s.recover" in arguments or "include_role" in arguments)
+        written = json.loads(report.read_text()) if report.exists() else {"hosts": {}}
+        is_recovery = not {"cleanjoin.k8s.recover", "cleanjoin.k8s.cleanup", "include_role"}.isdisjoint(arguments)
+        return Run(status, log.read_text(), written["hosts"], is_recovery, written.get("audit"))

@@ -70,6 +70,11 @@ def members(host):
     }
 
 
+def member_id(host, name):
+    [found] = (member_id for member_id, (its_name, *_) in members(host).items() if its_name == name)
+    return found
+
+
 def voters(host):
     """Their names. Fails if there is any other member."""
     listed = members(host).values()

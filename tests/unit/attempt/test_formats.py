@@ -1,6 +1,7 @@
 """What each release has stored opens whole, and what cannot be trusted does not open at all.
 
-The fixtures are a kept control-plane join, as the release that introduced each format wrote it on the lab.
+The fixtures are as the release that introduced each format wrote them on the lab: a kept control-plane join in
+format 1, and an interrupted removal in format 2.
 """
 
 import json
@@ -37,8 +38,15 @@ def test_each_format_opens_whole(load, version):
     kept, written = stored("journal", version), stored("record", version)
     assert kept["format"] == written["format"] == version
 
-    assert json.loads(to_stored(asdict(load(json.dumps(kept), version)))) == kept
-    assert json.loads(record.Record.parse("key", json.dumps(written)).to_text()) == written
+    opened = (
+        to_stored(asdict(load(json.dumps(kept), version))),
+        record.Record.parse("key", json.dumps(written)).to_text(),
+    )
+
+    if version == 1:  # It knows only joins.
+        kept["attempt"]["departure"] = written["attempt"]["departure"] = ""
+        written["leaver"] = {}
+    assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 
 def test_a_journal_that_is_torn_anywhere_is_refused(load):
@@ -77,9 +85,9 @@ def test_a_finished_journal_that_came_with_a_cloned_disk_is_in_nobodys_way(load)
 
 
 @pytest.mark.parametrize(
-    ("text", "why"), [('{"format": 2}', "has format 2"), ('{"format": 1}', "damaged"), ("[]", "damaged")]
+    ("text", "why"), [('{"format": 99}', "has format 99"), ('{"format": 1}', "damaged"), ("[]", "damaged")]
 )
 def test_a_record_that_cannot_be_read_is_named_and_hides_no_other(text, why):
     found = record.describe_all({"/cleanjoin/attempts/a": text, "/cleanjoin/attempts/b": json.dumps(stored("record"))})
     assert why in found["unreadable"]["/cleanjoin/attempts/a"]
-    assert found["attempts"] == [{"attempt": stored("record")["attempt"], "decided": True}]
+    assert [it["attempt"] for it in found["attempts"]] == [stored("record")["attempt"]]

@@ -147,3 +147,27 @@ def test_another_run_cannot_abort_an_attempt_until_its_lease_has_run_out(store):
     other.abort(unless_live=True)
     with pytest.raises(Failure, match="has been aborted"):
         ledger.keep_alive("promote")
+
+
+class TestDeparture:
+    @pytest.fixture
+    def ledgers(self, store):
+        leaving = replace(an_attempt(id="20300102T000000Z-bbbbbbbb"), departure="remove")
+        return Ledger(store, an_attempt()), Ledger(store, leaving)
+
+    @pytest.mark.parametrize("first", [0, 1])
+    def test_it_and_a_join_of_the_same_name_keep_each_other_out(self, ledgers, first):
+        ledgers[first].open()
+        with pytest.raises(Refusal, match="is not finished"):
+            ledgers[1 - first].open()
+
+    def test_the_record_of_a_committed_join_outlasts_its_abort(self, ledgers):
+        join, departure = ledgers
+        join.open()
+        join.commit()
+
+        departure.open()
+        departure.abort()
+        departure.close()
+
+        assert join.read().committed

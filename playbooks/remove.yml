@@ -1,0 +1,10 @@
+---
+- name: Take hosts out of the cluster
+  hosts: all
+  become: true
+  gather_facts: false
+  any_errors_fatal: false
+  strategy: ansible.builtin.linear
+  roles:
+    - role: cleanjoin.k8s._depart
+      __cleanjoin_called_as: remove

@@ -1,0 +1,17 @@
+"""Line up the survey, show the table, and name the faults."""
+
+from __future__ import annotations
+
+from ansible.utils.display import Display
+
+from ..plugin_utils import _audit, _lineup, _surveyed
+from ..plugin_utils._action import ControllerAction, Result, Variables
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        hosts = _surveyed.hosts(self._task.args["run"], self._task.args["other_surveys"], variables["hostvars"])
+        found = _audit.audit(_lineup.line_up(hosts))
+        Display().display(_audit.to_text(found))
+        summary = ", ".join(f"{fault['kind']} ({fault['subject']})" for fault in found["faults"])
+        return {"changed": False, "audit": found, "failure": summary and f"The audit has found: {summary}."}

@@ -1,0 +1,118 @@
+"""Turn the survey into a queue of departures, and an outcome for whoever has none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils._attempt.model import CONTROL_PLANE, RECONCILE, REPLACE, WORKER, Attempt, new_id
+from ..module_utils._errors import Failure, Refusal
+from ..module_utils._kube import machines, options
+from ..plugin_utils import _leavers, _lineup, _orphans, _surveyed
+from ..plugin_utils._action import ControllerAction, Result, Variables, users_file
+from ..plugin_utils._leavers import Departure
+from ..plugin_utils._lineup import Lineup
+from ..plugin_utils._outcome import SKIPPED, UNCHANGED, Outcome
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        operation, run = self._task.args["operation"], self._task.args["run"]
+        hostvars = variables["hostvars"]
+        lineup = _lineup.line_up(_surveyed.hosts(run, self._task.args["other_surveys"], hostvars))
+        if operation == RECONCILE:
+            plan = _orphans.plan(lineup, self._machines(run, variables))
+        else:
+            plan = _leavers.plan(operation, lineup)
+
+        outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
+        outcomes.update({it.name: Outcome(SKIPPED, "An earlier control plane has failed.") for it in plan.departures})
+        for name in plan.outcomes.keys() & self._task.args["recovery"].keys():
+            # What the recovery has come to, or in check mode would do, says more.
+            earlier = Outcome(**(hostvars[name].get("__cleanjoin_outcome") or self._task.args["recovery"][name]))
+            if earlier.attempt and (earlier.planned or earlier.fails or not outcomes[name].fails):
+                outcomes[name] = earlier
+
+        queue = [_task_for(operation, departure, lineup, run["hosts"][0]) for departure in plan.departures]
+        in_line = [task for task in queue if task["attempt"]["kind"] == CONTROL_PLANE]
+        for previous, task in zip(in_line, in_line[1:]):
+            task["after"] = previous["runner"]
+        leaving = {task["name"] for task in queue}
+        return {
+            "changed": False,
+            "queue": queue,
+            "runners": list({task["runner"] for task in queue}),
+            "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
+            **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
+        }
+
+    def _machines(self, run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:
+        """Asked from the controller, so that the management cluster's credentials never leave it."""
+        name = "cleanjoin_management_kubeconfig"
+        if not run["management_kubeconfig"]:
+            return []
+        given = {"kubeconfig": users_file(name, run["management_kubeconfig"], variables), "transport": "auto"}
+        try:
+            api = options.connect({**dict.fromkeys(options.ARGUMENT_SPEC), **given})
+            return machines.machines(api, run["management_cluster"])
+        except Failure as failure:
+            raise Refusal(
+                f"The controller cannot list the Machines with {name}, so nothing is removed. {failure}"
+            ) from None
+
+
+def _task_for(operation: str, departure: Departure, lineup: Lineup, first_host: str) -> dict[str, Any]:
+    host, leaver = departure.line.host, departure.leaver
+    runner = next(it for it in lineup.hosts if it.name == (host.name if host else first_host))
+    attempt = _new_attempt(operation, departure, lineup, runner.wishes["step_timeout"])
+    return {
+        "name": departure.name,
+        "runner": runner.name,
+        "is_stray": not host,
+        "attempt": asdict(attempt),
+        "leaver": asdict(leaver),
+        "undo_timeout": attempt.undo_timeout,
+        "out_of_reach": "" if leaver.cleans_host else "There is nothing to do on the host.",
+        "planned": _planned(attempt, departure),
+    }
+
+
+def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_timeout: int) -> Attempt:
+    line, leaver = departure.line, departure.leaver
+    facts = line.host.facts if line.host and leaver.cleans_host else {}
+    if line.node:
+        node_name = line.node["name"]
+    elif facts:
+        node_name = facts["registered_name"] or facts["hostname"].lower()
+    else:
+        node_name = f"etcd-member-{leaver.member_id}"  # The record needs a name that is nobody else's.
+    is_anothers = not line.node and any(node["name"] == node_name for node in lineup.nodes)
+    return Attempt(
+        id=(attempt_id := new_id()),
+        kind=CONTROL_PLANE if departure.is_control_plane else WORKER,
+        host=departure.name,
+        node_name=attempt_id.lower() if is_anothers else node_name,
+        hostname=facts.get("hostname", node_name),
+        machine_id=facts.get("machine_id") or (line.node["machine_id"] if line.node else ""),
+        cluster_uid=lineup.cluster["uid"] if lineup.cluster else "",
+        token_id="",
+        step_timeout=step_timeout,
+        tasks_timeout=0,
+        departure=operation,
+    )
+
+
+def _planned(attempt: Attempt, departure: Departure) -> str:
+    member, leaver, name = departure.line.member, departure.leaver, attempt.node_name
+    role = "learner" if member and member["is_learner"] else "voter"
+    steps = (
+        leaver.drains and f"cordon and drain Node {name}",
+        member and member["is_leader"] and "move etcd's leadership",
+        member and f"remove the {role} {member['id']} ({member['name'] or 'unnamed'}, {leaver.peer_url})",
+        leaver.cleans_host and "stop the kubelet and every Pod",
+        leaver.node_uid and f"delete Node {name} (UID {leaver.node_uid})",
+        leaver.cleans_host and f"move kubeadm's files{' and etcd data' if leaver.cleans_etcd_data else ''} aside",
+        attempt.departure == REPLACE and "join it anew",
+    )
+    return "; ".join(step for step in steps if step)

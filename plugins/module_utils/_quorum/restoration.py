@@ -1,0 +1,143 @@
+"""Make this host's etcd member a cluster of one, when the majority is gone for good."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from .._attempt import journal
+from .._attempt.model import Result
+from .._errors import Failure, Pending, Refusal
+from .._etcd import data, peers
+from .._etcd.connection import connect_local
+from .._etcd.matching import Selector, describe
+from .._etcd.model import Member
+from .._etcd.removal import Removal
+from .._host import disk, kubelet
+from .._host.runtime import Runtime
+from .._kube import local as kube
+from .._kubeadm import installed
+from .._waiting import OVERALL_FACTOR, Deadline, wait_for
+from .process import EtcdProcess
+
+# Without quorum etcd takes some seconds to give up its requests. Only then does it write out its log.
+_GRACE_SECONDS = 20
+
+
+class Restoration:
+    """`held_elsewhere` maps the IDs of members whose data was seen on other hosts to those hosts."""
+
+    def __init__(self, restoration_id: str, held_elsewhere: dict[str, str], timeout: int) -> None:
+        self._places = journal.Places(restoration_id)
+        self._held_elsewhere = held_elsewhere
+        self._timeout = max(timeout, 30)
+        self._data = installed.etcd_data()
+        self.copy = self._places.folder / "etcd-data"
+        self.has_begun = False
+
+    def run(self, check_mode: bool) -> Result:
+        if unfinished := journal.unfinished():
+            raise Refusal(
+                f"Attempt {unfinished.attempt.id} is not finished on this host, and recover would undo it. If the host"
+                f" is the only survivor, move {unfinished.places.folder} away, put back any manifests from its"
+                f" aside/withdrawn, and delete any {kubelet.GUARD}."
+            )
+        process = EtcdProcess(self._data)
+        lost = self._lost_members(process)
+        self._require_room()
+        process.require_runnable()
+        runtime = Runtime(installed.runtime_socket())
+        result = {"changed": True, "dropped": [member.as_result() for member in lost], "copy": str(self.copy)}
+        if check_mode:
+            return result
+
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # A cancelled job must not leave the kubelet stopped.
+        with journal.host_lock(0):
+            self.has_begun = True
+            try:
+                kubelet.systemctl("stop")
+                wait_for("etcd to stop", lambda: _stop_etcd(runtime), Deadline(self._timeout))
+                self._copy_data()
+                _require_silence(lost)
+                self._force(process)
+            finally:
+                kubelet.systemctl("restart")
+            wait_for("etcd to start as usual", lambda: connect_local().members(), Deadline(self._timeout))
+            wait_for("the API server", kube.connect_local().ready, Deadline(self._timeout))
+            journal.prune(spare=self._places.folder)
+        return result
+
+    def _lost_members(self, process: EtcdProcess) -> list[Member]:
+        if _has_quorum():
+            raise Refusal("etcd has quorum, so there is nothing to restore. Take dead hosts out with remove.")
+        members = wait_for("this host's etcd", lambda: peers.known_members(process.flag), Deadline(10))
+        owner = data.owner_of(self._data)
+        own = next((member for member in members if owner and member.id == owner.member_id), None)
+        if not own or own.is_learner:
+            raise Refusal("This host's etcd is no voter, so it cannot be the survivor.")
+        others = [member for member in members if member != own]
+        if not others:
+            raise Refusal("This host's etcd is the only member, so it lacks no majority. See its log.")
+        _require_silence(others)
+        for member in others:
+            if not member.is_learner and member.id in self._held_elsewhere:
+                raise Refusal(
+                    f"{self._held_elsewhere[member.id]} still has the data of the voter {member}, so that is not gone"
+                    " for good. Start its etcd or, if the data is damaged, move it away."
+                )
+        return others
+
+    def _require_room(self) -> None:
+        needed = sum(path.stat().st_size for path in Path(self._data, "member").rglob("*") if path.is_file())
+        free = shutil.disk_usage(journal.STORE if journal.STORE.exists() else journal.STORE.parent).free
+        if free < 2 * needed:
+            raise Refusal(f"{journal.STORE} has {free >> 20} MB free, and needs twice the {needed >> 20} MB to copy.")
+
+    def _copy_data(self) -> None:
+        for folder in (journal.STORE, self._places.folder, self._places.logs, self.copy):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        shutil.copytree(Path(self._data, "member"), self.copy / "member", copy_function=disk.copy_file)
+        disk.flush_folders(self._places.folder)
+
+    def _force(self, process: EtcdProcess) -> None:
+        log = self._places.logs / "etcd.log"
+        with process.forced_to_be_alone(log, self._timeout * OVERALL_FACTOR) as running:
+            members = wait_for("etcd to run alone", lambda: _members_under(running, log), Deadline(self._timeout))
+            # Before 3.5.25, a learner that a raft snapshot records outlives the flag.
+            for learner in (member for member in members if member.is_learner):
+                Removal(connect_local(), Selector(id=learner.id), Deadline(self._timeout), check_mode=False).run()
+            if len(members := connect_local().members()) > 1:
+                raise Failure(f"etcd still lists {describe(members)}.")
+
+
+def _has_quorum() -> bool:
+    with suppress(Failure):
+        return bool(wait_for("an election", connect_local().members, Deadline(5)))
+    return False
+
+
+def _require_silence(members: Sequence[Member]) -> None:
+    voters = [member for member in members if not member.is_learner]
+    for voter, url in zip(voters, peers.where_listening(voters)):
+        if url:
+            raise Refusal(
+                f"The voter {voter} answers at {url}, and may have newer data. Bring quorum back with it or,"
+                " if too few are left, keep the one with the highest raft index and destroy the others."
+            )
+
+
+def _stop_etcd(runtime: Runtime) -> None:
+    running = [container for container in runtime.running_containers() if container.name == "etcd"]
+    if running:
+        runtime.stop_containers(running, _GRACE_SECONDS)
+        raise Pending("it was still running")
+
+
+def _members_under(process: subprocess.Popen[bytes], log: Path) -> list[Member]:
+    if process.poll() is not None:
+        raise Failure(f"etcd has exited with {process.returncode}. See {log}.")
+    return connect_local().members()

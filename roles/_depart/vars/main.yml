@@ -1,0 +1,2 @@
+---
+__cleanjoin_helper: "{{ __cleanjoin_probes | cleanjoin.k8s._helper }}"

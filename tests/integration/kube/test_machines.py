@@ -1,0 +1,32 @@
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.machines import Machine, machines
+
+from tests.support.etcd import until
+from tests.support.machines import DEFINITION, machine
+
+MACHINES = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/machines"
+
+
+def test_machines_are_listed_and_a_listing_that_fails_is_never_empty(server, kubeconfig):
+    def connect(transport, context):
+        given = {"kubeconfig": str(kubeconfig), "transport": transport, "context": context}
+        return options.connect(dict.fromkeys(options.ARGUMENT_SPEC) | given)
+
+    with pytest.raises(Failure):
+        machines(connect("kubectl", "admin"), "")
+
+    server.add("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", DEFINITION)
+    until("Machines to be served", lambda: server.get(MACHINES) and server.get("/apis/cluster.x-k8s.io"))
+    server.send("POST", MACHINES, machine("old", node_name="n1"))
+    server.send("POST", MACHINES, machine("new", cluster="other"))
+
+    for transport in ("kubectl", "kubernetes"):
+        api = connect(transport, "admin")
+        assert machines(api, "") == [Machine("default/new", ""), Machine("default/old", "n1")]
+        assert machines(api, "default/lab") == [Machine("default/old", "n1")]
+        with pytest.raises(Failure, match="no Machine of the cluster default/mistyped"):
+            machines(api, "default/mistyped")
+        with pytest.raises(Failure, match="Forbidden"):
+            machines(connect(transport, "nobody"), "")
