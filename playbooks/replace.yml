@@ -8,5 +8,8 @@
   roles:
     - role: cleanjoin.k8s._depart
       __cleanjoin_called_as: replace
-    - role: cleanjoin.k8s.join
+  tasks:
+    - name: Join them anew
+      ansible.builtin.include_role:
+        name: cleanjoin.k8s.join
       when: not ansible_check_mode  # The old identity is still there.

@@ -50,7 +50,8 @@ class ActionModule(ControllerAction):
             for host in hosts
             if host.selected
         }
-        queue = [name for name, task in tasks.items() if task["kind"] == CONTROL_PLANE]
+        in_order = _plan.in_turn(hosts, cluster)
+        queue = [host.name for host in in_order if host.selected and tasks[host.name]["kind"] == CONTROL_PLANE]
         for previous, name in zip(queue, queue[1:]):
             tasks[name]["after"] = previous
         if self._task.check_mode:
@@ -100,10 +101,12 @@ class ActionModule(ControllerAction):
 
 
 def _without_attempt(decision: Decision, earlier: Outcome | None, host: Host) -> Outcome:
-    """What a recovery or the bootstrap has come to in this play may say more than the decision does."""
+    """What a recovery, a departure or the bootstrap has come to in this play may say more than the decision does."""
     decided = Outcome(decision.outcome, decision.cause)
     if not earlier:
         return decided
+    if earlier.outcome == SKIPPED and earlier.summary:  # Its old identity is still there.
+        return earlier
     if decision.outcome == UNCHANGED:
         return earlier if earlier.planned or earlier.outcome in (COMMITTED, NEEDS_OPERATOR) else decided
     if (earlier.fails and not host.is_blank) or (decision.outcome == SKIPPED and earlier.outcome == REVERTED):

@@ -13,7 +13,7 @@ from ..plugin_utils import _leavers, _lineup, _orphans, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables, users_file
 from ..plugin_utils._leavers import Departure
 from ..plugin_utils._lineup import Lineup
-from ..plugin_utils._outcome import SKIPPED, UNCHANGED, Outcome
+from ..plugin_utils._outcome import UNCHANGED, Outcome
 
 
 class ActionModule(ControllerAction):
@@ -27,7 +27,10 @@ class ActionModule(ControllerAction):
             plan = _leavers.plan(operation, lineup)
 
         outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
-        outcomes.update({it.name: Outcome(SKIPPED, "An earlier control plane has failed.") for it in plan.departures})
+        outcomes.update({it.name: _leavers.skipped("An earlier control plane has failed.") for it in plan.departures})
+        if operation == REPLACE and self._task.check_mode:
+            blank = (it.name for it in lineup.hosts if it.is_blank and plan.outcomes.get(it.name) == Outcome(UNCHANGED))
+            outcomes.update(dict.fromkeys(blank, Outcome(UNCHANGED, planned="join it, as it has no old identity")))
         for name in plan.outcomes.keys() & self._task.args["recovery"].keys():
             # What the recovery has come to, or in check mode would do, says more.
             earlier = Outcome(**(hostvars[name].get("__cleanjoin_outcome") or self._task.args["recovery"][name]))

@@ -40,7 +40,13 @@ class ActionModule(ControllerAction):
 
 
 def _task_for(name: str, case: Case, if_live: str) -> dict[str, Any]:
-    return {**asdict(replace(case, name=name, if_live=if_live)), "undo_timeout": case.attempt.undo_timeout}
+    # Before its commit a departure has left its host whole, and that may be the only control plane by now.
+    may_help = case.attempt.departure and case.recorded and not (case.leaver or case.out_of_reach)
+    return {
+        **asdict(replace(case, name=name, if_live=if_live)),
+        "undo_timeout": case.attempt.undo_timeout,
+        "last_helpers": [name] if may_help else [],
+    }
 
 
 def _planned(case: Case) -> Outcome:

@@ -152,5 +152,5 @@ def _trouble(host: Host) -> str:
 
 
 def _interrupted(subject: str, attempt: Item, host: Host | None) -> Fault:
-    mend = recover_command(host.name) if host else playbook_command("recover")
+    mend = recover_command(host.name) if host and attempt["departure"] != RECONCILE else playbook_command("recover")
     return Fault("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)

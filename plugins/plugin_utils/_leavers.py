@@ -58,8 +58,12 @@ def plan(operation: str, lineup: Lineup) -> Plan:
     refused = (it.name for it in selected if it.is_control_plane and it.name in outcomes and outcomes[it.name].fails)
     if stopper := next(refused, None):
         held_up = (it.name for it in departures if it.is_control_plane and it.name not in outcomes)
-        outcomes.update(dict.fromkeys(held_up, Outcome(SKIPPED, f"The control plane {stopper} was refused.")))
+        outcomes.update(dict.fromkeys(held_up, skipped(f"The control plane {stopper} was refused.")))
     return Plan([it for it in departures if it.name not in outcomes], outcomes)
+
+
+def skipped(cause: str) -> Outcome:
+    return Outcome(SKIPPED, cause, summary="nothing of it was taken away")
 
 
 def against_any_departure(lineup: Lineup) -> str:
@@ -138,7 +142,8 @@ def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
     unfinished += [it for it in lineup.attempts_of(line) if not it["committed"] or it["attempt"]["departure"]]
     if unfinished:
         attempt = unfinished[0]["attempt"]
-        raise Refusal(f"Attempt {attempt['id']} is not finished. Run: {recover_command(attempt['host'])}")
+        recover = recover_command(host.name) if attempt["host"] == host.name else playbook_command("recover")
+        raise Refusal(f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}")
     if line.doubt:
         raise Refusal(line.doubt)
     if host.facts.get("has_etcd_manifest") and host.facts["etcd_data"] and not lineup.has_data(host):

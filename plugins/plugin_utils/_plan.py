@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER
 from . import _obstacles
@@ -72,6 +73,13 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
     if stopper:
         decisions.update({name: _wait_for(stopper) for name, it in decisions.items() if it.kind == CONTROL_PLANE})
     return decisions
+
+
+def in_turn(hosts: Sequence[Host], cluster: Cluster | None) -> list[Host]:
+    """The endpoint's host goes first, since the others join through it."""
+    endpoint = urlsplit(cluster["server"]).hostname or "" if cluster else ""
+    signs = {endpoint, endpoint.partition(".")[0]}
+    return sorted(hosts, key=lambda it: not it.facts or signs.isdisjoint((it.node_name, *it.facts["addresses"])))
 
 
 def _claim_to_found(host: Host) -> tuple[bool, bool, bool]:

@@ -37,13 +37,16 @@ def find(hosts: Sequence[Host], *, with_strays: bool) -> Findings:
             attempt = Attempt(**host.facts["unfinished"]["attempt"])
             found.own[host.name] = _case(attempt, host, records.pop(attempt.id, None))
 
-    for record in records.values():
+    # A departure goes first, since it also settles the record of a join that has committed.
+    for record in sorted(records.values(), key=lambda record: not record["attempt"].get("departure")):
         attempt = Attempt(**record["attempt"])
         owner = _host_of(attempt, selected)
         if owner and owner.name in found.refusals:
             continue
         if owner and owner.name not in found.own:
             found.own[owner.name] = _case(attempt, owner, record)
+        elif owner and record.get("committed") and found.own[owner.name].attempt.departure:
+            continue
         elif owner or with_strays:
             found.strays[f"{attempt.host} (attempt {attempt.id})"] = _case(attempt, None, record)
 

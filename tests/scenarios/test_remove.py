@@ -143,6 +143,24 @@ def test_a_removal_that_is_cancelled_is_finished_by_running_it_again(lab, contro
 
 
 @pytest.mark.exhaustive
+def test_a_host_whose_removal_was_cancelled_can_be_the_survivor_and_clears_its_own_record(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    controller.inventory("cp1", "cp2")
+    controller.variables.update(cleanjoin_step_timeout=15)
+    wire = tripwire.Tripwire()
+    wire.after["drain"] = lambda _: controller.cancel()
+    with wire.on(first, second):
+        controller.play("remove", cleanjoin_hosts="cp2", **wire.variables)
+    first.off()
+
+    controller.play("restore_quorum", cleanjoin_confirm_survivor="cp2").expect(cp2="committed")
+    controller.play("recover", "-lcp2").expect(cp2="reverted")
+
+    assert "unschedulable" not in observe.nodes(second)["n2"]["spec"]
+    assert observe.etcdctl(second, "get", "--prefix", "/cleanjoin").stdout == ""
+
+
+@pytest.mark.exhaustive
 def test_a_second_voter_that_loses_power_as_it_leaves_keeps_its_data_until_it_is_back(lab, controller):
     first, second = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")

@@ -36,9 +36,8 @@ def test_a_voter_whose_data_was_emptied_gets_a_new_member_and_a_second_run_chang
     first, _, third = bare.cluster(lab, 3)
     controller.inventory("cp1", "cp2", "cp3")
     old_id = observe.member_id(first, "n3")
-    third.sh("systemctl stop kubelet; pkill -9 -x etcd; rm -r /var/lib/etcd/member; systemctl start kubelet")
-    log = "grep -rqs 'has already been bootstrapped' /var/log/pods"
-    observe.until("etcd's complaint", lambda: not third.sh(log, check=False).returncode)
+    third.sh("systemctl stop kubelet; pkill -9 -x etcd; rm -r /var/lib/etcd/member")
+    third.sh("sed -i s/-state=existing/-state=new/ /etc/kubernetes/manifests/etcd.yaml; systemctl start kubelet")
 
     controller.play("audit").expect_faults(("dead_voter", "cp3", "replace"))
     with writing_to(first):
@@ -58,7 +57,7 @@ def test_a_dead_voter_is_named_to_a_joiner_which_replaces_it_with_another_name_a
     bare.blank_hosts(lab, 4)
     controller.inventory("cp1", "cp2", "cp4")
 
-    run = controller.play("join", "-lcp4", cleanjoin_step_timeout=20).expect(cp4="reverted")
+    run = controller.play("join", "-lcp4", cleanjoin_step_timeout=10).expect(cp4="reverted")
     assert f"n3 ({old_id}" in run.report["cp4"]["cause"]
     assert "cleanjoin.k8s.replace" in run.report["cp4"]["cause"]
 

@@ -20,7 +20,8 @@ def node(number):
 
 def cluster(**changes):
     configuration = {"controlPlaneEndpoint": "lb:6443"}
-    return {"uid": "one", "configuration": configuration, "members": [member(1)], "nodes": [node(1)]} | changes
+    found = {"uid": "one", "server": "https://lb:6443", "members": [member(1)], "nodes": [node(1)]}
+    return {**found, "configuration": configuration, **changes}
 
 
 def blank(name, *, selected=True, wishes=WISHES, **facts):

@@ -42,7 +42,7 @@ def start_etcd(journal: Journal, initial_cluster: str) -> Result:
         disk.write_atomically(journal.places.etcd_manifest, written.text_of(layout.manifest("etcd")))
         if len({member.partition("=")[0] for member in initial_cluster.split(",")}) <= 2:
             # Once it is one of two voters, quorum needs this etcd to come back after a reboot. In a larger cluster,
-            # etcd has accepted the learner only with enough working voters to do without it.
+            # the claim was granted only with enough working voters to do without it.
             journal.snapshot.lift_guard()
     return {"changed": True}
 

@@ -57,6 +57,7 @@ class Departure(Helper):
     def commit_departure(self, leaver: dict[str, Any]) -> Result:
         who = Leaver(**leaver)
         if who.drains:  # That may have taken long.
+            self._wait("the cluster's checks", lambda: self._require_dead(who))
             self._require_quorum_without(who)
         wait_for("the commit", lambda: self._ledger.commit(leaver=asdict(who)), Deadline(self._attempt.step_timeout))
         return {"changed": True}

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from .._errors import Failure, Pending, Refusal
 from .._etcd import connection as etcd
+from .._etcd import health, quorum
 from .._etcd.model import Member
 from .._etcd.store import Store
 from .._kube import local as kube
@@ -51,6 +52,7 @@ class Helper:
         wait_for("the record to open", self._ledger.open, Deadline(attempt.step_timeout))
         if attempt.kind == CONTROL_PLANE:
             self._await_claim()
+            self._wait("etcd's voters", self._require_working_voters)
         self._wait("the cluster's checks", lambda: self._require_vacancy(peer_url))
         upload = None
         try:
@@ -176,6 +178,16 @@ class Helper:
     def _own_peer_url(self, record: Record | None) -> str:
         """Whatever member has it is the attempt's, but only for as long as the claim keeps other attempts out."""
         return record.peer_url if record and record.peer_url and self._ledger.holds_claim() else ""
+
+    def _require_working_voters(self) -> None:
+        """etcd's own check misses a voter that has gone silent without closing its connections."""
+        voters = [member for member in self._etcd.members() if not member.is_learner]
+        found = health.survey(self._etcd, voters)
+        if not quorum.may_grow(len(voters), len(found.healthy)):
+            raise Pending(
+                f"{found.describe_problems()}. Start it or, if it is gone for good, first take it out with"
+                " cleanjoin.k8s.remove or cleanjoin.k8s.replace."
+            )
 
     def _require_vacancy(self, peer_url: str) -> None:
         if node.named(self._api, self._attempt):

@@ -69,10 +69,7 @@ class Addition(Change):
 
     def _unwell_voters(self, members: list[Member]) -> str:
         problems = survey(self.cluster, [member for member in members if not member.is_learner]).describe_problems()
-        return problems and (
-            f"The voter {problems}. Start it or, if it is gone for good, remove it and then add:"
-            " the playbooks cleanjoin.k8s.remove and cleanjoin.k8s.replace do that."
-        )
+        return problems and f"The voter {problems}. Start it or, if it is gone for good, remove it and then add."
 
     def _other_learners(self, members: list[Member]) -> str:
         learners = describe([member for member in members if member.is_learner])

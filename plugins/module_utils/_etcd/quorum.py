@@ -15,6 +15,11 @@ def voters_without(members: Sequence[Member], leaving: Member) -> list[Member]:
     return [member for member in members if not member.is_learner and member.id != leaving.id]
 
 
+def may_grow(voters: int, working: int) -> bool:
+    """Whether a voter may be added without quorum coming to depend on it. With one voter that cannot be helped."""
+    return working == voters or working >= majority(voters + 1)
+
+
 def keeps_quorum(members: Sequence[Member], leaving: Member, working_ids: Collection[str]) -> bool:
     """Whether the voters that are known to work would be a majority of those that remain."""
     remaining = voters_without(members, leaving)

@@ -5,7 +5,7 @@
     given:
       patient: "{{ __cleanjoin_patient | default(false) }}"
   delegate_to: "{{ item }}"
-  loop: "{{ __cleanjoin_plan.helpers | reject('equalto', __cleanjoin_task.name) }}"
+  loop: "{{ __cleanjoin_plan.helpers | reject('equalto', __cleanjoin_task.name) | list + __cleanjoin_task.last_helpers | default([]) }}"
   loop_control:
     break_when: __cleanjoin_probes.usable | default(false)
   failed_when: false
