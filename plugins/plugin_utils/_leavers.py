@@ -146,7 +146,9 @@ def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
         raise Refusal(f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}")
     if line.doubt:
         raise Refusal(line.doubt)
-    if host.facts.get("has_etcd_manifest") and host.facts["etcd_data"] and not lineup.has_data(host):
+    # One of ours that has lost its data may have started over under a new cluster ID.
+    is_ours = line.runs_node or (line.member and host.facts.get("authorities"))
+    if host.facts.get("has_etcd_manifest") and host.facts["etcd_data"] and not (lineup.has_data(host) or is_ours):
         raise Refusal(f"It runs the etcd of another cluster, {host.facts['etcd_data']['cluster_id']}.")
 
 

@@ -124,6 +124,12 @@ def test_a_host_that_runs_another_clusters_etcd_is_refused(scene):
     assert "another cluster, e2" in refusal(scene, "cleanup", "cp5")
 
 
+def test_a_voter_that_has_started_over_with_another_cluster_id_is_replaced(scene):
+    scene.stop_etcd(3)
+    scene.hosts["cp3"].facts["etcd_data"] = {"member_id": "b1", "cluster_id": "e2"}
+    assert leaver(scene, "replace", "cp3").member_id == "a3"
+
+
 def test_a_worker_whose_clock_is_off_is_not_replaced_on_that_evidence(scene):
     scene.nodes[4]["is_live"] = False
     assert leaver(scene, "replace", "w4").node_must_be_silent

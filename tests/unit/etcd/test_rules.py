@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.matching import Selector, initial_cluster, select
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.model import Member
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.quorum import keeps_quorum
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.quorum import keeps_quorum, may_grow
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -88,3 +88,11 @@ def test_initial_cluster_has_every_member_under_a_name_of_its_own(members: list[
 def test_initial_cluster_spells_urls_as_etcd_has_them() -> None:
     first, newcomer = replace(member(1, "cp1"), registered_peer_urls=("https://HOST1:2380",)), member(2, "")
     assert initial_cluster([first, newcomer], newcomer, None) == "2=https://host2:2380,cp1=https://HOST1:2380"
+
+
+@pytest.mark.parametrize(
+    ("voters", "working", "allowed"),
+    [(1, 1, True), (2, 2, True), (3, 2, False), (4, 3, True), (5, 3, False), (5, 4, True)],
+)
+def test_a_voter_is_added_only_if_quorum_can_do_without_it(voters, working, allowed):
+    assert may_grow(voters, working) == allowed
