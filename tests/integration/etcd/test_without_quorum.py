@@ -19,7 +19,7 @@ def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd):
 
     etcd.restart(survivor)
     flags = dict(word.removeprefix("--").partition("=")[::2] for word in survivor.process.args)
-    until("its members", lambda: survivor.log.read_text().count("added member") == 2)
+    until("its members", lambda: survivor.log.read_text().count('"msg":"added member"') >= 2)
     members = sorted(peers.known_members(flags.get), key=lambda member: member.name)
 
     assert [member.id for member in members] == ids

@@ -3,6 +3,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failu
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.machines import Machine, machines
 
+from tests.support.apiserver import ADMIN_TOKEN
 from tests.support.etcd import until
 from tests.support.machines import DEFINITION, machine
 
@@ -18,7 +19,9 @@ def test_machines_are_listed_and_a_listing_that_fails_is_never_empty(server, kub
         machines(connect("kubectl", "admin"), "")
 
     server.add("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", DEFINITION)
-    until("Machines to be served", lambda: server.get(MACHINES) and server.get("/apis/cluster.x-k8s.io"))
+    admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+    for path in (MACHINES, "/apis/cluster.x-k8s.io"):  # At first 404, and then 429 while its storage starts.
+        until(f"{path} to be served", lambda path=path: server.exchange("GET", path, admin, b"")[0] == 200)
     server.send("POST", MACHINES, machine("old", node_name="n1"))
     server.send("POST", MACHINES, machine("new", cluster="other"))
 
