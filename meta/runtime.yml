@@ -13,8 +13,6 @@ action_groups:
 plugin_routing:
   # A lost host is a failure that `rescue` sees.
   modules:
-    _cluster_step: {action_plugin: cleanjoin.k8s._step}
-    _host_step: {action_plugin: cleanjoin.k8s._step}
     etcd_member: {action_plugin: cleanjoin.k8s._rescuable}
     etcd_member_info: {action_plugin: cleanjoin.k8s._rescuable}
     k8s_node_cleanup: {action_plugin: cleanjoin.k8s._rescuable}

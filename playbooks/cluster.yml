@@ -6,5 +6,4 @@
   any_errors_fatal: false
   strategy: ansible.builtin.linear
   roles:
-    - cleanjoin.k8s.bootstrap
-    - cleanjoin.k8s.join
+    - cleanjoin.k8s._cluster

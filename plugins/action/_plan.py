@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt, new_id
-from ..plugin_utils import _plan, _secrets, _surveyed
+from ..plugin_utils import _plan, _preflight, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import (
     COMMITTED,
@@ -31,6 +30,7 @@ class ActionModule(ControllerAction):
         operation, run = self._task.args["operation"], self._task.args["run"]
         hostvars = variables["hostvars"]
         hosts = _surveyed.hosts(run, self._task.args["other_surveys"], hostvars)
+        hosts = _surveyed.with_calls(hosts, self._task.args["dialed"], hostvars)
         earlier = {host.name: Outcome(**it) for host in hosts if (it := hostvars[host.name].get("__cleanjoin_outcome"))}
         recovery = self._task.args["recovery"]
         for host in hosts:
@@ -56,11 +56,14 @@ class ActionModule(ControllerAction):
             tasks[name]["after"] = previous
         if self._task.check_mode:
             tasks.update(_after_recovery(tasks, recovery))
+        cautions = {host.name: its for host in hosts if host.selected and (its := _preflight.cautions(host))}
         return {
             "changed": False,
             "tasks": tasks,
             "queue": queue,
-            "target": cluster and _target(cluster),
+            "target": _surveyed.target(hosts),
+            "cautions": cautions,
+            "warnings": [f"{name}: {caution}" for name, its in cautions.items() for caution in its],
             **_surveyed.helpers(hosts),
         }
 
@@ -135,12 +138,3 @@ def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
         step_timeout=host.wishes["step_timeout"],
         tasks_timeout=host.wishes["tasks_timeout"],
     )
-
-
-def _target(cluster: Cluster) -> dict[str, Any]:
-    voters = (member for member in cluster["members"] if not member["is_learner"])
-    addresses = [urlsplit(member["peer_urls"][0]).hostname for member in voters]
-    return {
-        **{key: cluster[key] for key in ("server", "own_server", "authority_data", "configuration")},
-        "member_addresses": addresses,
-    }

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from ansible.utils.display import Display
 
+from ..plugin_utils import _table
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import COMMITTED, SKIPPED, UNCHANGED, Outcome
 
@@ -22,6 +23,8 @@ class ActionModule(ControllerAction):
         first = next(iter(run["hosts"]), variables["inventory_hostname"])
         strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}
         outcomes.update(strays)
+        for name, cautions in self._task.args["cautions"].items():
+            outcomes[name] = replace(outcomes[name], warnings=[*map(str, cautions)])
         report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
         if "audit" in self._task.args:
             report["audit"] = json.loads(json.dumps(self._task.args["audit"]))
@@ -30,6 +33,8 @@ class ActionModule(ControllerAction):
         for name in (*run["hosts"], *strays):
             outcome = outcomes[name]
             is_quiet = outcome.outcome in (UNCHANGED, SKIPPED) and not outcome.planned and not outcome.attempt
+            if outcome.outcome == COMMITTED and not (outcome.summary or outcome.explanation()):
+                continue  # The table says it all.
             if not is_quiet or (outcome.cause and (failures or outcome.outcome == UNCHANGED or name in strays)):
                 Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
         if run["report"]:
@@ -43,8 +48,10 @@ class ActionModule(ControllerAction):
         errors = {name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items()}
         for name in strays.keys() & errors.keys():
             errors.setdefault(first, f"{name}: {errors[name]}")
+        is_the_end = not self._task.args["more_follows"] or errors.keys() >= set(variables["ansible_play_batch"])
         return {
             "changed": False,
+            "table": _table.of_outcomes(outcomes) if is_the_end and outcomes and "audit" not in report else "",
             "kubeconfig_source": source if wants_kubeconfig else "",
             "failures": {name: error for name, error in errors.items() if name in run["hosts"]},
             "ansible_stats": {"data": {"cleanjoin": report}, "per_host": False, "aggregate": False},

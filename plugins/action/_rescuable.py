@@ -1,8 +1,9 @@
-"""Run a module as usual, except that losing the host is a failure that `rescue` sees."""
+"""Run a module as usual, but show its progress, and make losing the host a failure that `rescue` sees."""
 
 from __future__ import annotations
 
 from ..plugin_utils._action import Action, Result, Variables
+from ..plugin_utils._narration import narrated
 
 
 class ActionModule(Action):
@@ -10,5 +11,6 @@ class ActionModule(Action):
 
     def perform(self, variables: Variables) -> Result:
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
-        result: Result = self._execute_module(task_vars=variables, wrap_async=in_background)
+        with narrated(self._task, self._connection, variables["inventory_hostname"]):
+            result: Result = self._execute_module(task_vars=variables, wrap_async=in_background)
         return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import os
+import time
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -13,24 +14,16 @@ from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, 
 from ..module_utils._errors import Refusal
 from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
-from ..plugin_utils import _secrets, _settings
-from ..plugin_utils._action import Action, Result, Variables, users_file
+from ..plugin_utils import _secrets, _settings, _surveyed
+from ..plugin_utils._action import Result, Variables, users_file
 from ..plugin_utils._outcome import error_of
 from ..plugin_utils._settings import Settings
+from ..plugin_utils._steps import Call, StepAction
 
-# The attempt that a blank host would make, by operation and by whether it is a control plane.
-_KINDS = {
-    ("bootstrap", True): BOOTSTRAP,
-    ("join", True): CONTROL_PLANE,
-    ("bootstrap", False): WORKER,
-    ("join", False): WORKER,
-    (REPLACE, True): CONTROL_PLANE,
-    (REPLACE, False): WORKER,
-}
 _LOOKING_CLOSELY = (*DEPARTURES, "audit", "restore_quorum")
 
 
-class ActionModule(Action):
+class ActionModule(StepAction):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         self._wishes: dict[str, Any] = {}
         self._problem = ""
@@ -52,6 +45,10 @@ class ActionModule(Action):
     def _looks_closely(self) -> bool:
         return self._task.args["operation"] in _LOOKING_CLOSELY
 
+    @property
+    def _is_joining(self) -> bool:
+        return self._task.args["operation"] in _surveyed.JOINING
+
     def _reached_at(self) -> list[str]:
         """A loopback address is a tunnel's, and says nothing of the host."""
         name = str(self._play_context.remote_addr)
@@ -59,8 +56,9 @@ class ActionModule(Action):
         return [address for address in addresses if not ipaddress.ip_address(address).is_loopback]
 
     def perform(self, variables: Variables) -> Result:
-        kind = _KINDS.get((self._task.args.get("operation"), self._task.args.get("control_plane")))
-        options: dict[str, Any] = {}
+        kind, brief = self._kind(), self._task.args.get("brief", {})
+        given: dict[str, Any] = {"closely": self._looks_closely, "for_joiners": self._is_joining}
+        secrets = ""
         try:
             if kind or (self._looks_closely and "control_plane" in self._task.args):
                 _settings.require_known(variables)
@@ -69,22 +67,34 @@ class ActionModule(Action):
                     name: getattr(settings, name) for name in ("node_name", "address", "old_name", "step_timeout")
                 }
                 if kind:
-                    wishes, options = self._wishes_to_join(kind, settings, variables)
-                    self._wishes.update(wishes)
+                    wish, secrets = self._note_wishes(kind, settings, variables)
+                    given.update(wish=wish, examine=brief.get("examines", False), target=brief.get("target"))
         except Refusal as refusal:
             self._problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
-        options["closely"] = self._looks_closely
-        result: Result = self._execute_module(module_args=options, task_vars=variables)
+        sent = time.time()
+        [result] = self.take("look", "survey", [Call(given=given, secrets=secrets)], variables)
+        if "clock" in result:
+            began, ended = result["clock"]
+            result["clock"] = [ended - time.time(), began - sent]
         return result
 
-    def _wishes_to_join(
-        self, kind: str, settings: Settings, variables: Variables
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _kind(self) -> str:
+        """The attempt that the host would make, if it is blank."""
+        arguments = self._task.args
+        if "control_plane" not in arguments or not (self._is_joining or arguments["operation"] == REPLACE):
+            return ""
+        if not arguments["control_plane"]:
+            return WORKER
+        has_cluster = bool(arguments.get("brief", {}).get("target"))
+        return BOOTSTRAP if arguments["operation"] in ("bootstrap", "cluster") and not has_cluster else CONTROL_PLANE
+
+    def _note_wishes(self, kind: str, settings: Settings, variables: Variables) -> tuple[dict[str, str], str]:
+        """Returns those that the host itself is to check."""
         given = self.documents(settings, variables)
         documents = Documents(given)
         identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
         cluster = documents.get(config.CLUSTER)
-        wishes = {
+        self._wishes |= {
             **identity,
             "as_founder": _identity(settings, documents, config.INIT, with_address=True),
             "endpoint": cluster.get("controlPlaneEndpoint") or "",
@@ -94,7 +104,7 @@ class ActionModule(Action):
             "tasks_timeout": settings.tasks_timeout if settings.verify_tasks else 0,
         }
         # kubeadm validates the documents with credentials that will never be issued.
-        return wishes, {**identity, "kind": kind, "secrets": _secrets.draw(_secrets.token_id(), given).to_text()}
+        return {**identity, "kind": kind}, _secrets.draw(_secrets.token_id(), given).to_text()
 
     def _tasks_file(self, given: str, variables: Variables) -> str:
         """Parsed now, because a mistake in an included file ends the run with no `rescue`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Callable, TypeVar
 
+from . import _progress
 from ._errors import Failure, Pending
 
 T = TypeVar("T")
@@ -42,10 +43,17 @@ class Deadline:
 
 def wait_for(what: str, attempt: Callable[[], T], deadline: Deadline, interval: float = 0.25) -> T:
     """Call `attempt` until it stops raising Pending. It is called at least once."""
+    has_waited = False
     while True:
         try:
-            return attempt()
+            result = attempt()
         except Pending as pending:
             if not deadline.remaining:
                 raise Failure(f"Gave up after {deadline.elapsed:.0f} s waiting for {what}: {pending}") from pending
+            _progress.note(f"waiting for {what}: {pending}")
+        else:
+            if has_waited:
+                _progress.note("")
+            return result
+        has_waited = True
         deadline.pause(interval)

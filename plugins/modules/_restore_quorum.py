@@ -23,7 +23,7 @@ options:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._attempt.model import Result
-from ..module_utils._attempt.module import run_and_exit
+from ..module_utils._attempt.module import result_of
 from ..module_utils._errors import Failure
 from ..module_utils._quorum.restoration import Restoration
 
@@ -51,7 +51,8 @@ def main() -> None:
                 "msg": str(failure),
             }
 
-    run_and_exit(module, restore)
+    result = result_of(restore)
+    (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
 
 
 if __name__ == "__main__":

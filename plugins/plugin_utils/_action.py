@@ -36,10 +36,13 @@ class Action(ActionBase):
             with _link.watched(self._connection) if self._requires_connection else contextlib.nullcontext():
                 return self.perform(task_vars or {})
         except AnsibleConnectionFailure as error:
-            host = self._task.delegate_to or (task_vars or {}).get("inventory_hostname")
-            return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
+            return self.lost(error, task_vars or {})
         except Failure as failure:
             return {"failed": True, "msg": str(failure)}
+
+    def lost(self, error: AnsibleConnectionFailure, variables: Variables) -> Result:
+        host = self._task.delegate_to or variables.get("inventory_hostname")
+        return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
 
     def cleanup(self, force: bool = False) -> None:
         # Removing the remote temporary folder of a lost host would make it unreachable after all.

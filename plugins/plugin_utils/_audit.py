@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from . import _faults
+from . import _faults, _table
 from ._lineup import Item, Line, Lineup
 from ._surveyed import Host
 
@@ -34,9 +34,7 @@ def audit(lineup: Lineup) -> dict[str, Any]:
 
 def to_text(found: Mapping[str, Any]) -> str:
     table = [_HEADINGS, *(_cells(row, "-" if found["nodes_known"] else "?") for row in found["rows"])]
-    widths = [max(map(len, column)) for column in zip(*table)]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in table]
-    lines += ["", _resilience(found)]
+    lines = [*_table.lay_out(table), "", _resilience(found)]
     for fault in found["faults"]:
         lines += ["", f"{fault['subject']}: {fault['message']}", f"  {fault['command']}"]
     return "\n".join(lines)

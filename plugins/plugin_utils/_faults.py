@@ -10,7 +10,7 @@ from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._etcd.quorum import majority
 from ._lineup import Item, Line, Lineup
 from ._outcome import playbook_command, recover_command
-from ._surveyed import Host
+from ._surveyed import Host, member_in_words
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def of_line(line: Line, lineup: Lineup) -> list[Fault]:
 def _findings(line: Line, lineup: Lineup) -> Iterator[tuple[str, str]]:
     member, node, facts = line.member, line.node, line.host.facts if line.host else {}
     if member:
-        named = f"{member['id']} ({member['name'] or 'unnamed'}, {', '.join(member['peer_urls'])})"
+        named = member_in_words(member)
         if member["is_learner"] and not member["name"]:
             yield "unstarted_learner", f"The learner {named} has never started, and keeps every other learner out."
         elif member["is_learner"]:

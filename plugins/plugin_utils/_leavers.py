@@ -9,7 +9,7 @@ from ..module_utils._attempt.model import CLEANUP, REMOVE, REPLACE, Leaver
 from ..module_utils._errors import Refusal
 from ..module_utils._etcd.model import Member
 from ..module_utils._etcd.quorum import keeps_quorum
-from . import _obstacles
+from . import _obstacles, _preflight
 from ._lineup import Item, Line, Lineup
 from ._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from ._surveyed import Host
@@ -68,7 +68,7 @@ def skipped(cause: str) -> Outcome:
 
 def against_any_departure(lineup: Lineup) -> str:
     if lineup.has_external_etcd:
-        return _obstacles.EXTERNAL_ETCD
+        return _preflight.EXTERNAL_ETCD
     if lineup.etcd and not lineup.etcd["has_quorum"]:
         silent = ", ".join(it["name"] or it["id"] for it in lineup.members if not (it["reachable"] or it["is_learner"]))
         return (

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from ansible import constants
 
@@ -24,8 +24,7 @@ _SHARED_ONLY = (b"-o", b"ControlMaster=no", b"-o", b"ProxyCommand=false")
 @contextmanager
 def watched(connection: Any) -> Iterator[None]:
     """Within this, silence ends the connection. A user who has set ServerAliveInterval has their own idea of it."""
-    is_openssh = connection.transport == "ssh" and hasattr(connection, "_build_command")  # Mitogen says "ssh" too.
-    if not is_openssh or "serveraliveinterval" in _arguments(connection).lower():
+    if not _is_openssh(connection) or "serveraliveinterval" in _arguments(connection).lower():
         yield
         return
     usual = connection.get_option("ssh_common_args")
@@ -37,6 +36,25 @@ def watched(connection: Any) -> Iterator[None]:
     finally:
         done.set()
         connection.set_option("ssh_common_args", usual)
+
+
+def reader(connection: Any, path: str) -> Callable[[], str]:
+    """Reads a file on the host beside a running module. It gets nothing where there is no connection to share."""
+    ssh, host = _command(connection) if _is_openssh(connection) else ([], b"")
+
+    def read() -> str:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            if connection.transport == "local":
+                return Path(path).read_text(errors="replace")
+            if ssh:
+                argv = [*ssh, host, b"cat", os.fsencode(path)]
+                done = subprocess.run(
+                    argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_INTERVAL, check=False
+                )
+                return done.stdout.decode(errors="replace")
+        return ""
+
+    return read
 
 
 def note_loss(joiner: str, message: str) -> None:
@@ -52,6 +70,10 @@ def loss_since(joiner: str, moment: float) -> str:
 def _mark(joiner: str) -> Path:
     """In the folder that Ansible makes for each run, and deletes after it."""
     return Path(constants.DEFAULT_LOCAL_TMP, f"cleanjoin-lost-{hashlib.sha256(joiner.encode()).hexdigest()}")
+
+
+def _is_openssh(connection: Any) -> bool:
+    return connection.transport == "ssh" and hasattr(connection, "_build_command")  # Mitogen says "ssh" too.
 
 
 def _arguments(connection: Any) -> str:

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Sequence
 
-from ..module_utils._attempt.model import CLEANUP, REPLACE
-from ..module_utils._kubeadm import config
-from . import _settings
+from ..module_utils._attempt.model import CLEANUP
+from . import _preflight
 from ._outcome import playbook_command, recover_command
 from ._surveyed import Cluster, Host
-
-EXTERNAL_ETCD = "The cluster's etcd is external. Only stacked etcd is supported."
 
 
 def against_founding(host: Host, hosts: Sequence[Host]) -> str:
@@ -36,52 +31,26 @@ def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
     return ""
 
 
-def against_attempt(host: Host, hosts: Sequence[Host]) -> str:
-    """What keeps a host from any attempt, whatever the cluster."""
+def against_attempt(host: Host, hosts: Sequence[Host], cluster: Cluster | None = None) -> str:
+    """All that keeps a host from an attempt, a line for each."""
     if host.problem:
         return host.problem
     if host.facts["unfinished"]:
         attempt = host.facts["unfinished"]["attempt"]["id"]
         return f"Attempt {attempt} is not finished on it. To finish it, run: {recover_command(host.name)}"
-    if host.facts["traces"]:
-        return f"It has leftovers of a cluster: {', '.join(host.facts['traces'])}."
-    if not host.selected:
-        return ""
-    if host.address and host.address not in host.facts["addresses"]:
-        return f"{host.address} is not an address of this host, which has {', '.join(host.facts['addresses'])}."
-    if host.facts["problems"]:
-        return " ".join(host.facts["problems"])
-    try:
-        _settings.node_name(host.node_name)
-    except ValueError as error:
-        return f"A Node's name {error}. Set cleanjoin_node_name."
-    twins = [
-        it.name for it in hosts if it.selected and it.is_blank and it is not host and it.node_name == host.node_name
-    ]
+    found = [_about_leftovers(host)] if host.facts["traces"] else []
+    if host.selected:
+        found += _preflight.problems(host, hosts)
+        # A join that got as far as a kubelet.conf explains what is in the host's place.
+        found += _preflight.problems_in(cluster, host, hosts) if cluster and not host.facts["authorities"] else []
+    return "\n".join(found)
+
+
+def _about_leftovers(host: Host) -> str:
     return (
-        f"{', '.join(twins)} would have the same Node name, {host.node_name}. Set cleanjoin_node_name." if twins else ""
+        f"It has no Node, but has leftovers of an earlier join: {', '.join(host.facts['traces'])}."
+        f" To undo that, run: {playbook_command(CLEANUP, cleanjoin_hosts=host.name)}"
     )
-
-
-def against_vacancy(host: Host, cluster: Cluster) -> str:
-    """What in the cluster keeps a blank host out. It is not ours, so it is named and never removed."""
-    configuration = cluster["configuration"]
-    if config.lookup(configuration, "etcd", "external") or not cluster["members"]:
-        return EXTERNAL_ETCD
-    if host.is_control_plane and not configuration.get("controlPlaneEndpoint"):
-        return "The cluster has no controlPlaneEndpoint, so kubeadm cannot give it another control plane."
-    found = [
-        f"etcd member {member['id']} ({member['name'] or 'unnamed'}, {', '.join(member['peer_urls'])}) has the"
-        " host's address or name."
-        for member in cluster["members"]
-        if _is_at(member, host) or member["name"] == host.node_name
-    ]
-    if any(node["name"] == host.node_name for node in cluster["nodes"]):
-        found.append(f"The cluster already has a Node {host.node_name}.")
-    advice = (
-        f"If the host takes the place of an earlier one, run: {playbook_command(REPLACE, cleanjoin_hosts=host.name)}"
-    )
-    return " ".join([*found, advice]) if found else ""
 
 
 def against_membership(host: Host, hosts: Sequence[Host], cluster: Cluster) -> str:
@@ -91,13 +60,10 @@ def against_membership(host: Host, hosts: Sequence[Host], cluster: Cluster) -> s
     if theirs and not ours.intersection(theirs):
         return "It belongs to another cluster: its kubelet.conf trusts another CA."
     if not theirs or not has_node(host, cluster):
-        return (
-            f"It has no Node, but has leftovers of an earlier join: {', '.join(host.facts['traces'])}."
-            f" To undo that, run: {playbook_command(CLEANUP, cleanjoin_hosts=host.name)}"
-        )
+        return against_attempt(host, hosts, cluster)
     if host.is_control_plane and not host.facts["runs_api_server"]:
         return "It has joined as a worker, and the inventory makes it a control plane."
-    is_voter = any(_is_at(member, host) and not member["is_learner"] for member in cluster["members"])
+    is_voter = any(_preflight.is_at(member, host) and not member["is_learner"] for member in cluster["members"])
     if host.is_control_plane and cluster["members"] and not is_voter:
         return "It is half joined: it has a Node, but is no voting member of etcd."
     return ""
@@ -138,7 +104,3 @@ def has_node(host: Host, cluster: Cluster) -> bool:
         if is_here and node["machine_id"] == host.facts["machine_id"]:
             return True
     return False
-
-
-def _is_at(member: Mapping[str, Any], host: Host) -> bool:
-    return any(urlsplit(url).hostname in host.facts["addresses"] for url in member["peer_urls"])

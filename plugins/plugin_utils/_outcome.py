@@ -36,6 +36,7 @@ class Outcome:
     left: list[str] = field(default_factory=list)
     never_undone: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # of its preflight
     logs: str = ""
     summary: str = ""  # what the outcome means, where the playbook is not about joining
 

@@ -44,7 +44,7 @@ def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
     decisions = {host.name: Decision(outcome=SKIPPED, cause=f"{founder.name} founds the cluster.") for host in selected}
     if obstacles:
         # Nothing is founded while a host may already have a cluster, or could not join the new one.
-        summary = " ".join(f"{name}: {why}" for name, why in obstacles.items())
+        summary = "\n".join(f"{name}: {why}" for name, why in obstacles.items())
         decisions.update({name: _refuse(why) for name, why in obstacles.items() if name in decisions})
         decisions[founder.name] = _refuse(obstacles.get(founder.name) or f"No cluster is founded. {summary}")
     else:
@@ -98,7 +98,7 @@ def _decide_join(host: Host, hosts: Sequence[Host], cluster: Cluster | None) -> 
     if cluster and host.facts and not host.problem and host.facts["traces"] and not host.facts["unfinished"]:
         why = _obstacles.against_membership(host, hosts, cluster)
         return _refuse(why) if why else Decision(outcome=UNCHANGED)
-    why = _obstacles.against_attempt(host, hosts) or (_obstacles.against_vacancy(host, cluster) if cluster else "")
+    why = _obstacles.against_attempt(host, hosts, cluster)
     return _refuse(why) if why else Decision(kind=CONTROL_PLANE if host.is_control_plane else WORKER)
 
 

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import yaml
 
+from ..module_utils._attempt.model import Target
+
 Cluster = Mapping[str, Any]
+Result = Mapping[str, Any]
+
+JOINING = ("bootstrap", "join", "cluster")  # the operations that begin with a preflight
 
 _NO_LISTING: Mapping[str, Any] = {"attempts": [], "unreadable": {}, "fresh": False}
 
@@ -24,6 +32,9 @@ class Host:
     has_unreadable_journal: bool = False
     is_lost: bool = False  # It cannot be reached, as opposed to having refused.
     reached_at: Sequence[str] = ()  # the addresses at which it was tried in vain
+    clock: Sequence[float] = ()  # the least and the most by which it is ahead of the controller's
+    blocked: Sequence[Mapping[str, Any]] = ()  # the calls to its listener that have failed
+    was_listening: bool = False  # throughout those calls
 
     @property
     def node_name(self) -> str:
@@ -46,23 +57,53 @@ class Host:
         return bool(self.facts) and self.facts["runs_api_server"] and not self.facts["unfinished"]
 
 
-def hosts(
-    run: Mapping[str, Any], other_surveys: Sequence[Mapping[str, Any]], hostvars: Mapping[str, Any]
-) -> list[Host]:
+def control_planes(run: Mapping[str, Any], other_surveys: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
+    """As the first survey found them."""
+    surveys = {result["item"]: result for result in other_surveys}
+    return [_host(it, surveys.get(it) or hostvars[it]["__cleanjoin_survey"], run) for it in run["control_planes"]]
+
+
+def hosts(run: Mapping[str, Any], other_surveys: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
     """The inventory's control planes, the run's hosts, and the workers that were only looked at."""
     surveys = {result["item"]: result for result in other_surveys}
     in_play = [*run["hosts"], *run["bystanders"]]
-    surveys.update({name: hostvars[name]["__cleanjoin_survey"] for name in in_play})
+    for name in in_play:
+        variables = hostvars[name]
+        second = variables["__cleanjoin_second_survey"]
+        surveys[name] = variables["__cleanjoin_survey"] if second.get("skipped") else second
     return [_host(name, surveys[name], run) for name in dict.fromkeys([*run["control_planes"], *in_play])]
 
 
-def _host(name: str, survey: Mapping[str, Any], run: Mapping[str, Any]) -> Host:
+def with_calls(hosts: Sequence[Host], dialed: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
+    """Adds which of the control planes' calls to their listeners have failed."""
+    blocked = defaultdict(list)
+    for result in dialed:
+        for call in result.get("blocked", ()):
+            blocked[call["host"]].append({**call, "caller": result["item"]})
+
+    def was_listening(name: str) -> bool:
+        return name in blocked and bool(hostvars[name]["__cleanjoin_hung_up"].get("was_listening"))
+
+    return [replace(it, blocked=blocked.get(it.name, ()), was_listening=was_listening(it.name)) for it in hosts]
+
+
+def _host(name: str, survey: Result, run: Mapping[str, Any]) -> Host:
     facts = dict(survey["facts"])
-    if "cluster" in facts:
-        facts["cluster"] = {**facts["cluster"], "configuration": yaml.safe_load(facts["cluster"]["configuration"])}
-    roles = name in run["control_planes"], name in run["hosts"]
-    troubles = survey["problem"], survey.get("unreadable", False), survey.get("is_lost", False)
-    return Host(name, *roles, facts, survey.get("wishes", {}), *troubles, list(survey.get("reached_at", ())))
+    if cluster := facts.get("cluster"):
+        unpacked = {"configuration": yaml.safe_load(cluster["configuration"]), "nodes": json.loads(cluster["nodes"])}
+        facts["cluster"] = {**cluster, **unpacked}
+    return Host(
+        name,
+        is_control_plane=name in run["control_planes"],
+        selected=name in run["hosts"],
+        facts=facts,
+        wishes=survey.get("wishes", {}),
+        problem=survey["problem"],
+        has_unreadable_journal=survey.get("unreadable", False),
+        is_lost=survey.get("is_lost", False),
+        reached_at=list(survey.get("reached_at", ())),
+        clock=list(survey.get("clock", ())),
+    )
 
 
 def listing_of(hosts: Sequence[Host]) -> Mapping[str, Any]:
@@ -80,3 +121,38 @@ def helpers(hosts: Sequence[Host]) -> dict[str, list[str]]:
 
 def cluster_of(hosts: Sequence[Host]) -> Cluster | None:
     return next((host.facts["cluster"] for host in hosts if host.is_control_plane and "cluster" in host.facts), None)
+
+
+def etcd_of(hosts: Sequence[Host]) -> Mapping[str, Any]:
+    """Its members' health and its alarms, as a working control plane sees them. Empty if none could."""
+    return next((host.facts["etcd"] for host in hosts if "cluster" in host.facts and "etcd" in host.facts), {})
+
+
+def target(hosts: Sequence[Host]) -> dict[str, Any] | None:
+    facts = next((host.facts for host in hosts if host.is_control_plane and "cluster" in host.facts), None)
+    if not facts:
+        return None
+    cluster = facts["cluster"]
+    voters = [member for member in cluster["members"] if not member["is_learner"]]
+    unwell = {member["id"] for member in etcd_of(hosts).get("members", ()) if not member["healthy"]}
+    working = [voter for voter in voters if voter["id"] not in unwell] or voters
+    found = Target(
+        server=str(cluster["server"]),
+        own_server=str(cluster["own_server"]),
+        authority_data=str(cluster["authority_data"]),
+        configuration=cluster["configuration"],
+        member_addresses=[urlsplit(voter["peer_urls"][0]).hostname or "" for voter in voters],
+        peer_urls=[str(voter["peer_urls"][0]) for voter in working],
+        client_urls=[str(url) for voter in working for url in _from_afar(voter["client_urls"])[:1]],
+        database_size=int(facts.get("database_size", 0)),
+        named_files=json.loads(json.dumps(facts.get("named_files", {}))),
+    )
+    return asdict(found)
+
+
+def member_in_words(member: Mapping[str, Any]) -> str:
+    return f"{member['id']} ({member['name'] or 'unnamed'}, {', '.join(member['peer_urls'])})"
+
+
+def _from_afar(urls: Sequence[str]) -> list[str]:
+    return [url for url in urls if urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")]

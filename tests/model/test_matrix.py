@@ -4,7 +4,17 @@ import pytest
 
 from tests.model import faults
 from tests.model.world.world import World
-from tests.support.matrix import FAULTS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST, STEPS, as_table
+from tests.support.matrix import (
+    AROUND_VERIFY,
+    FAULTS,
+    HELPER_LOST,
+    KILLED,
+    LAB_CELLS,
+    POWER_CUT,
+    REPLY_LOST,
+    STEPS,
+    as_table,
+)
 from tests.support.programs import CHECKOUT
 
 KINDS = ("bootstrap", "control_plane", "worker")
@@ -27,7 +37,7 @@ def meet(world, kind, step, fault):
     """Returns the run that has met the fault or, if that was killed, the `recover` that follows it."""
     machine = world.blank[-1 if kind == "worker" else 0]
     playbook = "bootstrap" if kind == "bootstrap" else "join"
-    special = {"await_node": faults.passes, "verify": faults.passes, "revive": faults.stops_etcd}
+    special = {**dict.fromkeys(AROUND_VERIFY, faults.passes), "revive": faults.stops_etcd}
     verify = {**special, "abandon": faults.takes_over}.get(step, faults.fails if step in STEPS["revert"] else None)
     run = world.start(playbook, machine, None if step == "finish_commit" else verify)
     if step == "finish_commit":

@@ -40,9 +40,9 @@ def test_a_failed_init_leaves_the_host_as_it_was_and_the_retry_works(controller,
     before = observe.host_state(founder)
     authority = founder.run("cat", "/etc/kubernetes/pki/ca.crt").stdout
 
-    run = controller.play("bootstrap", cleanjoin_step_timeout=15).expect(cp1="reverted")
+    run = controller.play("bootstrap").expect(cp1="reverted")
 
-    assert "`kubeadm init` was stopped" in run.errors()[-1]
+    assert "kube-apiserver keeps crashing" in run.errors()[-1]
     assert observe.host_state(founder) == before
     # The Pods did run, and their logs were saved before they went.
     saved = founder.run("ls", f"{run.report['cp1']['logs']}/pods").stdout

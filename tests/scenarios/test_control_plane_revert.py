@@ -5,12 +5,9 @@ import pytest
 from tests.scenarios.rig import bare, observe
 from tests.scenarios.rig.writer import writing_to
 
-# Long enough for every step that is not broken, and the wait for the one that is.
-IMPATIENT = {"cleanjoin_step_timeout": 25}
-
 
 class BeforeTheAdd:
-    task, error = "Write the host's certificates", "scheduler.conf"
+    task, error = "Write the host's certificates, and start the kubelet", "scheduler.conf"
 
     def arm(self, controller, host):
         host.write("/etc/kubernetes/scheduler.conf", "not: [a kubeconfig", 0o640)
@@ -21,18 +18,22 @@ class BeforeTheAdd:
 
 
 class EtcdNeverStarts:
-    task, error, image = "Promote the learner once it has caught up", "learner", "etcd"
+    task, error, image = "Start etcd, and let it catch up", "etcd keeps crashing", "etcd"
 
     def arm(self, controller, host):
         host.break_image(self.image)
-        return IMPATIENT
+        return {}
 
     def mend(self, host):
         host.mend_image(self.image)
 
 
 class AfterPromotion(EtcdNeverStarts):
-    task, error, image = "Start the API server, and register the Node", "kube-apiserver", "kube-apiserver"
+    task, error, image = (
+        "Start the API server, and register the Node",
+        "kube-apiserver keeps crashing",
+        "kube-apiserver",
+    )
 
 
 class InVerifyTasks:

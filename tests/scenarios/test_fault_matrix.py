@@ -6,7 +6,7 @@ import pytest
 
 from tests.scenarios.rig import bare, observe, tripwire
 from tests.scenarios.rig.writer import writing_to
-from tests.support.matrix import FAILS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST
+from tests.support.matrix import AROUND_VERIFY, FAILS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST
 
 CHECK = {"ansible.builtin.command": "true"}
 FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
@@ -43,7 +43,7 @@ class Trial:
         moment[cell.step] = fault
 
         # What it takes to reach the step.
-        verify = [CHECK] if cell.step in ("await_node", "verify") else []
+        verify = [CHECK] if cell.step in AROUND_VERIFY else []
         if cell.step == "finish_commit":
             wire.after["commit"] = lambda _: tripwire.DROP
         elif cell.step.startswith("watch"):

@@ -42,7 +42,7 @@ def test_a_bootstrap_is_refused(lab, controller):
         assert named in run.errors()[-1]
 
     run = controller.play("cluster").expect(cp1="refused", cp2="refused")
-    assert run.report["cp2"]["cause"] == "kubectl is not installed."
+    assert run.report["cp2"]["cause"] == "kubectl is not installed. Install it, in root's PATH."
     assert untouched(hosts) == before
 
     hosts[1].off()

@@ -57,8 +57,8 @@ def test_a_dead_voter_is_named_to_a_joiner_which_replaces_it_with_another_name_a
     bare.blank_hosts(lab, 4)
     controller.inventory("cp1", "cp2", "cp4")
 
-    run = controller.play("join", "-lcp4", cleanjoin_step_timeout=10).expect(cp4="reverted")
-    assert f"n3 ({old_id}" in run.report["cp4"]["cause"]
+    run = controller.play("join", "-lcp4").expect(cp4="refused")
+    assert f"{old_id} (n3" in run.report["cp4"]["cause"]
     assert "cleanjoin.k8s.replace" in run.report["cp4"]["cause"]
 
     controller.variables.update(cleanjoin_hosts="cp4", cleanjoin_old_name="n3")

@@ -62,9 +62,9 @@ def test_a_default_route_that_the_members_cannot_reach_costs_nothing(controller,
 
     with writing_to(first) as failed_writes:
         controller.inventory("cp1", "cp2", cp2={"cleanjoin_address": "10.99.0.2"})
-        run = controller.play("join", cleanjoin_step_timeout=20).expect(cp1="unchanged", cp2="reverted")
+        run = controller.play("join").expect(cp1="unchanged", cp2="refused")
 
-    assert "10.99.0.2" in run.report["cp2"]["cause"]
+    assert "cp1 (no answer) cannot reach 10.99.0.2 on any port" in run.report["cp2"]["cause"]
     assert failed_writes == []
     assert observe.cluster_state(first) == before
 
@@ -101,8 +101,10 @@ def test_a_broken_kubelet_leaves_no_nameless_learner_to_block_the_next_host(lab,
     before = observe.members(first)
 
     with writing_to(first):
-        run = controller.play("join", cleanjoin_hosts="cp4", cleanjoin_step_timeout=20).expect(cp4="reverted")
+        run = controller.play("join", cleanjoin_hosts="cp4").expect(cp4="reverted")
 
+        assert "The kubelet keeps crashing" in run.report["cp4"]["cause"]
+        assert "unknown flag: --no-such-flag" in run.report["cp4"]["cause"]
         assert "removed the etcd member" in run.report["cp4"]["undone"]
         assert observe.members(first) == before
 

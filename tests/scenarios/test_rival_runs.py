@@ -40,7 +40,7 @@ def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, f
 
     for name, run in runs.items():
         run.expect(**{name: "committed"})
-    assert "cp3: waiting for cp2 (attempt" in runs["cp3"].output or "cp2: waiting for cp3 (" in runs["cp2"].output
+    assert "it is held by cp2 (attempt" in runs["cp3"].output or "it is held by cp3 (attempt" in runs["cp2"].output
     assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1", "n2", "n3"]
     assert observe.cluster_state(first)["our keys"] == []
 

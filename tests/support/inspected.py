@@ -60,7 +60,7 @@ class Scene:
     def reimage(self, name, **facts):
         self.power_off(name)
         closely = dict.fromkeys(("has_files", "has_etcd_manifest", "kubelet_runs", "kubeadm_runs", "etcd_data"))
-        self.hosts[name] = surveyed.blank(name, wishes={}, **{**closely, "machine_id": "new", **facts})
+        self.hosts[name] = surveyed.blank(name, wishes={}, **{**closely, "machine_id": f"new-{name}", **facts})
 
     def lineup(self, *selected):
         voters = [member for member in self.members.values() if not member["is_learner"]]

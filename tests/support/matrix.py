@@ -11,7 +11,8 @@ FAILS, REPLY_LOST, KILLED, POWER_CUT, HELPER_LOST = FAULTS = (
 )
 
 _CLAIM = ("begin", "probe", "claim")
-_COMMIT = ("await_node", "verify", "seal", "commit", "close", "close_record")
+AROUND_VERIFY = ("await_node", "verify", "seal")  # In a join, these are steps only where there are verify tasks.
+_COMMIT = (*AROUND_VERIFY, "commit", "close", "close_record")
 _ETCD = ("write_certificates", "add", "start_etcd", "promote", "start_control_plane")
 STEPS = {
     "bootstrap": ("begin", "require_no_rival", "found", "verify", "seal", "close"),

@@ -10,6 +10,7 @@ def member(number, **changes):
         "id": f"a{number}",
         "name": f"n{number}",
         "peer_urls": [f"https://10.0.0.{number}:2380"],
+        "client_urls": [f"https://10.0.0.{number}:2379"],
         "is_learner": False,
     } | changes
 

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
 
 from .._errors import Refusal
 from .._etcd.urls import url_for
-from .._host import disk, kubelet, network, programs, runtime
+from .._host import disk, kubelet, listener, network, programs, runtime
 from .._host.snapshot import Snapshot
 from .._kubeadm import config, endpoint, layout
-from .._kubeadm.config import Document, Documents, Registration
+from .._kubeadm.config import Documents, Registration
 from .._kubeadm.phases import Phases
 from . import journal as journals
 from .journal import Journal, Places
-from .model import BOOTSTRAP, CONTROL_PLANE, TAINT, WORKER, Attempt, Result, Secrets
-
-
-@dataclass(frozen=True)
-class Target:
-    """The cluster to join, as one of its control planes described it."""
-
-    server: str
-    authority_data: str
-    configuration: Document
-    member_addresses: list[str]
-    own_server: str  # that control plane's
+from .model import BOOTSTRAP, CONTROL_PLANE, TAINT, WORKER, Attempt, Result, Secrets, Target
 
 
 def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | None) -> Result:
@@ -37,6 +25,7 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
     journals.require_none_unfinished()
     if folders.traces():
         raise Refusal(f"The host is not blank: it has {', '.join(folders.traces())}.")
+    listener.end_all()  # Another run's preflight must not hold our ports.
     host = _registration(attempt, address, target)
     peer_url = url_for(host.advertise_address, layout.PEER_PORT) if attempt.kind == CONTROL_PLANE else ""
 
@@ -58,18 +47,11 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
     if target:
         certificate_key = secrets.certificate_key if attempt.kind == CONTROL_PLANE else ""
         join = documents.for_join(host, str(phases.discovery_path), certificate_key)
-        phases.prepare_join(
-            join, config.discovery(_server(attempt, target), target.authority_data, secrets.token), cluster
-        )
+        server = endpoint.to_join_through(target.server, target.own_server, control_plane=attempt.kind != WORKER)
+        phases.prepare_join(join, config.discovery(server, target.authority_data, secrets.token), cluster)
     else:
         phases.prepare_init(documents.for_init(host, secrets.token, attempt.token_description))
     return {"changed": True, "peer_url": peer_url}
-
-
-def _server(attempt: Attempt, target: Target) -> str:
-    """The endpoint's own host cannot join through the endpoint."""
-    is_stranded = attempt.kind == CONTROL_PLANE and endpoint.awaits_this_host(target.server.partition("//")[2])
-    return target.own_server if is_stranded else target.server
 
 
 def _registration(attempt: Attempt, address: str, target: Target | None) -> Registration:

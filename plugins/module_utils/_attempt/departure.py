@@ -148,7 +148,7 @@ class Departure(Helper):
         others = [it["attempt"]["id"] for it in records["attempts"] if it["attempt"]["id"] != self._attempt.id]
         if others:
             raise Refusal(f"Attempt {others[0]} has begun since the plan was made.")
-        for each in map(node.summary, self._api.list(node_cleanup.NODES)):
+        for each in map(node.summary, self._api.each(node_cleanup.NODES)):
             if node.accounts_for(each, member.as_result()):
                 raise Refusal(f"Node {each['name']} accounts for etcd member {member}.")
 

@@ -17,9 +17,9 @@ from .._kube import local as kube
 from .._kube import node_cleanup
 from .._kubeadm import config, phases
 from .._waiting import Deadline, wait_for
-from . import credentials, journal, liveness, node, survey
+from . import credentials, journal, liveness, node
 from .credentials import Upload
-from .model import CONTROL_PLANE, Announce, Attempt, Result, Secrets
+from .model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Attempt, Result, Secrets
 from .record import Aborted, Ledger, Record
 
 T = TypeVar("T")
@@ -28,10 +28,9 @@ _ELECTION_PATIENCE = 10
 
 
 class Helper:
-    def __init__(self, attempt: Attempt, step: str, announce: Announce) -> None:
+    def __init__(self, attempt: Attempt, step: str) -> None:
         self._attempt = attempt
         self._step = step
-        self._announce = announce
         self._api = kube.connect_local()
         self._etcd = etcd.connect_local()
         self._ledger = Ledger(Store(self._etcd), attempt)
@@ -42,7 +41,7 @@ class Helper:
         wait_for("etcd's quorum", self._etcd.members, Deadline(_ELECTION_PATIENCE))
         # An API server that has been without quorum takes its time.
         deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)
-        if wait_for("the API server", lambda: survey.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
+        if wait_for("the API server", lambda: kube.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
             raise Refusal("It belongs to another cluster.")
         return {"changed": False, "usable": True}
 
@@ -95,7 +94,7 @@ class Helper:
         return {"changed": True}
 
     def watch(self) -> Result:
-        return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse), self._announce)
+        return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse))
 
     def abort(self, peer_url: str, unless_live: bool, host_unseen: bool, host_has_moved: bool) -> Result:
         """Decide against the attempt, unless it has committed, and say what there is to undo."""
@@ -162,7 +161,6 @@ class Helper:
             if not held:
                 return
             holder, its_step = held
-            self._announce(f"waiting for {holder}, which is changing the cluster's membership")
             if its_step and held not in seen:
                 seen.add(held)
                 deadline.note_progress()
@@ -184,10 +182,7 @@ class Helper:
         voters = [member for member in self._etcd.members() if not member.is_learner]
         found = health.survey(self._etcd, voters)
         if not quorum.may_grow(len(voters), len(found.healthy)):
-            raise Pending(
-                f"{found.describe_problems()}. Start it or, if it is gone for good, first take it out with"
-                " cleanjoin.k8s.remove or cleanjoin.k8s.replace."
-            )
+            raise Pending(f"{found.describe_problems()}. {ABOUT_A_DEAD_VOTER}")
 
     def _require_vacancy(self, peer_url: str) -> None:
         if node.named(self._api, self._attempt):
@@ -199,7 +194,7 @@ class Helper:
     def _upload_certificates(self, configuration: config.Document, certificate_key: str) -> None:
         server = kube.local_server()
         kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{server}", Path(kube.ADMIN_CONF).read_text())
-        documents = config.for_upload(configuration, certificate_key, urlsplit(server).hostname or "")
+        documents = config.for_cluster(configuration, urlsplit(server).hostname or "", certificate_key)
         phases.upload_certificates(documents, kubeconfig, self._attempt.step_timeout)
 
     def _revoke(self, certificates: dict[str, Any]) -> None:

@@ -1,4 +1,7 @@
-"""Run one step on the attempt's own host: on the right machine, alone, and from the journal."""
+"""Run one step on the attempt's own host: on the right machine, alone, and from the journal.
+
+Ansible compiles whatever a module imports anew in every task, so each step imports only its own.
+"""
 
 from __future__ import annotations
 
@@ -6,56 +9,42 @@ from typing import Any, Callable
 
 from .._errors import Failure, Refusal
 from .._host import identity
-from . import advance, begin, fence, liveness, retreat, revival, rivals, takeover
 from .journal import ABSENT, Journal, host_lock
-from .model import Announce, Attempt, Result
-
-_ON_JOURNAL: dict[str, Callable[..., Result]] = {
-    step.__name__: step
-    for step in (
-        advance.found,
-        advance.join_worker,
-        advance.write_certificates,
-        advance.start_etcd,
-        advance.start_control_plane,
-        advance.seal,
-        advance.close,
-        advance.abandon,
-        fence.fence,
-        revival.revive,
-        retreat.withdraw,
-        retreat.stop,
-        retreat.restore,
-    )
-}
-HOST_STEPS = ["begin", "take_over", "require_no_rival", "watch", *_ON_JOURNAL]
+from .model import Attempt, Result, Target
 
 # A step that is told to stop does so within one call to the runtime or to systemd.
 _LOCK_PATIENCE = 150
 
 
-def run_on_host(step: str, attempt: Attempt, given: dict[str, Any], announce: Announce) -> Result:
+def run_on_host(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
     if step == "require_no_rival":  # It only looks, and at the other control planes.
-        return rivals.require_none(attempt, announce)
+        from . import rivals
+
+        return rivals.require_none(attempt)
     if identity.machine_id() != attempt.machine_id:
         raise Refusal(f"The connection to {attempt.host} leads to another machine than the attempt's.")
-    if step == "watch":
-        return liveness.watch_journal(attempt, announce)
-    if step == "fence":
+    if step in ("watch", "fence"):
+        from . import fence, liveness
+
+        if step == "watch":
+            return liveness.watch_journal(attempt)
         unless_live, lease_unknown = given.pop("unless_live"), given.pop("lease_unknown")
         if unless_live and (liveness.seems_live(attempt) or (lease_unknown and liveness.may_be_waiting(attempt))):
             return {"changed": False, "live": True}
         fence.stop_running_step(attempt.id)
     with host_lock(_LOCK_PATIENCE):
-        if step == "begin":
-            target = given["target"] and begin.Target(**given["target"])
-            return begin.begin(attempt, given["secrets"], given["address"], target)
-        if step == "take_over":
-            return takeover.take_over(attempt, given["leaver"])
-        return _run_on_journal(step, attempt, given)
+        return {"attempt_id": attempt.id, "reached": step, **_run_alone(step, attempt, given)}
 
 
-def _run_on_journal(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
+def _run_alone(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
+    if step == "begin":
+        from . import begin
+
+        return begin.begin(attempt, given["secrets"], given["address"], given["target"] and Target(**given["target"]))
+    if step == "take_over":
+        from . import takeover
+
+        return takeover.take_over(attempt, given["leaver"])
     journal = Journal.load(attempt.id)
     if not journal:
         if step == "fence":
@@ -64,4 +53,18 @@ def _run_on_journal(step: str, attempt: Attempt, given: dict[str, Any]) -> Resul
     if journal.finished and step not in ("fence", "close"):
         # The host may have joined anew since, and this journal's snapshot would undo that.
         raise Refusal(f"Attempt {attempt.id} is already {journal.state}.")
-    return _ON_JOURNAL[step](journal, **given)
+    return _on_journal(step)(journal, **given)
+
+
+def _on_journal(step: str) -> Callable[..., Result]:
+    steps: Any
+    if step == "fence":
+        from . import fence as steps
+    elif step == "revive":
+        from . import revival as steps
+    elif step in ("withdraw", "stop", "restore"):
+        from . import retreat as steps
+    else:
+        from . import advance as steps
+    function: Callable[..., Result] = getattr(steps, step)
+    return function

@@ -17,13 +17,13 @@ from .._kube import local as kube
 from .._kube.liveness import Pulse
 from .._kube.node_cleanup import LEASES
 from .._kubeadm import endpoint, installed, layout
+from .._preflight.examination import Examination
 from .._waiting import Deadline
-from . import liveness, survey
-from .model import Attempt, Result
+from . import liveness
+from .model import Attempt, Wish
 
 
-def inspect(wish: survey.Wish | None) -> Result:
-    facts: dict[str, Any] = survey.survey(wish)["facts"]
+def add_to(facts: dict[str, Any], wish: Wish | None) -> None:
     owner = data.owner_of(installed.etcd_data())
     facts.update(
         authorities=installed.authorities(),
@@ -35,8 +35,8 @@ def inspect(wish: survey.Wish | None) -> Result:
         etcd_data=owner and asdict(owner),
         in_etcd_folder=sorted(str(it) for it in Path(installed.etcd_data()).glob("*") if it.name != "lost+found"),
     )
-    if wish and facts["traces"]:
-        facts["problems"] = survey.problems_of_documents(wish)
+    if wish and (facts["traces"] or not facts["unfinished"]):
+        facts["problems"] = Examination(wish, None).of_a_successor(is_blank=not facts["traces"])
     if facts["unfinished"]:
         facts["unfinished"]["seems_live"] = liveness.seems_live(Attempt(**facts["unfinished"]["attempt"]))
     if facts["has_etcd_manifest"]:
@@ -52,7 +52,6 @@ def inspect(wish: survey.Wish | None) -> Result:
         except Failure as failure:
             del facts["cluster"]
             facts["cluster_problem"] = str(failure)
-    return {"changed": False, "facts": facts}
 
 
 def _overview_by_peer_port(owner: data.Owner) -> dict[str, object]:
@@ -65,11 +64,11 @@ def _overview_by_peer_port(owner: data.Owner) -> dict[str, object]:
 
 
 def _add_signs_of_life(cluster: dict[str, Any]) -> None:
-    leases = {lease["metadata"]["name"]: lease for lease in kube.connect_local().list(LEASES)}
+    pulses = {lease["metadata"]["name"]: Pulse.of({}, lease) for lease in kube.connect_local().each(LEASES)}
     now = datetime.now(timezone.utc)
     for node in cluster["nodes"]:
-        renews = Pulse.of({}, leases.get(node["name"])).sign_of_life(now)
-        node["is_live"] = bool(renews) or (node["name"] not in leases and node["ready"] in ("True", "False"))
+        pulse = pulses.get(node["name"])
+        node["is_live"] = bool(pulse.sign_of_life(now)) if pulse else node["ready"] in ("True", "False")
     cluster["endpoint_addresses"] = endpoint.addresses_of(cluster["server"].partition("//")[2])
 
 

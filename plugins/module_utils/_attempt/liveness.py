@@ -8,19 +8,20 @@ from __future__ import annotations
 import time
 from typing import Callable
 
+from .. import _progress
 from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._waiting import OVERALL_FACTOR, Deadline
 from .journal import Journal, step_is_running
-from .model import CONTROL_PLANE, Announce, Attempt, Result
+from .model import BOOTSTRAP, CONTROL_PLANE, Attempt, Result
 
 
-def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce) -> Result:
+def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
     """`pulse` names the attempt's last step. It is empty once its time is up, and None if it cannot advance."""
     now = first = pulse()
     if not first:
         return {"changed": False, "live": False, "is_over": first is None}
-    announce(
+    _progress.note(
         f"attempt {attempt.id} is unfinished. Waiting for a sign of life from its run,"
         f" which may be silent for {attempt.lease + attempt.tasks_timeout} s after its step"
     )
@@ -32,15 +33,18 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None], announce: Announce)
     return {"changed": False, "live": now != "" and not is_its_own_doing}
 
 
-def watch_journal(attempt: Attempt, announce: Announce) -> Result:
+def watch_journal(attempt: Attempt) -> Result:
+    # Where there are no verify tasks to come between them, a join's last step seals the host itself.
+    within_a_step = ("founded",) if attempt.kind == BOOTSTRAP or attempt.tasks_timeout else ("seal",)
+
     def pulse() -> str | None:
         journal = Journal.load(attempt.id)
         if not journal or not journal.can_advance:
             return None
-        steps = ["begin", *(intent for intent in journal.intents if intent != "founded")]  # That one is no step.
+        steps = ["begin", *(intent for intent in journal.intents if intent not in within_a_step)]
         return steps[-1] if seems_live(attempt) else ""
 
-    return watch(attempt, pulse, announce)
+    return watch(attempt, pulse)
 
 
 def seems_live(attempt: Attempt) -> bool:

@@ -20,9 +20,11 @@ TAINT = f"{TAINT_KEY}:NoSchedule"
 
 FORMAT = 2  # Format 1 lacks the fields for departures, whose defaults mean a join.
 
+ABOUT_A_DEAD_VOTER = (
+    "Start it or, if it is gone for good, first take it out with cleanjoin.k8s.remove or cleanjoin.k8s.replace."
+)
+
 Result = dict[str, Any]
-# Says what a step is about to wait for.
-Announce = Callable[[str], None]
 
 T = TypeVar("T")
 
@@ -91,6 +93,21 @@ class Leaver:
     must_be_idle: bool = False  # Its Node must have no workloads.
 
 
+@dataclass(frozen=True)
+class Target:
+    """The cluster to join, as one of its control planes described it."""
+
+    server: str
+    own_server: str  # that control plane's
+    authority_data: str
+    configuration: dict[str, Any]
+    member_addresses: list[str]  # of the voters
+    peer_urls: list[str]  # of the voters that work
+    client_urls: list[str]
+    database_size: int
+    named_files: dict[str, dict[str, str]]  # see _preflight.named_files
+
+
 @dataclass(frozen=True, repr=False)
 class Secrets:
     """Travels as one no_log string. The user's documents are here because they may hold tokens."""
@@ -105,6 +122,16 @@ class Secrets:
 
     def to_text(self) -> str:
         return json.dumps(asdict(self))
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a blank host would become."""
+
+    kind: str
+    node_name: str
+    address: str
+    secrets: Secrets
 
 
 def new_id() -> str:

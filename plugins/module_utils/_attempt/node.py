@@ -56,7 +56,7 @@ def stays(api: Api, attempt: Attempt) -> bool:
 
 def successor(api: Api, attempt: Attempt, address: str, name: str = "") -> str:
     """The name of a Node that is not the attempt's, but has this address or this name."""
-    for node in api.list(NODES):
+    for node in api.each(NODES):
         addresses = [it["address"] for it in node["status"].get("addresses", [])]
         if not _is_own(node, attempt) and (node["metadata"]["name"] == name or address in addresses):
             return str(node["metadata"]["name"])

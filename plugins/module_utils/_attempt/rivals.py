@@ -6,10 +6,10 @@ from .._errors import Pending, Refusal
 from .._kubeadm import layout
 from .._waiting import Deadline, wait_for
 from . import journal as journals
-from .model import BOOTSTRAP, Announce, Attempt, Result
+from .model import BOOTSTRAP, Attempt, Result
 
 
-def require_none(attempt: Attempt, announce: Announce) -> Result:
+def require_none(attempt: Attempt) -> Result:
     """Runs on another control plane than the attempt's. Of two that see each other, the later gives way."""
 
     def look() -> None:
@@ -18,7 +18,6 @@ def require_none(attempt: Attempt, announce: Announce) -> Result:
             name = f"attempt {rival.attempt.id} of {rival.attempt.host}"
             if rival.attempt.kind != BOOTSTRAP or rival.intents or rival.attempt.id < attempt.id:
                 raise Refusal(f"Another run is building a cluster: {name}.")
-            announce(f"waiting for {name}, which would found a cluster too, to give way")
             raise Pending(f"{name} would found a cluster too")
         if layout.KUBELET_CONF.exists():
             raise Refusal("Another control plane of the inventory has got a cluster meanwhile.")

@@ -1,4 +1,4 @@
-"""Whose data lies in a data folder. It is read from the write-ahead log, so etcd need not run."""
+"""What lies in a data folder. Whose it is, is read from the write-ahead log, so etcd need not run."""
 
 from __future__ import annotations
 
@@ -22,6 +22,15 @@ class Owner:
 
 def logs(folder: str) -> list[Path]:
     return sorted(Path(folder).glob("member/wal/*.wal"))
+
+
+def database_size(folder: str) -> int:
+    """With a snapshot that is being received."""
+    size = 0
+    for file in Path(folder).glob("member/snap/*"):
+        with suppress(OSError):
+            size += file.stat().st_size
+    return size
 
 
 def owner_of(folder: str) -> Owner | None:

@@ -48,8 +48,10 @@ class Promotion(Change):
     def prepare(self, members: list[Member]) -> Request:
         try:
             return self._prepare(members)
-        except Pending:
+        except Pending as pending:
             self._watch(self._member, members)
+            if how_far := self._transfer.how_far():
+                raise Pending(f"{how_far} {pending}") from pending
             raise
 
     def _prepare(self, members: list[Member]) -> Request:

@@ -59,6 +59,18 @@ class Transfer:
             if self._advanced(before, now):
                 self._deadline.note_progress()
 
+    def how_far(self) -> str:
+        """In words, or empty if the leader has not said that the learner is behind."""
+        now = next(iter(self._last.values()), None)
+        if not now or now.acknowledged >= now.committed:
+            return ""
+        if now.sending_snapshot:
+            return "it is receiving a snapshot of the database."
+        if not (now.replicating and now.received_bytes):
+            return ""
+        megabytes = now.sent_bytes / 1e6
+        return f"it has {now.acknowledged} of {now.committed} raft entries, and was sent {megabytes:.0f} MB."
+
     def _advanced(self, before: Reading, now: Reading) -> bool:
         if now.acknowledged >= before.committed:
             return False  # It only keeps up with new writes, so the transfer is not why it is silent.

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._errors import Refusal
+from .._errors import Failure, Refusal
 from . import disk, programs
 
 GUARD = Path("/etc/systemd/system/kubelet.service.d/90-cleanjoin.conf")
+_UNIT = "kubelet.service"
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,16 @@ class Service:
     started: bool  # also while it crash-loops, as an unjoined kubelet does
 
 
+@dataclass(frozen=True)
+class Runs:
+    restarts: int  # that systemd has made by itself
+    has_crashed: bool  # and is about to be restarted
+    has_given_up: bool
+    status: str  # of its last exit
+
+
 def service() -> Service:
-    shown = systemctl("show", "--property=LoadState,ActiveState,UnitFileState")
-    state = dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+    state = _show("LoadState", "ActiveState", "UnitFileState")
     if state["LoadState"] != "loaded":
         raise Refusal(f"kubelet.service is {state['LoadState']}. Install the kubelet with its systemd unit.")
     return Service(
@@ -28,9 +39,38 @@ def service() -> Service:
     )
 
 
+def runs() -> Runs:
+    state = _show("SubState", "NRestarts", "ExecMainStatus")
+    has_crashed, has_given_up = state["SubState"] == "auto-restart", state["SubState"] == "failed"
+    return Runs(int(state.get("NRestarts", 0)), has_crashed, has_given_up, state["ExecMainStatus"])
+
+
+def log(since: float) -> str:
+    """Its last lines, without systemd's own."""
+    options = ("--no-pager", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}")
+    try:
+        return programs.run(["journalctl", *options, f"_SYSTEMD_UNIT={_UNIT}"], 10)
+    except Failure as failure:
+        return str(failure)
+
+
+def environment() -> dict[str, str]:
+    """What systemd would start it with."""
+    shown = systemctl("show", "--property=Environment,EnvironmentFiles")
+    texts = [programs.run(["systemctl", "show-environment"]), *re.findall(r"(?m)^Environment=(.*)", shown)]
+    for path in re.findall(r"(?m)^EnvironmentFiles=(/.*) \(", shown):
+        with suppress(OSError):
+            texts += Path(path).read_text(errors="replace").splitlines()
+    words = []
+    for text in texts:
+        with suppress(ValueError):
+            words += shlex.split(text, comments=True)
+    return dict(word.split("=", 1) for word in words if "=" in word)
+
+
 def systemctl(*arguments: str) -> str:
     # Above the 90 s that systemd gives a service to stop.
-    return programs.run(["systemctl", *arguments, "kubelet.service"], timeout=120)
+    return programs.run(["systemctl", *arguments, _UNIT], timeout=120)
 
 
 def set_guard(marker: Path) -> None:
@@ -50,6 +90,11 @@ def lift_guard(*, with_folder: bool) -> None:
     # Asked of systemd, since an interrupted run may have removed the file and no more.
     if GUARD.name in systemctl("show", "--property=DropInPaths"):
         _reload_units()
+
+
+def _show(*properties: str) -> dict[str, str]:
+    shown = systemctl("show", f"--property={','.join(properties)}")
+    return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
 
 
 def _reload_units() -> None:

@@ -36,6 +36,11 @@ def address_towards(members: Sequence[str]) -> str:
     raise Refusal(f"The host's address is ambiguous: it reaches {routes}. Set cleanjoin_address.")
 
 
+def default_address() -> str:
+    """That of the default route, which kubeadm and the kubelet choose if left to themselves."""
+    return next(filter(None, map(_source_for, _NOWHERE.values())), "")
+
+
 def is_default(address: str) -> bool:
     return _source_for(_NOWHERE[ipaddress.ip_address(address).version]) == address
 

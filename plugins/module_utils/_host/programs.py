@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Callable
 
+from .. import _progress
 from .._errors import Failure
 from .._waiting import Deadline
 
@@ -23,7 +24,7 @@ _TELLING_LINES = 12
 def extend_path() -> None:
     """Add the folders that sudo's and sshd's PATH tend to lack."""
     usual = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
-    os.environ["PATH"] = os.pathsep.join(filter(None, (os.environ.get("PATH"), *usual)))
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys((*os.get_exec_path(), *usual)))
 
 
 def redact(text: str) -> str:
@@ -41,7 +42,8 @@ def run(
 ) -> str:
     """Run a program and return its output. Output counts as progress against `timeout`.
 
-    `owner` lets `kill_owned` find the program later, and `checkpoint` may raise to stop it.
+    `owner` lets `kill_owned` find the program later, and `checkpoint` may raise to stop it. The last line
+    of a program that has a `log` is shown as progress.
     """
     try:
         process = subprocess.Popen(
@@ -58,8 +60,15 @@ def run(
     received = bytearray()
     deadline = Deadline(timeout)
     finished = False
+
+    def take(chunk: bytes) -> None:
+        received.extend(chunk)
+        if log:
+            last_line = received.rstrip().rpartition(b"\n")[2].decode(errors="replace")
+            _progress.note(redact(f"waiting for `{_command_name(argv)}`: {last_line}"))
+
     try:
-        finished = _read_until_exit(process, received, deadline, checkpoint)
+        finished = _read_until_exit(process, take, deadline, checkpoint)
     finally:
         if not finished:
             with contextlib.suppress(ProcessLookupError):
@@ -68,6 +77,7 @@ def run(
             process.communicate(timeout=5)
         output = received.decode(errors="replace")
         if log:
+            _progress.note("")
             with contextlib.suppress(OSError), log.open("a") as file:
                 file.write(redact(f"$ {' '.join(argv)}\n{output}"))
 
@@ -96,7 +106,7 @@ def running() -> dict[int, list[str]]:
 
 
 def _read_until_exit(
-    process: subprocess.Popen[bytes], received: bytearray, deadline: Deadline, checkpoint: Callable[[], None]
+    process: subprocess.Popen[bytes], take: Callable[[bytes], None], deadline: Deadline, checkpoint: Callable[[], None]
 ) -> bool:
     assert process.stdout
     while deadline.remaining:
@@ -105,7 +115,7 @@ def _read_until_exit(
             chunk = os.read(process.stdout.fileno(), 65536)
             if not chunk:
                 return True
-            received += chunk
+            take(chunk)
             deadline.note_progress()
     return False
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from . import grpc
 # Where kubeadm looks.
 _KNOWN_SOCKETS = ("/var/run/containerd/containerd.sock", "/var/run/crio/crio.sock", "/var/run/cri-dockerd.sock")
 _SANDBOX_READY = 0
-_CONTAINER_RUNNING = 1
+_CONTAINER_RUNNING, _CONTAINER_EXITED = 1, 2
 _NAMESPACE_OF_NODE = 2
 _CALL_TIMEOUT = 30
 # Enough for an API server to leave the `kubernetes` Service, and for kube-vip to give up its address.
@@ -34,6 +35,19 @@ class Container:
     id: str
     pod_id: str
     name: str
+    is_running: bool = True
+    has_exited: bool = False
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a container has exited."""
+
+    has_started: bool
+    seconds: float
+    status: int
+    message: str  # the runtime's
+    log_path: str
 
 
 def find_socket(configured: str) -> str:
@@ -56,12 +70,47 @@ class Runtime:
             for pod in self._call("ListPodSandbox").messages(1)
         ]
 
-    def running_containers(self) -> list[Container]:
+    def containers(self) -> list[Container]:
+        """Oldest first."""
         return [
-            Container(id=container.text(1), pod_id=container.text(2), name=container.message(3).text(1))
-            for container in self._call("ListContainers").messages(1)
-            if container.integer(6) == _CONTAINER_RUNNING
+            Container(
+                id=container.text(1),
+                pod_id=container.text(2),
+                name=container.message(3).text(1),
+                is_running=container.integer(6) == _CONTAINER_RUNNING,
+                has_exited=container.integer(6) == _CONTAINER_EXITED,
+            )
+            for container in sorted(self._call("ListContainers").messages(1), key=lambda it: it.integer(7))
         ]
+
+    def running_containers(self) -> list[Container]:
+        return [container for container in self.containers() if container.is_running]
+
+    def ending(self, container: Container) -> Ending:
+        status = self._call("ContainerStatus", (1, container.id)).message(1)
+        started, finished = status.integer(5), status.integer(6)
+        return Ending(
+            has_started=bool(started),
+            seconds=(finished - started) / 1e9,
+            status=status.integer(7),
+            message=status.text(11),
+            log_path=status.text(15),
+        )
+
+    def complaint(self) -> str:
+        """Why it says that it is not ready to run containers."""
+        conditions = self._call("Status").message(1).messages(1)
+        unmet = (it for it in conditions if it.text(1) == "RuntimeReady" and not it.integer(2))
+        return next((it.text(4) or it.text(3) or "it gives no reason" for it in unmet), "")
+
+    def sandbox_image(self) -> str:
+        """Empty if the runtime does not say."""
+        details = " ".join(entry.text(2) for entry in self._call("Status", (1, 1)).messages(2))
+        found = re.search(r'"sandboxImage":"([^"]+)"', details)
+        return found[1] if found else ""
+
+    def has_image(self, name: str) -> bool:
+        return bool(self._call("ImageStatus", (1, encode((1, name))), service="Image").blob(1))
 
     def stop_containers(self, containers: Sequence[Container], grace_seconds: int = _GRACE_SECONDS) -> None:
         def stop(container: Container) -> None:
@@ -91,6 +140,6 @@ class Runtime:
         namespace_options = status.message(6).message(1).message(2)
         return namespace_options.integer(1) == _NAMESPACE_OF_NODE
 
-    def _call(self, method: str, *fields: tuple[int, Value]) -> Message:
-        path = f"/runtime.v1.RuntimeService/{method}"
+    def _call(self, method: str, *fields: tuple[int, Value], service: str = "Runtime") -> Message:
+        path = f"/runtime.v1.{service}Service/{method}"
         return Message(grpc.call(self._socket_path, path, encode(*fields), _CALL_TIMEOUT))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -51,16 +52,19 @@ class Api:
 
     def list(self, path: str, *, labels: str = "", fields: str = "") -> builtins.list[Object]:
         """Every item, from one consistent snapshot, or an error."""
-        items: builtins.list[Object] = []
+        return [*self.each(path, labels=labels, fields=fields)]
+
+    def each(self, path: str, *, labels: str = "", fields: str = "") -> Iterator[Object]:
+        """The same, with no more than a page in memory. The error may come after some of the items."""
         query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(self._page_size)}
         while True:
             page = self._call("GET", path, query=query)
             if "items" not in page or "metadata" not in page:
                 raise Pending(f"GET {path} was answered with something other than a list.")
-            items += page["items"] or []
+            yield from page.pop("items") or []
             query["continue"] = page["metadata"].get("continue", "")
             if not query["continue"]:
-                return items
+                return
 
     def create(self, collection_path: str, body: Object) -> Object:
         return self._call("POST", collection_path, body)

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
 from typing import Any
 
 from .._errors import Failure, Pending
 from .transport import Connection, Rejection
-
-# For an answer that is not a Status object, as kubectl reads it.
-_REASONS = {400: "BadRequest", 403: "Forbidden", 404: "NotFound", 405: "MethodNotAllowed", 409: "Conflict"}
 
 
 class Library:
@@ -44,7 +40,7 @@ class Library:
                 raise Failure(f"The API server's certificate cannot be verified: {error}") from error
             raise Pending(f"The API server did not answer: {error}") from error
         if not 200 <= response.status < 300:
-            raise _rejection(response.status, response.data)
+            raise Rejection.of(response.status, response.data)
         return bytes(response.data)
 
 
@@ -80,15 +76,3 @@ def _configure(connection: Connection) -> Any:
     # The hook would put the kubeconfig's server and user back at the first request.
     configuration.refresh_api_key_hook = None
     return configuration
-
-
-def _rejection(code: int, body: bytes) -> Rejection:
-    if code == 401:
-        return Rejection("Unauthorized", "the server does not accept these credentials")
-    try:
-        status = json.loads(body)
-    except ValueError:
-        status = None
-    if isinstance(status, dict) and status.get("kind") == "Status":
-        return Rejection(status.get("reason", ""), status.get("message", ""))
-    return Rejection(_REASONS.get(code, ""), f"HTTP {code}: {body[:2048].decode(errors='replace').strip()}")

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from pathlib import Path
 
 from .._errors import Failure
-from .api import Api
+from .api import Api, Object
+from .direct import Direct, context_of
 from .kubectl import Kubectl
 from .transport import CALL_TIMEOUT, Connection
 
@@ -18,7 +20,28 @@ MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 
 
 def connect_local(timeout: float = CALL_TIMEOUT) -> Api:
-    return Api(Kubectl(Connection(kubeconfigs=(ADMIN_CONF,), host=local_server(), use_proxy=False, timeout=timeout)))
+    server, context = local_server(), context_of(ADMIN_CONF)
+    if context:
+        return Api(Direct(server, context, timeout))
+    return Api(Kubectl(Connection(kubeconfigs=(ADMIN_CONF,), host=server, use_proxy=False, timeout=timeout)))
+
+
+def connect_as(kubeconfig: Path) -> Api | None:
+    """To the server that it names, on a host that may have no kubectl. None unless it is as kubeadm writes it."""
+    context = context_of(str(kubeconfig))
+    servers = re.findall(r"(?m)^ +server: (https://\S+)$", kubeconfig.read_text()) if context else []
+    return Api(Direct(servers[0], context, CALL_TIMEOUT)) if context and servers else None
+
+
+def cluster_uid(api: Api) -> str:
+    return str(require(api, "/api/v1/namespaces/kube-system")["metadata"]["uid"])
+
+
+def require(api: Api, path: str) -> Object:
+    found = api.get(path)
+    if found is None:
+        raise Failure(f"The cluster has no {path}, as one that kubeadm built would.")
+    return found
 
 
 def local_server() -> str:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Protocol
 
 CALL_TIMEOUT = 15.0
+
+# For an answer that is not a Status object, as kubectl reads it.
+_REASONS = {400: "BadRequest", 403: "Forbidden", 404: "NotFound", 405: "MethodNotAllowed", 409: "Conflict"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,18 @@ class Rejection(Exception):
         super().__init__(reason)
         self.reason = reason
         self.message = message
+
+    @classmethod
+    def of(cls, code: int, body: bytes) -> Rejection:
+        if code == 401:
+            return cls("Unauthorized", "the server does not accept these credentials")
+        try:
+            status = json.loads(body)
+        except ValueError:
+            status = None
+        if isinstance(status, dict) and status.get("kind") == "Status":
+            return cls(status.get("reason", ""), status.get("message", ""))
+        return cls(_REASONS.get(code, ""), f"HTTP {code}: {body[:2048].decode(errors='replace').strip()}")
 
 
 class Transport(Protocol):

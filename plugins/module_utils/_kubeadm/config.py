@@ -55,18 +55,23 @@ class Documents:
         return lookup(self.get(kind), "nodeRegistration", "name") or ""
 
     def address(self, kind: str) -> str:
-        within = ("controlPlane",) if kind == JOIN else ()
-        return lookup(self.get(kind), *within, "localAPIEndpoint", "advertiseAddress") or ""
+        return self._of_api_endpoint(kind, "advertiseAddress") or ""
+
+    def api_port(self, kind: str) -> int:
+        port = self._of_api_endpoint(kind, "bindPort")
+        return port if isinstance(port, int) and port in range(1, 65536) else layout.API_PORT
 
     def runtime_socket(self, kind: str) -> str:
         return lookup(self.get(kind), "nodeRegistration", "criSocket") or ""
 
+    def kubelet_flag(self, kind: str, name: str) -> str:
+        return dict(arguments(lookup(self.get(kind), "nodeRegistration", "kubeletExtraArgs"))).get(name, "")
+
     def layout(self, kind: str, cluster: Document, *, control_plane: bool) -> layout.Layout:
-        arguments = _arguments(lookup(self.get(kind), "nodeRegistration", "kubeletExtraArgs"))
         etcd_data = lookup(cluster, "etcd", "local", "dataDir") or layout.ETCD_DATA
         return layout.Layout(
             certificates=cluster.get("certificatesDir") or str(layout.CONFIG / "pki"),
-            kubelet_root=dict(arguments).get("root-dir", str(layout.KUBELET)),
+            kubelet_root=self.kubelet_flag(kind, "root-dir") or str(layout.KUBELET),
             etcd_data=etcd_data if control_plane else "",
         )
 
@@ -94,6 +99,9 @@ class Documents:
         else:
             join.pop("controlPlane", None)
         return join
+
+    def _of_api_endpoint(self, kind: str, key: str) -> Any:
+        return lookup(self.get(kind), *(("controlPlane",) if kind == JOIN else ()), "localAPIEndpoint", key)
 
 
 def discovery(server: str, authority_data: str, token: str) -> Document:
@@ -126,8 +134,8 @@ def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Do
     return [init, cluster]
 
 
-def for_upload(cluster: Document, certificate_key: str, address: str) -> list[Document]:
-    """What `kubeadm init phase upload-certs` needs. It is told enough to look for no runtime and no route."""
+def for_cluster(cluster: Document, address: str, certificate_key: str = "") -> list[Document]:
+    """For kubeadm's commands that concern no host. They are told enough to look for no runtime and no route."""
     init = {
         "apiVersion": cluster["apiVersion"],
         "kind": INIT,
@@ -142,10 +150,10 @@ def _register(document: Document, host: Registration, *, taints_by_flag: bool) -
     """Have the kubelet register with the attempt's label and taint, beside the user's."""
     node = _section(document, "nodeRegistration")
     node["name"] = host.name
-    theirs = dict(_arguments(node.get("kubeletExtraArgs")))
+    theirs = dict(arguments(node.get("kubeletExtraArgs")))
     # kubeadm passes a worker's taints in the flag that we are about to set.
     usual_taints = ",".join(map(_taint_flag, node.get("taints") or [])) if taints_by_flag else ""
-    labels = [value for name, value in _arguments(node.get("kubeletExtraArgs")) if name == "node-labels"]
+    labels = [value for name, value in arguments(node.get("kubeletExtraArgs")) if name == "node-labels"]
     ours = {
         "node-labels": ",".join(filter(None, (*labels, host.label))),
         "register-with-taints": ",".join(filter(None, (theirs.get("register-with-taints", usual_taints), host.taint))),
@@ -166,7 +174,7 @@ def _section(document: Document, key: str) -> Document:
     return section
 
 
-def _arguments(extra_args: Any) -> list[tuple[str, str]]:
+def arguments(extra_args: Any) -> list[tuple[str, str]]:
     """v1beta3 has a map here, and v1beta4 a list."""
     if isinstance(extra_args, Mapping):
         return list(extra_args.items())
@@ -174,6 +182,6 @@ def _arguments(extra_args: Any) -> list[tuple[str, str]]:
 
 
 def _set_arguments(section: Document, key: str, ours: Mapping[str, str], api_version: str) -> None:
-    merged = [*((name, value) for name, value in _arguments(section.get(key)) if name not in ours), *ours.items()]
+    merged = [*((name, value) for name, value in arguments(section.get(key)) if name not in ours), *ours.items()]
     as_list = [{"name": name, "value": value} for name, value in merged]
     section[key] = dict(merged) if api_version.endswith("/v1beta3") else as_list

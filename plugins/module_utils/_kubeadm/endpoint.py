@@ -10,21 +10,26 @@ import ssl
 from urllib.parse import urlsplit
 
 from .._host import network
+from .layout import API_PORT
 
-_PORT = 6443
 _TIMEOUT = 3
 
 
 def describe(endpoint: str) -> dict[str, bool]:
     addresses = addresses_of(endpoint)
-    port = (addresses and urlsplit(f"//{endpoint}").port) or _PORT
+    port = (addresses and urlsplit(f"//{endpoint}").port) or API_PORT
     return {
         "is_endpoint": bool(set(addresses).intersection(network.addresses())),
         "endpoint_answers": any(_answers_as_kubernetes(address, port) for address in addresses),
     }
 
 
-def awaits_this_host(endpoint: str) -> bool:
+def to_join_through(server: str, other_server: str, *, control_plane: bool) -> str:
+    """The endpoint's own host cannot join through the endpoint."""
+    return other_server if control_plane and _awaits_this_host(server.partition("//")[2]) else server
+
+
+def _awaits_this_host(endpoint: str) -> bool:
     """Whether it leads here, where nothing answers yet. A load balancer on this host would answer."""
     here = network.addresses()
     leads_here = any(it in here or ipaddress.ip_address(it).is_loopback for it in addresses_of(endpoint))
@@ -34,7 +39,7 @@ def awaits_this_host(endpoint: str) -> bool:
 def addresses_of(endpoint: str) -> list[str]:
     try:
         target = urlsplit(f"//{endpoint}")
-        found = socket.getaddrinfo(target.hostname, target.port or _PORT) if target.hostname else []
+        found = socket.getaddrinfo(target.hostname, target.port or API_PORT) if target.hostname else []
     except (OSError, ValueError):
         return []
     return sorted({str(entry[4][0]) for entry in found})

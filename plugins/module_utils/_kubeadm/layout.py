@@ -16,7 +16,8 @@ ETCD_DATA = "/var/lib/etcd"
 
 API_COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 COMPONENTS = ("etcd", *API_COMPONENTS)
-PEER_PORT = 2380
+API_PORT, CLIENT_PORT, PEER_PORT, KUBELET_PORT = 6443, 2379, 2380, 10250
+CONTROLLER_MANAGER_PORT, SCHEDULER_PORT = 10257, 10259
 
 _VOLUME_PLUGINS = "/usr/libexec/kubernetes"
 _KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler", "kubelet", "bootstrap-kubelet")
@@ -29,6 +30,7 @@ _KEYS = (
     *("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client"),
     *("etcd/ca", "etcd/server", "etcd/peer", "etcd/healthcheck-client"),
 )
+PKI_FILES = tuple(f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key", "pub"))
 
 
 def manifest(component: str) -> Path:
@@ -62,7 +64,7 @@ class Layout:
         made = {
             str(CONFIG): [f"{name}.conf" for name in _KUBECONFIGS],
             str(MANIFESTS): [manifest(component).name for component in COMPONENTS],
-            self.certificates: [f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key", "pub")],
+            self.certificates: list(PKI_FILES),
             **{folder: list(_KUBELETS_OWN) for folder in (str(KUBELET), self.kubelet_root)},
         }
         return {**made, self.etcd_data: ["member"]} if self.etcd_data else made

@@ -15,16 +15,17 @@ from .._host import disk, programs
 from . import config
 from .config import Document
 
-_OLDEST = (1, 31)
+_ETCD_PHASES = ("check-etcd", "etcd-join", "control-plane-join/etcd")
 
 
 def version() -> str:
     return programs.run(["kubeadm", "version", "--output=short"]).strip()
 
 
-def require_supported(kubeadm_version: str) -> None:
-    if _minor(kubeadm_version) < _OLDEST:
-        raise Refusal(f"kubeadm {kubeadm_version} is too old. The oldest that works is {_OLDEST[0]}.{_OLDEST[1]}.")
+def images(documents: Sequence[Document]) -> list[str]:
+    with _private_folder() as folder:
+        listed = programs.run(["kubeadm", "config", "images", "list", _write_config(folder / "config.yaml", documents)])
+    return re.findall(r"(?m)^\S+:\S+$", listed)
 
 
 def validate(documents: Sequence[Document]) -> None:
@@ -68,24 +69,24 @@ class Phases:
         self._join()
 
     def write_certificates(self) -> None:
-        self._join("phase", "preflight")
-        for phase in ("download-certs", "certs", "kubeconfig"):
-            self._join("phase", "control-plane-prepare", phase)
+        """The kubelet is started too, so that it is up by the time that etcd's manifest is written."""
+        later = ("control-plane-prepare/control-plane", "kubelet-wait-bootstrap", "control-plane-join")
+        self._join_without(*later, "wait-control-plane")
 
     def start_etcd(self, initial_cluster: str) -> None:
         documents = config.for_etcd(self._read("join.yaml"), self._read("cluster.yaml"), initial_cluster)
         self._run(["kubeadm", "init", "phase", "etcd", "local", _write_config(self._folder / "etcd.yaml", documents)])
-        self._join("phase", "kubelet-start")
 
     def start_control_plane(self) -> None:
         self._join("phase", "control-plane-prepare", "control-plane")
 
     def finish_control_plane(self) -> None:
-        """Run the rest of a join by skipping what is done: some of the remaining phases cannot be called."""
-        done = ["preflight", "control-plane-prepare", "check-etcd", "kubelet-start", "control-plane-join/etcd"]
-        if _minor(version()) >= (1, 33):
-            done.append("etcd-join")
-        self._join(f"--skip-phases={','.join(done + (self._read('join.yaml').get('skipPhases') or []))}")
+        self._join_without("preflight", "control-plane-prepare", "kubelet-start")
+
+    def _join_without(self, *phases: str) -> None:
+        """Some phases cannot be called by name, and each call repeats the discovery."""
+        skipped = (*phases, *_ETCD_PHASES, *(self._read("join.yaml").get("skipPhases") or []))
+        self._join(f"--skip-phases={','.join(skipped)}")
 
     def _join(self, *arguments: str) -> None:
         self._run(["kubeadm", "join", *arguments, f"--config={self._folder / 'join.yaml'}"])
@@ -93,13 +94,6 @@ class Phases:
     def _read(self, name: str) -> Document:
         document: Document = json.loads((self._folder / name).read_text())
         return document
-
-
-def _minor(kubeadm_version: str) -> tuple[int, int]:
-    match = re.search(r"v(\d+)\.(\d+)", kubeadm_version)
-    if not match:
-        raise Refusal(f"kubeadm gives its version as {kubeadm_version!r}, which is none.")
-    return int(match[1]), int(match[2])
 
 
 def _write_config(path: Path, documents: Sequence[Document]) -> str:

@@ -2,6 +2,7 @@
 - name: Find a control plane to work through
   cleanjoin.k8s._cluster_step:
     step: probe
+    shared_after: "{{ __cleanjoin_probe_after | default(omit) }}"
     given:
       patient: "{{ __cleanjoin_patient | default(false) }}"
   delegate_to: "{{ item }}"

@@ -33,3 +33,5 @@
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
     tasks_from: report
+  vars:
+    __cleanjoin_more_follows: "{{ __cleanjoin_called_as == 'replace' and not ansible_check_mode }}"

@@ -1,16 +1,10 @@
 ---
-- name: Look at the hosts, and plan
+- name: Look at the hosts, and check them
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
-    tasks_from: plan
+    tasks_from: preflight
   vars:
     __cleanjoin_operation: bootstrap
 
-- name: Found the cluster
-  ansible.builtin.include_tasks: found.yml
-  when: __cleanjoin_task.kind == 'bootstrap'
-
-- name: Report, and fail what did not commit
-  ansible.builtin.import_role:
-    name: cleanjoin.k8s._attempt
-    tasks_from: report
+- name: Found a cluster, if there is none
+  ansible.builtin.import_tasks: act.yml

@@ -8,12 +8,15 @@
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
     tasks_from: require_helper
+  vars:
+    __cleanjoin_probe_after: begin
 
 - name: Record the attempt in the cluster, and issue its credentials
   cleanjoin.k8s._cluster_step:
     step: claim
+    shared_after: begin
     secrets: "{{ __cleanjoin_secrets.text }}"
     given:
-      peer_url: "{{ __cleanjoin_begun.peer_url }}"
+      peer_url: "{{ __cleanjoin_on_host.peer_url }}"
       configuration: "{{ __cleanjoin_plan.target.configuration }}"
   delegate_to: "{{ __cleanjoin_helper.name }}"

@@ -1,36 +1,26 @@
 ---
+# Without verify tasks, the step before has let the host survive a reboot.
 - name: Verify the host
+  ansible.builtin.include_tasks: verify.yml
   when: __cleanjoin_task.verify_tasks != ''
-  block:
-    - name: Wait for the Node to register
-      cleanjoin.k8s._cluster_step:
-        step: await_node
-      delegate_to: "{{ __cleanjoin_helper.name }}"
-
-    - name: Run the user's checks
-      ansible.builtin.include_role:
-        name: cleanjoin.k8s._attempt
-        tasks_from: verify
-
-- name: Let the host survive a reboot
-  cleanjoin.k8s._host_step:
-    step: seal
-  register: __cleanjoin_sealed
 
 - name: Commit, and revoke the credentials
   cleanjoin.k8s._cluster_step:
     step: commit
+    shared_after: seal
     given:
-      taints: "{{ __cleanjoin_sealed.taints }}"
+      taints: "{{ __cleanjoin_on_host.taints }}"
   delegate_to: "{{ __cleanjoin_helper.name }}"
 
 - name: Close the host's journal
   cleanjoin.k8s._host_step:
     step: close
+  register: __cleanjoin_on_host
 
 - name: Close the cluster's record
   cleanjoin.k8s._cluster_step:
     step: close_record
+    shared_after: close
   delegate_to: "{{ __cleanjoin_helper.name }}"
 
 - name: Note the commit

@@ -8,26 +8,28 @@
     - name: Write the journal, and take the claim
       ansible.builtin.import_tasks: claim.yml
 
-    - name: Write the host's certificates
+    - name: Write the host's certificates, and start the kubelet
       cleanjoin.k8s._host_step:
         step: write_certificates
+      register: __cleanjoin_on_host
 
     - name: Add the etcd member as a learner
       cleanjoin.k8s.etcd_member:
         name: "{{ __cleanjoin_task.attempt.node_name }}"
-        peer_urls: ["{{ __cleanjoin_begun.peer_url }}"]
+        peer_urls: ["{{ __cleanjoin_on_host.peer_url }}"]
         wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
         _attempt: "{{ __cleanjoin_task.attempt }}"
       delegate_to: "{{ __cleanjoin_helper.name }}"
       register: __cleanjoin_learner
 
-    - name: Start etcd
+    - name: Start etcd, and let it catch up
       cleanjoin.k8s._host_step:
         step: start_etcd
         given:
           initial_cluster: "{{ __cleanjoin_learner.initial_cluster }}"
+          target: "{{ __cleanjoin_plan.target }}"
 
-    - name: Promote the learner once it has caught up
+    - name: Promote the learner
       cleanjoin.k8s.learner_promote:
         id: "{{ __cleanjoin_learner.member.id }}"
         wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
@@ -37,6 +39,7 @@
     - name: Start the API server, and register the Node
       cleanjoin.k8s._host_step:
         step: start_control_plane
+      register: __cleanjoin_on_host
 
     - name: Verify and commit
       ansible.builtin.import_tasks: commit.yml

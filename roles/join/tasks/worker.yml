@@ -11,6 +11,7 @@
     - name: Run kubeadm join
       cleanjoin.k8s._host_step:
         step: join_worker
+      register: __cleanjoin_on_host
 
     - name: Verify and commit
       ansible.builtin.import_tasks: commit.yml

@@ -8,6 +8,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     advance,
     begin,
+    census,
     credentials,
     fence,
     helper,
@@ -25,6 +26,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     disk,
     identity,
     kubelet,
+    listener,
     network,
     programs,
     runtime,
@@ -58,14 +60,16 @@ def install(patch, clock):
         journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot, "machine_id": lambda: _here.id},
         layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
         begin: {"Snapshot": Snapshot, "Phases": Phases},
-        advance: {"Phases": Phases, "connect_local": connect_api},
+        advance: {"Phases": Phases, "Watch": Watch, "connect_local": connect_api, "connect_as": lambda _: None},
+        census: {"installed": SimpleNamespace(etcd_data=lambda: str(_here.data_folder))},
+        listener: {"end_all": lambda: None},
         endpoint: {"addresses_of": lambda _: []},
         fence: {"connect_local": connect_etcd, "_save_logs": lambda _: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
         survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
         helper.Helper: {"_upload_certificates": _upload_certificates},
-        connection: {"connect_local": connect_etcd},
+        connection: {"connect_local": connect_etcd, "connect": lambda urls: cluster.Cluster(_here.cluster, urls)},
         local: {"connect_local": connect_api, "local_server": lambda: f"https://{_here.address}:6443"},
         cluster: {"in_parallel": _in_turn},
         health: {"in_parallel": _in_turn},
@@ -125,6 +129,13 @@ def _upload_certificates(self, configuration, certificate_key):
     _here.cluster.api.put(SECRETS, secret, _here.world.clock.current.attempt)
 
 
+class Watch:
+    """Nothing in the model crash-loops."""
+
+    def __init__(self, *_):
+        self.check = self.clues = str
+
+
 class Phases:
     def __init__(self, folder, run):
         self._attempt, self._run = folder.name, run
@@ -143,13 +154,12 @@ class Phases:
     def write_certificates(self):
         self._run([])
         _here.cluster = _here.world.cluster
-
-    def join_worker(self):
-        self.write_certificates()
         _here.write_kubelet_files(self._attempt, f"{LABEL}={self._attempt}")
 
+    join_worker = write_certificates
+
     def start_etcd(self, initial_cluster):
-        self.join_worker()
+        self._run([])
         _here.write_manifests("etcd")
 
     def start_control_plane(self):

@@ -75,6 +75,8 @@ class Api:
         items = self._objects().within(path)
         return copy.deepcopy([it for it in items if not labels or it["metadata"].get("labels", {}).get(key) == value])
 
+    each = list
+
     def create(self, collection, body):
         objects, process = self._objects(), self._world.clock.current
         if f"{collection}/{body['metadata']['name']}" in objects.by_path:

@@ -53,7 +53,10 @@ class Play:
         scope[".when"] = [*scope.get(".when", []), *([conditions] if isinstance(conditions, str) else conditions)]
         scope.update({f".{key}": task[key] for key in ("ignore_errors", "module_defaults") if key in task})
         if "block" in task:
-            return self._block(task, scope)
+            try:
+                return self._block(task, scope)
+            finally:
+                self._tasks(task.get("always", []), scope)
         [action] = (key for key in task if "." in key)
         if ".import_" in action:
             return self._include(action, task[action], scope)

@@ -6,7 +6,7 @@ import io
 import json
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import permit, survey
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import look, permit
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.cluster import run_on_helper
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.host import run_on_host
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt, Secrets
@@ -73,12 +73,15 @@ class Run:
             control_planes = [name for name in self.world.machines if name.startswith("cp")]
             rest = {"bystanders": [], "report": "", "kubeconfig_dest": ""}
             return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **rest}
+        if module in ("_dial", "_show"):
+            return {}
         if module == "_draw_secrets":
             return {"text": _secrets.draw(arguments["token_id"], []).to_text()}
-        if module in ("_plan", "_plan_recovery", "_report"):
+        if module in ("_brief", "_plan", "_plan_recovery", "_report"):
             return self._on_controller(module, arguments, variables)
 
-        step, machine = step_of(module, arguments.get("step"), arguments.get("state")), self.world.machines[host]
+        side, machine = module.strip("_").removesuffix("_step"), self.world.machines[host]
+        step = "survey" if module == "_survey" else step_of(module, arguments.get("step"), arguments.get("state"), side)
         attempt = variables.get("__cleanjoin_task", {}).get("attempt", {}).get("id")
         result = self._on_machine(step, machine, attempt, lambda: self._perform(module, step, arguments, machine))
         if step == "survey" and result.get("failed"):
@@ -125,7 +128,7 @@ class Run:
 
     def _perform(self, module, step, arguments, machine):
         if step == "survey":
-            facts = {**survey.survey(None)["facts"], "endpoint_answers": False}
+            facts = {**look.look(for_joiners=True)["facts"], "endpoint_answers": False}
             return {"facts": facts, "problem": "", "wishes": self._wishes(machine)}
         if step == "verify":
             return self._verify(machine) or {}
@@ -145,7 +148,7 @@ class Run:
         if "secrets" in arguments:
             given["secrets"] = Secrets.parse(arguments["secrets"])
         perform = run_on_host if module == "_host_step" else run_on_helper
-        return perform(arguments["step"], Attempt(**arguments["attempt"]), given, lambda _: None)
+        return perform(arguments["step"], Attempt(**arguments["attempt"]), given)
 
     def _wishes(self, machine):
         return {

@@ -12,7 +12,6 @@ _SCRIPT, _SOCKET = "/tmp/tripwire", "/run/tripwire"
 _MODULES = {
     "learner_promote": "promote",
     "k8s_node_cleanup": "delete_node",
-    "_survey": "survey",
     "command": "verify",
 }
 
@@ -53,10 +52,10 @@ class Tripwire:
                 link.sendall(self.after.pop(step, lambda _: DELIVER)(host) or DELIVER)
 
 
-def step_of(module, step, state):
-    """The matrix's name for a call of a module with these two options."""
+def step_of(module, step, state, side):
+    """The matrix's name for a call of a module with these options."""
     if step == "watch":
-        return "watch_host" if module == "_host_step" else "watch_cluster"
+        return f"watch_{side}"
     if module == "etcd_member":
         return "remove" if state == "absent" else "add"
     return step or _MODULES.get(module, module)
@@ -64,7 +63,11 @@ def step_of(module, step, state):
 
 def _step_in(payload):
     text = payload.decode().replace("\\", "")
-    patterns = (r"module_fqn='(?:[\w.]+\.)?(\w+)'", r'"step": "(\w+)"', r'"state": "(\w+)"')
+    patterns = (
+        r"module_fqn='(?:[\w.]+\.)?(\w+)'",
+        r'"step": "(\w+)"',
+        *(rf'"{option}": "(\w+)"' for option in ("state", "side")),
+    )
     return step_of(*(match and match[1] for match in (re.search(pattern, text) for pattern in patterns)))
 
 

@@ -1,0 +1,28 @@
+"""From the survey of the control planes, say who is to be looked at next, and what they are to be compared with."""
+
+from __future__ import annotations
+
+from ..plugin_utils import _surveyed
+from ..plugin_utils._action import ControllerAction, Result, Variables
+
+
+class ActionModule(ControllerAction):
+    def perform(self, variables: Variables) -> Result:
+        operation, run = self._task.args["operation"], self._task.args["run"]
+        hosts = _surveyed.control_planes(run, self._task.args["other_surveys"], variables["hostvars"])
+        target = _surveyed.target(hosts)
+        examines = operation in _surveyed.JOINING and not (operation == "bootstrap" and target)
+        joiners = [
+            host.name
+            for host in hosts
+            if examines and host.selected and host.facts and not (host.facts["authorities"] or host.facts["unfinished"])
+        ]
+        callers = [*_surveyed.helpers(hosts)["working"], *joiners]
+        return {
+            "changed": False,
+            "target": target,
+            "examines": examines,
+            "hosts": [*joiners, *(it for it in (*run["hosts"], *run["bystanders"]) if it not in run["control_planes"])],
+            # For workers alone, one control plane stands for all.
+            "callers": (callers if joiners else callers[:1]) if examines else [],
+        }

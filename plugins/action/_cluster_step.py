@@ -1,0 +1,65 @@
+"""Take one step of an attempt in the cluster, from a control plane.
+
+With `shared_after`, the first worker to get here takes the step for each worker whose host has just reached that
+step, in one module. The others find their results waiting, so each still succeeds or fails by itself.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils._attempt.model import WORKER
+from ..plugin_utils._action import Result, Variables
+from ..plugin_utils._outcome import error_of
+from ..plugin_utils._steps import Call, StepAction
+
+
+class ActionModule(StepAction):
+    def perform(self, variables: Variables) -> Result:
+        step, own = self._task.args["step"], self.own_call()
+        if own.attempt["kind"] != WORKER or not self._task.args.get("shared_after"):
+            return self.take("cluster", step, [own], variables)[0]
+
+        with Path(constants.DEFAULT_LOCAL_TMP, "cleanjoin-lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if self._mailbox(own).exists():
+                return dict(json.loads(self._mailbox(own).read_text()))
+            calls = [own, *(call for call in self._others(own, variables) if not self._mailbox(call).exists())]
+            try:
+                results = self.take("cluster", step, calls, variables)
+            except AnsibleConnectionFailure as error:
+                results = [self.lost(error, variables)] * len(calls)
+            for call, result in zip(calls, results):
+                self._mailbox(call).write_text(json.dumps(_for_another(result)))
+        return results[0]
+
+    def _others(self, own: Call, variables: Variables) -> Iterator[Call]:
+        for name in variables["ansible_play_batch"]:
+            host = variables["hostvars"][name]
+            attempt, last = host.get("__cleanjoin_task", {}).get("attempt", {}), host.get("__cleanjoin_on_host", {})
+            has_reached = last.get("reached") == self._task.args["shared_after"] and not last.get("failed")
+            if (
+                has_reached
+                and last["attempt_id"] == attempt.get("id") != own.attempt["id"]
+                and attempt["kind"] == WORKER
+            ):
+                # What a worker is given is the same for all, unless its host has just returned it.
+                given = {key: last.get(key, value) for key, value in own.given.items()}
+                yield Call(attempt, given, host["__cleanjoin_secrets"]["text"] if own.secrets else "")
+
+    def _mailbox(self, call: Call) -> Path:
+        """In the folder that Ansible makes for each run, and deletes after it."""
+        helper = str(self._task.delegate_to).encode().hex()[:128]
+        return Path(constants.DEFAULT_LOCAL_TMP, f"cleanjoin-{call.attempt['id']}-{self._task.args['step']}-{helper}")
+
+
+def _for_another(result: Result) -> Result:
+    if result.get("failed"):
+        return {"failed": True, "msg": error_of(result)}
+    return {key: result[key] for key in ("changed", "usable") if key in result}

@@ -1,0 +1,15 @@
+"""End a host's listener. That needs no module, and so a tenth of the time."""
+
+from __future__ import annotations
+
+import shlex
+
+from ..module_utils._host import listener
+from ..plugin_utils._action import Action, Result, Variables
+
+
+class ActionModule(Action):
+    def perform(self, variables: Variables) -> Result:
+        marker = listener.FOLDER / self._task.args["name"]
+        done = self._low_level_execute_command(f"rm {shlex.quote(str(marker))}")
+        return {"changed": False, "was_listening": done["rc"] == 0}

@@ -1,0 +1,53 @@
+"""Put together the look that a playbook needs at a host.
+
+Ansible compiles whatever a module imports anew in every task, so each part is imported only where it is needed.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any
+
+from . import survey
+from .model import BOOTSTRAP, Result, Secrets, Target, Wish
+
+
+def look(
+    wish: dict[str, str] | None = None,
+    secrets: Secrets | None = None,
+    *,
+    closely: bool = False,
+    for_joiners: bool = False,
+    examine: bool = False,
+    target: dict[str, Any] | None = None,
+) -> Result:
+    began = time.time()
+    would_be = Wish(**wish, secrets=secrets) if wish and secrets else None
+    facts = survey.of_host(would_be)
+    if facts["runs_api_server"] and not facts["unfinished"]:
+        from . import census
+
+        facts.update(census.of_cluster())
+        if for_joiners and "cluster" in facts:
+            facts.update(census.for_joiners())
+    if closely:
+        from . import inspection
+
+        inspection.add_to(facts, would_be)
+    elif would_be and examine and not (facts["authorities"] or facts["unfinished"]):
+        facts.update(_examine(would_be, Target(**target) if target else None))
+    if "cluster" in facts:  # Ansible would walk through thousands of them again and again.
+        facts["cluster"]["nodes"] = json.dumps(facts["cluster"]["nodes"])
+    return {"changed": False, "facts": facts, "clock": [began, time.time()]}
+
+
+def _examine(wish: Wish, target: Target | None) -> dict[str, Any]:
+    from .._kubeadm import config, endpoint
+    from .._preflight.examination import Examination
+
+    facts = Examination(wish, target).in_full()
+    if wish.kind == BOOTSTRAP:
+        cluster = config.Documents(wish.secrets.documents).get(config.CLUSTER)
+        facts.update(endpoint.describe(cluster.get("controlPlaneEndpoint") or ""))
+    return facts

@@ -1,0 +1,124 @@
+"""Notice that the kubelet or a container keeps crashing, and say why in the words of its own log."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Callable
+
+from .._errors import Failure, Pending
+from . import kubelet
+from .runtime import Container, Ending, Runtime
+
+# A component that waits in vain for another gives up later than this, and is restarted as a matter of course.
+QUICK_SECONDS = 10
+# The kubelet restarts a container at once and then after 10 s, so by the third crash a passing cause has passed.
+CRASHES = 3
+# A program that cannot even be started is not waiting for anything.
+FAILED_STARTS = 2
+# Its unit waits 10 s before each restart.
+KUBELET_CRASHES = 2
+
+_INTERVAL = 0.5
+_TELLING = re.compile(r'^[EF]\d{4} |^(Error|panic|fatal error|flag provided)|"level":"(error|fatal|panic)"')
+_LINES, _WIDTH, _TAIL = 3, 500, 64 * 1024
+
+
+class Watch:
+    """`components` are in the order in which they depend on each other. `old_pods` are none of ours.
+
+    `configured_at` says when kubeadm has configured the kubelet. Until then it crash-loops by design, and runs no Pod.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        components: Sequence[str],
+        old_pods: Sequence[str],
+        configured_at: Callable[[], float | None],
+    ) -> None:
+        self._runtime = runtime
+        self._components = components
+        self._old_pods = old_pods
+        self._configured_at = configured_at
+        self._endings: dict[str, dict[str, Ending]] = defaultdict(dict)  # by component and container
+        self._crashes: dict[str, list[Ending]] = defaultdict(list)
+        self._restarts_before: int | None = None
+        self._next_look = time.monotonic() + _INTERVAL
+
+    def check(self) -> None:
+        """Raises Failure for a crash loop. It may be called at any rate."""
+        if time.monotonic() < self._next_look or not (since := self._configured_at()):
+            return
+        self._check_kubelet(since)
+        with suppress(Pending):  # A runtime that is silent shows no crash.
+            self._check_containers()
+        self._next_look = time.monotonic() + _INTERVAL
+
+    def clues(self) -> str:
+        """For a step that has failed in another way: what has ended meanwhile, and how."""
+        ended = {name: [*endings.values()][-1] for name, endings in self._endings.items() if endings}
+        return "".join(f"\n{name} has ended {_how(ending)}" for name, ending in ended.items())
+
+    def _check_kubelet(self, since: float) -> None:
+        try:
+            runs = kubelet.runs()
+        except Failure:
+            return
+        # Some releases of systemd count on from before kubeadm's restart, and others start over.
+        before = runs.restarts if self._restarts_before is None else min(self._restarts_before, runs.restarts)
+        self._restarts_before = before
+        if runs.has_given_up or (runs.has_crashed and runs.restarts - before + 1 >= KUBELET_CRASHES):
+            log = telling_lines(kubelet.log(since).splitlines())
+            raise CrashLoop(f"The kubelet keeps crashing, last with status {runs.status}:\n{log}")
+
+    def _check_containers(self) -> None:
+        ours = [it for it in self._runtime.containers() if it.pod_id not in self._old_pods]
+        may_work = True
+        for name in self._components:
+            own = [container for container in ours if container.name == name]
+            for ending in self._new_endings(name, own):
+                if not ending.has_started or (may_work and ending.seconds < QUICK_SECONDS):
+                    self._crashes[name].append(ending)
+            crashes, is_running = self._crashes[name], any(container.is_running for container in own)
+            if len(crashes) >= CRASHES or sum(not it.has_started for it in crashes) >= FAILED_STARTS:
+                raise CrashLoop(f"{name} keeps crashing, last {_how(crashes[-1])}")
+            may_work = may_work and is_running
+
+    def _new_endings(self, name: str, containers: Iterable[Container]) -> list[Ending]:
+        new = {
+            container.id: self._runtime.ending(container)
+            for container in containers
+            if container.has_exited and container.id not in self._endings[name]
+        }
+        self._endings[name].update(new)
+        return [*new.values()]
+
+
+class CrashLoop(Failure):
+    """It names the cause, so it needs no further clues."""
+
+
+def telling_lines(lines: Iterable[str]) -> str:
+    """The last errors of a log or, if it has none, its last lines."""
+    lines = [line.strip() for line in lines if line.strip()]
+    errors = [*dict.fromkeys(filter(_TELLING.search, lines))]
+    return "\n".join(line[:_WIDTH] for line in (errors or lines)[-_LINES:])
+
+
+def _how(ending: Ending) -> str:
+    return f"with status {ending.status}:\n{telling_lines(_log_of(ending)) or ending.message or 'Its log is empty.'}"
+
+
+def _log_of(ending: Ending) -> list[str]:
+    try:
+        with open(ending.log_path, "rb") as log:
+            log.seek(max(0, os.path.getsize(ending.log_path) - _TAIL))
+            text = log.read().decode(errors="replace")
+    except OSError:
+        return []
+    return re.findall(r"^\S+ std(?:out|err) [FP] (.*)$", text, re.MULTILINE)

@@ -1,0 +1,38 @@
+"""Kubernetes' rules on version skew. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._errors import Refusal
+
+_OLDEST = 31
+_KUBELET_LAG = 3
+
+
+def is_exact(version: str) -> bool:
+    """As opposed to a label such as `stable`, which kubeadm looks up on the internet."""
+    return bool(re.match(r"v?1\.\d+\.\d", version))
+
+
+def against_kubeadm(kubeadm: str, cluster: str, *, control_plane: bool) -> Iterator[str]:
+    own, wanted = _minor(kubeadm), _minor(cluster)
+    if own < _OLDEST:
+        yield f"kubeadm {kubeadm} is too old. Install 1.{_OLDEST} or later."
+    elif own > wanted + 1 or (control_plane and own < wanted):
+        yield f"kubeadm {kubeadm} cannot set up a host for Kubernetes {cluster}. Install kubeadm 1.{wanted}."
+
+
+def against_kubelet(kubelet: str, cluster: str) -> Iterator[str]:
+    own, wanted = _minor(kubelet), _minor(cluster)
+    if not wanted - _KUBELET_LAG <= own <= wanted:
+        how = "newer than" if own > wanted else f"over {_KUBELET_LAG} releases older than"
+        yield f"The kubelet {kubelet} is {how} the cluster's {cluster}. Install the kubelet 1.{wanted}."
+
+
+def _minor(version: str) -> int:
+    match = re.search(r"(?<![\d.])1\.(\d+)", version)
+    if not match:
+        raise Refusal(f"{version!r} is not a version of Kubernetes. Check how kubeadm and the kubelet are installed.")
+    return int(match[1])
