@@ -18,6 +18,7 @@ from ..module_utils._attempt.model import WORKER
 from ..plugin_utils._action import Result, Variables
 from ..plugin_utils._outcome import error_of
 from ..plugin_utils._steps import Call, StepAction
+from ..plugin_utils._undo import chosen_helper
 
 
 class ActionModule(StepAction):
@@ -43,15 +44,17 @@ class ActionModule(StepAction):
         for name in variables["ansible_play_batch"]:
             host = variables["hostvars"][name]
             attempt, last = host.get("__cleanjoin_task", {}).get("attempt", {}), host.get("__cleanjoin_on_host", {})
-            has_reached = last.get("reached") == self._task.args["shared_after"] and not last.get("failed")
-            if (
-                has_reached
-                and last["attempt_id"] == attempt.get("id") != own.attempt["id"]
-                and attempt["kind"] == WORKER
-            ):
+            is_another = attempt.get("kind") == WORKER and attempt["id"] != own.attempt["id"]
+            if is_another and last.get("attempt_id") == attempt["id"] and self._is_next_for(host, last):
                 # What a worker is given is the same for all, unless its host has just returned it.
                 given = {key: last.get(key, value) for key, value in own.given.items()}
                 yield Call(attempt, given, host["__cleanjoin_secrets"]["text"] if own.secrets else "")
+
+    def _is_next_for(self, host: Variables, last: Result) -> bool:
+        if last.get("failed") or last["reached"] != self._task.args["shared_after"]:
+            return False
+        helper = chosen_helper(host.get("__cleanjoin_probes", {}))["name"]
+        return bool(self._task.args["step"] == "probe" or helper == self._task.delegate_to)
 
     def _mailbox(self, call: Call) -> Path:
         """In the folder that Ansible makes for each run, and deletes after it."""

@@ -10,6 +10,6 @@ from ..plugin_utils._action import Action, Result, Variables
 
 class ActionModule(Action):
     def perform(self, variables: Variables) -> Result:
-        marker = listener.FOLDER / self._task.args["name"]
-        done = self._low_level_execute_command(f"rm {shlex.quote(str(marker))}")
+        marker = shlex.quote(str(listener.FOLDER / self._task.args["name"]))
+        done = self._low_level_execute_command(f'[ -d /proc/"$(cat {marker})"/fd ] && rm {marker}')
         return {"changed": False, "was_listening": done["rc"] == 0}

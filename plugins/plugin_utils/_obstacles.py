@@ -21,12 +21,14 @@ def against_founding(host: Host, hosts: Sequence[Host]) -> str:
 
 
 def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
+    if founder.problem:
+        return ""
     endpoint = founder.wishes["endpoint"]
     if founder.wishes["external_etcd"]:
         return "The ClusterConfiguration has etcd.external. Only stacked etcd is supported."
     if not endpoint and sum(host.is_control_plane for host in hosts) > 1:
         return "The inventory has several control planes, so the ClusterConfiguration needs a controlPlaneEndpoint."
-    if founder.facts["endpoint_answers"]:
+    if founder.facts.get("endpoint_answers"):
         return f"The controlPlaneEndpoint {endpoint} already answers as Kubernetes, so there is a cluster."
     return ""
 

@@ -42,14 +42,12 @@ def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
     hosts = [founder if host.name == founder.name else host for host in hosts]
     obstacles = {host.name: why for host in hosts if (why := _obstacles.against_founding(host, hosts))}
     decisions = {host.name: Decision(outcome=SKIPPED, cause=f"{founder.name} founds the cluster.") for host in selected}
-    if obstacles:
+    own = [obstacles.get(founder.name, ""), _obstacles.against_settings(founder, hosts)]
+    if obstacles and founder.name not in obstacles:
         # Nothing is founded while a host may already have a cluster, or could not join the new one.
-        summary = "\n".join(f"{name}: {why}" for name, why in obstacles.items())
-        decisions.update({name: _refuse(why) for name, why in obstacles.items() if name in decisions})
-        decisions[founder.name] = _refuse(obstacles.get(founder.name) or f"No cluster is founded. {summary}")
-    else:
-        why = _obstacles.against_settings(founder, hosts)
-        decisions[founder.name] = _refuse(why) if why else Decision(kind=BOOTSTRAP)
+        own += ["No cluster is founded. " + "\n".join(f"{name}: {why}" for name, why in obstacles.items())]
+    decisions.update({name: _refuse(why) for name, why in obstacles.items() if name in decisions})
+    decisions[founder.name] = _refuse("\n".join(filter(None, own))) if any(own) else Decision(kind=BOOTSTRAP)
     return decisions
 
 
@@ -61,7 +59,10 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
     if conflict:
         return {host.name: _refuse(conflict) for host in selected}
     if not cluster and failed_before:
-        return {host.name: _wait_for(failed_before[0]) for host in selected}
+        obstacles = {host.name: _obstacles.against_attempt(host, hosts) for host in selected if host.is_blank}
+        return {
+            it.name: _refuse(why) if (why := obstacles.get(it.name)) else _wait_for(failed_before[0]) for it in selected
+        }
     if not cluster and not would_found:
         return {host.name: _refuse(host.problem or _obstacles.why_no_cluster(hosts)) for host in selected}
 

@@ -27,7 +27,7 @@ _PORTS = {layout.PEER_PORT: "etcd's peer port", layout.CLIENT_PORT: "etcd's clie
 
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
     """Whatever the cluster."""
-    checks = (_identity, _twins, _clock, _inbound, _encryption)
+    checks = (_identity, _twins, _clock, _endpoint, _inbound, _encryption)
     return [*host.facts["problems"], *(problem for check in checks for problem in check(host, hosts))]
 
 
@@ -97,6 +97,12 @@ def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
             f"The clock of {host.name} is at least {abs(skew):.0f} s {'ahead of' if skew > 0 else 'behind'} that of"
             f" {name}, so certificates and tokens would not be valid on both. Synchronise the clocks."
         )
+
+
+def _endpoint(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    """Where its own host is about to join, that goes first, and nothing answers there until then."""
+    if not any(it.selected and it.facts.get("is_endpoint") for it in hosts if it.name != host.name):
+        yield from host.facts.get("endpoint_problems", ())
 
 
 def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:

@@ -82,6 +82,16 @@ class Host:
         self._state.switch.add_dead_end(self._network, self.number, index, address_cidr, default_route)
         self.disk.record_interface(address_cidr, default_route)
 
+    def block_ports(self, *ports: int, outgoing: bool = False, verdict: str = "drop") -> None:
+        """As a firewall on the host, for calls to these TCP ports from other hosts, or to other hosts."""
+        hook, link = ("output", "oifname") if outgoing else ("input", "iifname")
+        rule = f'{link} != "lo" tcp dport {{ {", ".join(map(str, ports))} }} {verdict}'
+        chain = f"chain {hook} {{ type filter hook {hook} priority 0; {rule}; }}"
+        self.run("nft", "--file", "-", input=f"table inet lab {{\n{chain}\n}}\n")
+
+    def unblock_ports(self) -> None:
+        self.run("nft", "delete", "table", "inet", "lab")
+
     def break_image(self, name: str) -> None:
         """Makes every new container of this image fail to start. One that runs already is left alone."""
         self._retag(name, spare_tag("pause"))

@@ -60,12 +60,12 @@ def test_a_default_route_that_the_members_cannot_reach_costs_nothing(controller,
     joiner.add_interface("10.99.0.2/24", default_route=True)
     before = observe.cluster_state(first)
 
-    with writing_to(first) as failed_writes:
+    with writing_to(first) as writes:
         controller.inventory("cp1", "cp2", cp2={"cleanjoin_address": "10.99.0.2"})
         run = controller.play("join").expect(cp1="unchanged", cp2="refused")
 
     assert "cp1 (no answer) cannot reach 10.99.0.2 on any port" in run.report["cp2"]["cause"]
-    assert failed_writes == []
+    assert writes.failed == []
     assert observe.cluster_state(first) == before
 
     controller.inventory("cp1", "cp2")

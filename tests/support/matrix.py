@@ -11,7 +11,7 @@ FAILS, REPLY_LOST, KILLED, POWER_CUT, HELPER_LOST = FAULTS = (
 )
 
 _CLAIM = ("begin", "probe", "claim")
-AROUND_VERIFY = ("await_node", "verify", "seal")  # In a join, these are steps only where there are verify tasks.
+AROUND_VERIFY = ("await_node", "verify", "seal")  # These need verify tasks to be sure to be steps.
 _COMMIT = (*AROUND_VERIFY, "commit", "close", "close_record")
 _ETCD = ("write_certificates", "add", "start_etcd", "promote", "start_control_plane")
 STEPS = {

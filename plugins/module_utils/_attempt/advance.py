@@ -32,7 +32,7 @@ def join_worker(journal: Journal) -> Result:
     with _step(journal, "join_worker", journal.attempt.tasks_timeout) as (phases, checkpoint):
         phases.join_worker()
         _await_registration(journal, checkpoint)
-    return _seal_unless_verified(journal)
+    return {"changed": True}
 
 
 def write_certificates(journal: Journal) -> Result:
@@ -58,12 +58,14 @@ def start_etcd(journal: Journal, initial_cluster: str, target: dict[str, Any]) -
 def start_control_plane(journal: Journal) -> Result:
     with _step(journal, "start_control_plane", journal.attempt.tasks_timeout) as (phases, checkpoint):
         phases.start_control_plane()
-        _await_control_plane(journal, checkpoint)
+        # From then on it knows the kubelet's token, though it is ready only a little later.
+        _await_control_plane(journal, checkpoint, only_check="informer-sync")
         if not layout.KUBELET_CONF.exists() or not _is_registered(journal):
             # It has been knocking at this API server since etcd started, and has backed off for many seconds.
             kubelet.systemctl("restart")
         phases.finish_control_plane()
-    return _seal_unless_verified(journal)
+        _await_control_plane(journal, checkpoint)
+    return seal(journal) if journal.attempt.seals_at_once else {"changed": True}
 
 
 def seal(journal: Journal) -> Result:
@@ -99,11 +101,6 @@ def abandon(journal: Journal) -> Result:
     _remove_marks(journal)
     journal.finish(ABANDONED)
     return {"changed": True}
-
-
-def _seal_unless_verified(journal: Journal) -> Result:
-    """With no verify tasks to come in between, that spares a round trip."""
-    return {"changed": True} if journal.attempt.tasks_timeout else seal(journal)
 
 
 def _remove_marks(journal: Journal) -> None:
@@ -180,14 +177,14 @@ def _await_registration(journal: Journal, checkpoint: Checkpoint) -> None:
     wait_for(what, look, Deadline(journal.attempt.step_timeout), interval=0.1)
 
 
-def _await_control_plane(journal: Journal, checkpoint: Checkpoint) -> None:
+def _await_control_plane(journal: Journal, checkpoint: Checkpoint, only_check: str = "") -> None:
     def look() -> None:
         checkpoint()
         running = {container.name for container in journal.snapshot.runtime.running_containers()}
         missing = [component for component in layout.COMPONENTS if component not in running]
         if missing:
             raise Pending(f"no container runs for {', '.join(missing)}")
-        connect_local().ready()
+        connect_local().ready(only_check)
 
     wait_for("the host's control plane to start", look, Deadline(journal.attempt.step_timeout), interval=0.1)
 

@@ -13,7 +13,7 @@ from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._waiting import OVERALL_FACTOR, Deadline
 from .journal import Journal, step_is_running
-from .model import BOOTSTRAP, CONTROL_PLANE, Attempt, Result
+from .model import CONTROL_PLANE, Attempt, Result
 
 
 def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
@@ -34,14 +34,13 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
 
 
 def watch_journal(attempt: Attempt) -> Result:
-    # Where there are no verify tasks to come between them, a join's last step seals the host itself.
-    within_a_step = ("founded",) if attempt.kind == BOOTSTRAP or attempt.tasks_timeout else ("seal",)
+    within_a_step = "seal" if attempt.seals_at_once else "founded"
 
     def pulse() -> str | None:
         journal = Journal.load(attempt.id)
         if not journal or not journal.can_advance:
             return None
-        steps = ["begin", *(intent for intent in journal.intents if intent not in within_a_step)]
+        steps = ["begin", *(intent for intent in journal.intents if intent != within_a_step)]
         return steps[-1] if seems_live(attempt) else ""
 
     return watch(attempt, pulse)

@@ -69,6 +69,8 @@ class Watch:
             runs = kubelet.runs()
         except Failure:
             return
+        if runs.started < since:
+            return  # kubeadm is about to start it.
         # Some releases of systemd count on from before kubeadm's restart, and others start over.
         before = runs.restarts if self._restarts_before is None else min(self._restarts_before, runs.restarts)
         self._restarts_before = before

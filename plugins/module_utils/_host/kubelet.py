@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ class Service:
 
 @dataclass(frozen=True)
 class Runs:
+    started: float  # when the last of them did
     restarts: int  # that systemd has made by itself
     has_crashed: bool  # and is about to be restarted
     has_given_up: bool
@@ -40,9 +42,10 @@ def service() -> Service:
 
 
 def runs() -> Runs:
-    state = _show("SubState", "NRestarts", "ExecMainStatus")
+    state = _show("SubState", "NRestarts", "ExecMainStatus", "ExecMainStartTimestampMonotonic")
     has_crashed, has_given_up = state["SubState"] == "auto-restart", state["SubState"] == "failed"
-    return Runs(int(state.get("NRestarts", 0)), has_crashed, has_given_up, state["ExecMainStatus"])
+    started = time.time() - time.monotonic() + int(state["ExecMainStartTimestampMonotonic"]) / 1e6
+    return Runs(started, int(state.get("NRestarts", 0)), has_crashed, has_given_up, state["ExecMainStatus"])
 
 
 def log(since: float) -> str:
@@ -57,15 +60,14 @@ def log(since: float) -> str:
 def environment() -> dict[str, str]:
     """What systemd would start it with."""
     shown = systemctl("show", "--property=Environment,EnvironmentFiles")
-    texts = [programs.run(["systemctl", "show-environment"]), *re.findall(r"(?m)^Environment=(.*)", shown)]
+    lines = programs.run(["systemctl", "show-environment"]).splitlines()
+    with suppress(ValueError):
+        lines += shlex.split(" ".join(re.findall(r"(?m)^Environment=(.*)", shown)))
     for path in re.findall(r"(?m)^EnvironmentFiles=(/.*) \(", shown):
         with suppress(OSError):
-            texts += Path(path).read_text(errors="replace").splitlines()
-    words = []
-    for text in texts:
-        with suppress(ValueError):
-            words += shlex.split(text, comments=True)
-    return dict(word.split("=", 1) for word in words if "=" in word)
+            lines += Path(path).read_text(errors="replace").splitlines()
+    settings = (re.match(r"\s*(\w+)\s*=\s*(.*)", line) for line in lines)
+    return {it[1]: it[2].strip().removeprefix("$'").strip("\"'") for it in settings if it}
 
 
 def systemctl(*arguments: str) -> str:

@@ -1,6 +1,7 @@
 """Listen on ports that nothing uses yet, so that other hosts can try whether they reach them.
 
 The listener outlives its module. It answers with its name, and ends when the file of that name is deleted.
+The file holds its process ID, by which it can be told whether it still runs.
 """
 
 from __future__ import annotations
@@ -28,12 +29,14 @@ def start(ports: Sequence[int]) -> str:
     FOLDER.mkdir(mode=0o700, exist_ok=True)
     marker = FOLDER / secrets.token_hex(8)
     marker.touch()
-    if not os.fork():
+    child = os.fork()
+    if not child:
         try:
             _detach(keep=[each.fileno() for each in sockets])
             _serve(sockets, marker)
         finally:
             os._exit(0)
+    marker.write_text(str(child))
     for each in sockets:
         each.close()
     return marker.name

@@ -86,9 +86,9 @@ class Api:
             return False
         return True
 
-    def ready(self) -> None:
+    def ready(self, only_check: str = "") -> None:
         try:
-            answer = self._transport.send("GET", "/readyz", None)
+            answer = self._transport.send("GET", f"/readyz/{only_check}".rstrip("/"), None)
         except Rejection as rejection:
             # Even a 403 may pass: a server that is starting has not yet read its RBAC rules.
             checks = ", ".join(re.findall(r"\[-\](\S+) failed", rejection.message))

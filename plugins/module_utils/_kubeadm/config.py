@@ -118,8 +118,8 @@ def discovery(server: str, authority_data: str, token: str) -> Document:
     }
 
 
-def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Document]:
-    """What makes `kubeadm init phase etcd local` write the manifest of a joining member."""
+def for_manifests(join: Document, cluster: Document) -> list[Document]:
+    """What makes a phase of `kubeadm init` write a joiner's manifests."""
     init = {
         "apiVersion": cluster["apiVersion"],
         "kind": INIT,
@@ -127,7 +127,12 @@ def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Do
         "nodeRegistration": {key: join["nodeRegistration"].get(key) for key in ("name", "criSocket")},
         "patches": join.get("patches"),
     }
-    cluster = copy.deepcopy(cluster)
+    return [init, copy.deepcopy(cluster)]
+
+
+def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Document]:
+    """The same, for a member of an etcd cluster that exists."""
+    init, cluster = for_manifests(join, cluster)
     local = _section(_section(cluster, "etcd"), "local")
     ours = {"initial-cluster": initial_cluster, "initial-cluster-state": "existing"}
     _set_arguments(local, "extraArgs", ours, cluster["apiVersion"])

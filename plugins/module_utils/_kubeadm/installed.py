@@ -18,7 +18,7 @@ def find_layout(*, with_etcd: bool) -> layout.Layout:
     authority = authority or written.setting(written.text_of(layout.KUBELET_CONFIG), "clientCAFile")
     return layout.Layout(
         certificates=os.path.dirname(authority) or str(layout.CONFIG / "pki"),
-        kubelet_root=kubelet_flag("root-dir") or str(layout.KUBELET),
+        kubelet_root=_kubelet_flag("root-dir") or str(layout.KUBELET),
         etcd_data=etcd_data() if with_etcd else "",
     )
 
@@ -34,7 +34,7 @@ def etcd_flag(name: str) -> str:
 def runtime_socket() -> str:
     files = (layout.KUBELET / "instance-config.yaml", layout.KUBELET_CONFIG)
     configured = (written.setting(written.text_of(file), "containerRuntimeEndpoint") for file in files)
-    return runtime.find_socket(kubelet_flag("container-runtime-endpoint") or next(filter(None, configured), ""))
+    return runtime.find_socket(_kubelet_flag("container-runtime-endpoint") or next(filter(None, configured), ""))
 
 
 def has_files() -> bool:
@@ -57,6 +57,6 @@ def kubeadm_runs() -> bool:
     return any(os.path.basename(argv[0]) == "kubeadm" for argv in programs.running().values())
 
 
-def kubelet_flag(name: str) -> str:
+def _kubelet_flag(name: str) -> str:
     text = "\n".join(map(written.text_of, (layout.KUBELET_FLAGS, *_KUBELET_DEFAULTS)))
     return written.flag(re.sub(r"(?m)^\s*#.*$", "", text), name).strip("'")

@@ -78,7 +78,10 @@ class Phases:
         self._run(["kubeadm", "init", "phase", "etcd", "local", _write_config(self._folder / "etcd.yaml", documents)])
 
     def start_control_plane(self) -> None:
-        self._join("phase", "control-plane-prepare", "control-plane")
+        """The phase of `init` writes the same manifests as that of `join`, and needs no discovery first."""
+        documents = config.for_manifests(self._read("join.yaml"), self._read("cluster.yaml"))
+        source = _write_config(self._folder / "manifests.yaml", documents)
+        self._run(["kubeadm", "init", "phase", "control-plane", "all", source])
 
     def finish_control_plane(self) -> None:
         self._join_without("preflight", "control-plane-prepare", "kubelet-start")

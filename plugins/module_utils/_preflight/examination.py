@@ -11,12 +11,13 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
+from urllib.parse import urlsplit
 
 from .._attempt import journal as journals
 from .._attempt.model import BOOTSTRAP, LABEL, TAINT, WORKER, Target, Wish
 from .._errors import Failure, Pending
 from .._host import kubelet, listener, network, programs, runtime
-from .._kubeadm import config, endpoint, installed, layout, phases
+from .._kubeadm import config, endpoint, layout, phases, written
 from .._kubeadm.config import Documents, Registration
 from . import named_files, proxies, reach, versions
 
@@ -69,8 +70,10 @@ class Examination:
         if self._wish.address:
             choices = [self._wish.address]
         elif not self._is_control_plane:  # as the kubelet chooses
-            flags = f"{installed.kubelet_flag('node-ip')},{self._documents.kubelet_flag(self._kind, 'node-ip')}"
-            choices = [*flags.split(","), *endpoint.addresses_of(self._node_name), default]
+            choices = self._kubelet_flag("node-ip").split(",")
+            choices += (
+                [] if self._kubelet_flag("cloud-provider") else [*endpoint.addresses_of(self._node_name), default]
+            )
         elif self._target:
             choices = [network.address_towards(self._target.member_addresses)]
         else:  # Of several, it depends on which host founds the cluster.
@@ -151,7 +154,13 @@ class Examination:
             yield Caution(f"The runtime lacks its sandbox image {sandbox}. Import it, unless the runtime can pull it.")
 
     def _endpoint(self) -> Iterable[str]:
-        return reach.of_endpoint(self._server, self._target.authority_data) if self._target else ()
+        """Kept apart, since the endpoint's own host may be about to join."""
+        if self._target:
+            server = self._server
+            self._facts["is_endpoint"] = server != self._target.server
+            if not proxies.diverted(os.environ, [server.partition("//")[2]]):
+                self._facts["endpoint_problems"] = [*reach.of_endpoint(server, self._target.authority_data)]
+        return ()
 
     def _members(self) -> Iterable[str]:
         target = self._target
@@ -161,12 +170,14 @@ class Examination:
         """kubeadm uses the tasks' environment itself, and copies it into the static Pods."""
         own = [self._facts["address"]] if self._is_control_plane else []
         needed = [it for it in (self._server.partition("//")[2], *own) if it]
-        environments = {"the environment of Ansible's tasks": dict(os.environ)}
-        with suppress(Failure):
-            environments["kubelet.service"] = kubelet.environment()
+        environments = {"the environment of Ansible's tasks": dict(os.environ), "kubelet.service": self._unit}
         for where, environment in environments.items():
             if diverted := ", ".join(proxies.diverted(environment, needed)):
-                yield f"HTTPS_PROXY in {where} would send traffic for {diverted} to a proxy. Add that to NO_PROXY."
+                found = f"HTTPS_PROXY in {where} would send traffic for {diverted} to a proxy"
+                if self._ignores("HTTPProxy") or self._is_relayed(proxies.proxy_of(environment)):
+                    yield Caution(f"{found}. Unless that is meant, add it to NO_PROXY.")
+                else:
+                    yield f"{found}, which does not pass it on. Add it to NO_PROXY."
         if self._is_control_plane:
             subnets = (
                 str(config.lookup(self._cluster, "networking", f"{it}Subnet") or "") for it in ("service", "pod")
@@ -208,6 +219,17 @@ class Examination:
             if not file["digest"]:
                 yield f"{file['path']} is missing, which the API server's --{flag} names. Copy it: kubeadm does not."
 
+    def _kubelet_flag(self, name: str) -> str:
+        extra = self._unit.get("KUBELET_EXTRA_ARGS", "").replace(f"--{name} ", f"--{name}=")
+        return written.flag(extra, name) or self._documents.kubelet_flag(self._kind, name)
+
+    def _is_relayed(self, proxy: str) -> bool:
+        """Before there is a cluster, our listener stands in for it."""
+        if not self._target:
+            return reach.is_relayed(proxy, self._facts["address"] or network.default_address(), layout.KUBELET_PORT)
+        server = urlsplit(self._server)
+        return reach.is_relayed(proxy, server.hostname or "", server.port or 443)
+
     def _ignores(self, check: str) -> bool:
         """Where kubeadm has the same check, and the user has told it not to mind."""
         ignored = config.lookup(self._own, "nodeRegistration", "ignorePreflightErrors")
@@ -223,6 +245,13 @@ class Examination:
         if not target:
             return f"https://{self._cluster.get('controlPlaneEndpoint') or ''}"
         return endpoint.to_join_through(target.server, target.own_server, control_plane=self._is_control_plane)
+
+    @cached_property
+    def _unit(self) -> dict[str, str]:
+        """The kubelet's environment."""
+        with suppress(Failure):
+            return kubelet.environment()
+        return {}
 
     @property
     def _cri(self) -> runtime.Runtime:

@@ -7,9 +7,14 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import SplitResult, urlsplit
 
 
+def proxy_of(environment: Mapping[str, str]) -> str:
+    """It may hold a password."""
+    return environment.get("HTTPS_PROXY") or environment.get("https_proxy") or ""
+
+
 def diverted(environment: Mapping[str, str], destinations: Iterable[str]) -> list[str]:
     """Each destination is a subnet, or a host with or without a port, as a URL has it."""
-    if not (environment.get("HTTPS_PROXY") or environment.get("https_proxy")):
+    if not proxy_of(environment):
         return []
     exceptions = (environment.get("NO_PROXY") or environment.get("no_proxy") or "").lower().split(",")
     exceptions = ["localhost", "127.0.0.0/8", "::1", *filter(None, map(str.strip, exceptions))]

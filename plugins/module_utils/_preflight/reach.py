@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import base64
+import http.client
 import socket
 import ssl
 from collections.abc import Iterator, Sequence
-from urllib.parse import urlsplit
+from contextlib import closing
+from urllib.parse import SplitResult, unquote, urlsplit
 
+from .._waiting import Deadline
 from . import dialing
 
 # A load balancer takes a while to notice a back end that is dead.
-_TRIES = 4
+PATIENCE = 8
 
 
 def of_members(peer_urls: Sequence[str], client_urls: Sequence[str]) -> Iterator[str]:
@@ -28,24 +31,44 @@ def of_endpoint(server: str, authority_data: str) -> Iterator[str]:
     url = urlsplit(server)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=base64.b64decode(authority_data).decode())
-    for _ in range(_TRIES):
+    deadline = Deadline(PATIENCE)
+    while (problem := _try_endpoint(url, context)) and deadline.remaining:
+        deadline.pause(0.25)
+    if problem:
+        yield problem
+
+
+def is_relayed(proxy: str, address: str, port: int) -> bool:
+    """Whether the proxy connects to it. One that does not speak plain HTTP gets the benefit of the doubt."""
+    try:
+        url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        if url.scheme != "http":
+            return True
+        login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+        with closing(http.client.HTTPConnection(url.hostname or "", url.port, dialing.TIMEOUT)) as connection:
+            destination = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+            headers = {"Host": destination, **({"Proxy-Authorization": f"Basic {login}"} if url.username else {})}
+            connection.request("CONNECT", destination, headers=headers)
+            return connection.getresponse().status == 200
+    except (OSError, ValueError, http.client.HTTPException):
+        return False
+
+
+def _try_endpoint(url: SplitResult, context: ssl.SSLContext) -> str:
+    try:
+        connection = socket.create_connection((url.hostname, url.port or 443), dialing.TIMEOUT)
+    except OSError as error:
+        return (
+            f"It cannot reach the cluster's endpoint {url.netloc} ({dialing.in_words(error)})."
+            " Check that the endpoint resolves and is up, and open its port from this host."
+        )
+    with connection:
         try:
-            connection = socket.create_connection((url.hostname, url.port or 443), dialing.TIMEOUT)
+            context.wrap_socket(connection, server_hostname=url.hostname).close()
         except OSError as error:
-            yield (
-                f"It cannot reach the cluster's endpoint {url.netloc} ({dialing.in_words(error)})."
-                " Check that the endpoint resolves and is up, and open its port from this host."
+            trouble = getattr(error, "verify_message", "") or dialing.in_words(error)
+            return (
+                f"The endpoint {url.netloc} leads it to something other than the cluster's API server ({trouble})."
+                " Check /etc/hosts, DNS and the load balancer."
             )
-            return
-        with connection:
-            address = connection.getpeername()[0]
-            try:
-                context.wrap_socket(connection, server_hostname=url.hostname).close()
-            except OSError as error:
-                trouble = getattr(error, "verify_message", "") or dialing.in_words(error)
-            else:
-                return
-    yield (
-        f"The endpoint {url.netloc} leads it to {address}, which does not answer as the cluster's API server"
-        f" ({trouble}). Check /etc/hosts, DNS and the load balancer."
-    )
+    return ""

@@ -1,8 +1,7 @@
 ---
-# Without verify tasks, the step before has let the host survive a reboot.
-- name: Verify the host
-  ansible.builtin.include_tasks: verify.yml
-  when: __cleanjoin_task.verify_tasks != ''
+- name: Verify and seal the host, unless the last step has sealed it
+  ansible.builtin.include_tasks: seal.yml
+  when: not __cleanjoin_task.seals_at_once
 
 - name: Commit, and revoke the credentials
   cleanjoin.k8s._cluster_step:

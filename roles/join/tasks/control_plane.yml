@@ -11,6 +11,7 @@
     - name: Write the host's certificates, and start the kubelet
       cleanjoin.k8s._host_step:
         step: write_certificates
+        pack_meanwhile: [cleanjoin.k8s.etcd_member, cleanjoin.k8s.learner_promote]
       register: __cleanjoin_on_host
 
     - name: Add the etcd member as a learner

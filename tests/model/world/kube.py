@@ -64,7 +64,7 @@ class Api:
     def __init__(self, machine):
         self._machine, self._world = machine, machine.world
 
-    def ready(self):
+    def ready(self, only_check=""):
         self._objects()
 
     def get(self, path):

@@ -11,6 +11,7 @@ import yaml
 from tests.lab import KUBEADM_CONFIG
 from tests.scenarios.rig import observe
 
+JOIN_SCRIPT = "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml"
 _PATCHES = {
     "etcd+merge.json": {"metadata": {"annotations": {"lab.test/patched": "etcd"}}},
     "kube-apiserver+merge.json": {"metadata": {"annotations": {"lab.test/patched": "apiserver"}}},
@@ -59,14 +60,15 @@ def init(host):
 
 def join(helper, host, *, control_plane, check=True, **more):
     """`more` goes into the JoinConfiguration."""
-    document = {**documents()["JoinConfiguration"], **more}
-    token = helper.run("kubeadm", "token", "create").stdout.strip()
-    discovery = {"apiServerEndpoint": f"{helper.address}:6443", "token": token, "unsafeSkipCAVerification": True}
-    document["discovery"] = {"bootstrapToken": discovery}
+    document = {**join_document(helper, helper.run("kubeadm", "token", "create").stdout.strip()), **more}
     if control_plane:
         document["controlPlane"] = {"certificateKey": upload_certificates(helper)}
-    script = "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml"
-    return host.run("sh", "-c", script, input=json.dumps(document), check=check)
+    return host.run("sh", "-c", JOIN_SCRIPT, input=json.dumps(document), check=check)
+
+
+def join_document(helper, token):
+    discovery = {"apiServerEndpoint": f"{helper.address}:6443", "token": token, "unsafeSkipCAVerification": True}
+    return {**documents()["JoinConfiguration"], "discovery": {"bootstrapToken": discovery}}
 
 
 def upload_certificates(helper):

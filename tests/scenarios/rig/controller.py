@@ -131,6 +131,9 @@ class Controller:
         words = ("--become", "-m", "include_role", "-a", "name=cleanjoin.k8s.revert")
         return self._run("ansible", pattern, *words, *arguments, variables={})
 
+    def ping(self):
+        return self._run("ansible", "all", "-m", "ping", variables={})
+
     def module(self, host, name, /, **options):
         return self._run("ansible", host, "-b", "-m", f"cleanjoin.k8s.{name}", "-a", json.dumps(options), variables={})
 

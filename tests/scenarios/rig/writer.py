@@ -12,21 +12,23 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 
 @contextlib.contextmanager
-def writing_to(host):
-    """On leaving, fails unless every acknowledged write is there. Yields a list that then holds the failed ones."""
+def writing_to(host, interval=0.25):
+    """On leaving, fails unless every acknowledged write is there. What it yields then has the failed ones, and the
+    longest time for which a write was waiting."""
     from tests.scenarios.rig import observe
 
-    argv = host.argv("/opt/python3.9/bin/python3.9", "-c", Path(__file__).read_text(), host.address)
-    failed = []
+    argv = host.argv("/opt/python3.9/bin/python3.9", "-c", Path(__file__).read_text(), host.address, str(interval))
+    writes = SimpleNamespace()
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
         try:
-            yield failed
+            yield writes
         finally:
             output = writer.communicate(timeout=60)[0]
-    acknowledged, failed[:] = json.loads(output)
+    acknowledged, writes.failed, writes.longest_pause = json.loads(output)
     assert acknowledged, "The client never wrote."
     stored = observe.etcdctl(host, "get", "--prefix", "--keys-only", "/registry/configmaps/default/").stdout.split()
     assert set(acknowledged) - {key.rpartition("/")[2] for key in stored} == set()
@@ -42,10 +44,12 @@ def _tls():
     return context
 
 
-def _write_until_told_to_stop(address):
+def _write_until_told_to_stop(address, interval):
     connection = http.client.HTTPSConnection(address, 6443, context=_tls(), timeout=15)
     acknowledged, failed, began = [], [], time.time_ns()
+    longest_pause, waiting_since = 0, None
     for number in range(20_000):
+        waiting_since = waiting_since or time.monotonic()
         name = f"write-{began}-{number}"
         body = json.dumps({"metadata": {"name": name}})
         try:
@@ -58,10 +62,12 @@ def _write_until_told_to_stop(address):
         except (OSError, http.client.HTTPException):
             connection.close()
             failed.append(name)
-        if select.select([sys.stdin], [], [], 0.25)[0]:
+        longest_pause = max(longest_pause, time.monotonic() - waiting_since)
+        waiting_since = None if name in acknowledged[-1:] else waiting_since
+        if select.select([sys.stdin], [], [], interval)[0]:
             break
-    print(json.dumps([acknowledged, failed]))
+    print(json.dumps([acknowledged, failed, longest_pause]))
 
 
 if __name__ == "__main__":
-    _write_until_told_to_stop(sys.argv[1])
+    _write_until_told_to_stop(sys.argv[1], float(sys.argv[2]))
