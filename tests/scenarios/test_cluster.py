@@ -1,5 +1,7 @@
 """The main job: three control planes and a worker, as a non-root user, with no network plugin."""
 
+import re
+
 import pytest
 
 from tests.scenarios.rig import bare, leaks, observe
@@ -44,6 +46,7 @@ def test_cluster_builds_what_bare_kubeadm_builds_and_shows_no_credential(lab, co
         run = controller.play("cluster", "-vvv", cleanjoin_verify_tasks=controller.write("v.yml", [leaks.REMEMBER]))
 
     run.expect(**everyone("committed"))
+    assert len(re.findall(r"(?m)^HOST +OUTCOME", run.output)) == 1
     assert observe.voters(first) == ["n1", "n2", "n3"]
     assert [observe.as_kubeadm_leaves_it(first, host) for host in hosts] == expected
     assert observe.objects(first, "secrets") == []

@@ -1,6 +1,7 @@
 """Slow is not dead: a join whose first copy of the database outlasts the step timeout."""
 
 import json
+import re
 import time
 
 import pytest
@@ -53,7 +54,10 @@ def test_a_large_database_crosses_a_slow_link(lab, controller, way):
                 seen_as_learner.append(time.monotonic())
             time.sleep(1)
 
-    finished.result().expect(cp1="unchanged", cp2="committed")
+    run = finished.result().expect(cp1="unchanged", cp2="committed")
+    amounts = [int(it) for it in re.findall(r"cp2: \[\d+ s\] .*?(\d+) of about \d+ MiB", run.output)]
+    assert len(set(amounts)) > 3
+    assert amounts == sorted(amounts)
     waited = seen_as_learner[-1] - seen_as_learner[0]
     link = first.sh("tc -s qdisc show dev eth0").stdout
     print(f"{database_size(first)} bytes by {way}: a started learner for {waited:.0f} s\n{link}")

@@ -62,6 +62,8 @@ def test_of_three_workers_only_the_failed_one_is_reverted_and_it_stays_gone(lab,
 
     run.expect(cp1="unchanged", w1="committed", w2="reverted", w3="committed")
     assert run.report["w2"]["cause"] == "The disk is too slow."
+    # The workers shared their steps in the cluster.
+    assert first.sh("journalctl | grep -c 'Invoked with.* step=commit '").stdout == "1\n"
     # /srv was there before, so the note in it is not provably ours: it stays, and the report says where to look.
     assert [line.split()[1] for line in observe.host_state(failing) ^ before] == ["/srv/note"]
     assert any(line.startswith("/srv ") for line in run.report["w2"]["never_undone"])

@@ -22,13 +22,13 @@ class Direct:
         self._server = urlsplit(server)
         self._context = context
         self._timeout = timeout
+        self._headers = {"Accept": "application/json, */*", "Content-Type": "application/json"}
 
     def send(self, method: str, path: str, body: bytes | None) -> bytes:
-        headers = {"Accept": "application/json, */*", "Content-Type": "application/json"}
         try:
             connection = http.client.HTTPSConnection(self._server.netloc, timeout=self._timeout, context=self._context)
             with closing(connection):
-                connection.request(method, self._server.path.rstrip("/") + path, body, headers)
+                connection.request(method, self._server.path.rstrip("/") + path, body, self._headers)
                 response = connection.getresponse()
                 answer = response.read()
         except ssl.SSLCertVerificationError as error:

@@ -1,25 +1,42 @@
 import json
 import math
+import ssl
+from functools import partial
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Api, Conflict
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.direct import Direct
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.kubectl import Kubectl
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.library import Library
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.transport import Connection
 
-from tests.support.apiserver import NOBODY_TOKEN
+from tests.support.apiserver import ADMIN_TOKEN, NOBODY_TOKEN
 
 pytestmark = pytest.mark.xdist_group("kube")
 
 SECRETS = "/api/v1/namespaces/default/secrets"
 
 
+@pytest.fixture(params=["kubectl", "kubernetes", "direct"])
+def transport(request):
+    return request.param
+
+
+class WithToken(Direct):
+    """The front passes on a token, and no client certificate."""
+
+    def __init__(self, connection, pki):
+        super().__init__(connection.host, ssl.create_default_context(cafile=pki.ca_cert), connection.timeout)
+        self._headers = {**self._headers, "Authorization": f"Bearer {connection.api_key or ADMIN_TOKEN}"}
+
+
 @pytest.fixture
-def connect(transport, kubeconfig, front):
+def connect(transport, kubeconfig, front, server):
     def connect(**settings):
         connection = Connection(**{"kubeconfigs": (str(kubeconfig),), "host": front.url, **settings})
-        return Api({"kubectl": Kubectl, "kubernetes": Library}[transport](connection), page_size=2)
+        kinds = {"kubectl": Kubectl, "kubernetes": Library, "direct": partial(WithToken, pki=server.pki)}
+        return Api(kinds[transport](connection), page_size=2)
 
     return connect
 
@@ -162,6 +179,7 @@ def test_ready(api, front):
         api.ready()
 
 
+@pytest.mark.parametrize("transport", ["kubectl", "kubernetes"])
 def test_the_path_of_the_servers_url_is_kept(connect, server, front, tmp_path):
     front.prefix = "/k8s/clusters/c-1"
     behind_gateway = server.kubeconfig(tmp_path / "gateway", url=front.url + front.prefix)

@@ -73,6 +73,12 @@ class Run:
         assert (self.status == 0) == (not faults), self.output[-6000:]
         return self
 
+    def table(self):
+        """The rows of the table, of which there must be just one, with no task's result after it."""
+        [(rows, rest)] = re.findall(r"(?ms)^HOST +OUTCOME .*?\n(.*?)\n(?=ok: |\nTASK)(.*?)PLAY RECAP", self.output)
+        assert len(re.findall(r"(?m)^(ok|changed|fatal): ", rest)) == 1, rest
+        return rows.splitlines()
+
     def errors(self):
         return [line for line in self.output.splitlines() if line.startswith("fatal:")]
 

@@ -1,0 +1,92 @@
+"""What counts as a crash loop, with a script for the runtime and for systemd."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import crashes, kubelet
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Container, Ending
+
+CONFIGURED = 1000
+
+
+class Host:
+    def __init__(self, monkeypatch):
+        self.listed, self._endings, self.configured_at = [], {}, CONFIGURED
+        self.kubelet = kubelet.Runs(CONFIGURED + 1, 40, False, False, "0")
+        monkeypatch.setattr(crashes, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+        monkeypatch.setattr(kubelet, "runs", lambda: self.kubelet)
+        monkeypatch.setattr(kubelet, "log", lambda since: "I0101 fine\nE0101 swap is on\nI0101 bye")
+        self.watch = crashes.Watch(self, ("etcd", "kube-apiserver"), ["old"], lambda: self.configured_at)
+
+    def containers(self):
+        return self.listed
+
+    def ending(self, container):
+        return self._endings[container.id]
+
+    def run(self, name):
+        self.listed.append(Container(f"running-{name}", "pod", name))
+
+    def end(self, name, seconds=1, *, times=1, pod="pod", has_started=True, log=""):
+        for _ in range(times):
+            container = Container(str(len(self._endings)), pod, name, is_running=False, has_exited=True)
+            self._endings[container.id] = Ending(has_started, seconds, 1, "no such program", str(log))
+            # The kubelet keeps only the last one that has exited.
+            self.listed = [*(it for it in self.listed if it.is_running), container]
+            self.watch.check()
+            self.watch.check()
+
+    def set_kubelet(self, restarts, state="running", started=CONFIGURED + 1):
+        self.kubelet = kubelet.Runs(started, restarts, state == "auto-restart", state == "failed", "1")
+        self.watch.check()
+
+
+@pytest.fixture
+def host(monkeypatch):
+    return Host(monkeypatch)
+
+
+def test_the_third_quick_crash_ends_the_wait_with_the_errors_of_its_log(host, tmp_path):
+    lines = ["I0101 starting", '{"level":"fatal","msg":"bad flag"}', "I0101 bye"]
+    (tmp_path / "0.log").write_text("".join(f"2026-01-01T00:00:00Z stderr F {line}\n" for line in lines))
+    host.end("etcd", times=2)
+    with pytest.raises(crashes.CrashLoop) as raised:
+        host.end("etcd", log=tmp_path / "0.log")
+    assert str(raised.value) == f"etcd keeps crashing, last with status 1:\n{lines[1]}"
+
+
+def test_a_program_that_cannot_start_gets_one_more_try(host):
+    host.end("kube-apiserver", has_started=False)
+    with pytest.raises(crashes.CrashLoop, match="no such program"):
+        host.end("kube-apiserver", has_started=False)
+
+
+def test_restarts_that_are_normal_end_nothing_and_are_only_clues(host):
+    host.end("kube-apiserver", times=5)  # while etcd is not up
+    host.run("etcd")
+    host.end("kube-apiserver", seconds=20, times=5)  # having waited for a slow etcd
+    host.end("kube-apiserver", times=5, pod="old")
+    host.end("kube-vip", times=5)
+    host.end("kube-apiserver", times=2)
+    assert host.watch.clues() == "\nkube-apiserver has ended with status 1:\nno such program"
+    with pytest.raises(crashes.CrashLoop):
+        host.end("kube-apiserver")
+
+
+@pytest.mark.parametrize("counted_from", [0, 40])
+def test_the_kubelets_second_crash_ends_the_wait(host, counted_from):
+    host.set_kubelet(counted_from, "auto-restart")
+    host.set_kubelet(counted_from + 1)
+    with pytest.raises(crashes.CrashLoop, match=r"status 1:\nE0101 swap is on$"):
+        host.set_kubelet(counted_from + 1, "auto-restart")
+
+
+def test_a_kubelet_is_judged_only_by_its_runs_since_kubeadm_has_configured_it(host):
+    host.configured_at = None
+    host.set_kubelet(1, "auto-restart")
+    host.set_kubelet(2, "auto-restart")
+    host.configured_at = CONFIGURED
+    host.set_kubelet(2, "failed", started=CONFIGURED - 1)
+    with pytest.raises(crashes.CrashLoop):
+        host.set_kubelet(2, "failed")

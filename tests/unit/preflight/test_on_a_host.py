@@ -1,0 +1,97 @@
+"""The rules behind the checks that a host makes of itself. tests/scenarios/test_preflight.py has them on real hosts."""
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import named_files, proxies, versions
+
+
+@pytest.mark.parametrize(
+    ("destination", "covers", "misses"),
+    [
+        ("10.0.0.1:6443", "10.0.0.1", "10.0.0.10"),
+        ("10.0.0.1:6443", "localhost, 10.0.0.0/24", "10.0.1.0/24"),
+        ("10.0.0.1:6443", "10.0.0.1:6443", "10.0.0.1:443"),
+        ("10.0.0.1", "*", "10.0.0.*"),
+        ("[fd00::1]:6443", "FD00:0::1", "fd00::2"),
+        ("fd00::1", "fd00::/64", "10.0.0.0/8"),
+        ("10.96.0.0/12", "10.0.0.0/8", "10.97.0.1"),
+        ("k8s.example.com:6443", "example.com", "ample.com"),
+        ("k8s.example.com:6443", ".example.com", ".k8s.example.com"),
+        ("k8s.example.com:6443", "*.Example.com", "example.com:x,[,"),
+    ],
+)
+def test_no_proxy_is_read_as_go_reads_it(destination, covers, misses):
+    assert proxies.diverted({"https_proxy": "p", "no_proxy": covers}, [destination]) == []
+    assert proxies.diverted({"https_proxy": "p", "no_proxy": misses}, [destination]) == [destination]
+
+
+def test_only_an_https_proxy_diverts_and_never_loopback():
+    assert proxies.diverted({"HTTP_PROXY": "p"}, ["10.0.0.1"]) == []
+    assert proxies.diverted({"HTTPS_PROXY": "p"}, ["localhost:6443", "127.0.0.1:6443", "[::1]:6443"]) == []
+    assert proxies.diverted({"HTTPS_PROXY": "p", "NO_PROXY": "a", "no_proxy": "b"}, ["a", "b"]) == ["b"]
+
+
+def test_version_skew():
+    def allowed(rule, **options):
+        return [minor for minor in range(28, 38) if not [*rule(f"v1.{minor}.0", "v1.34.3+vendor.1", **options)]]
+
+    assert allowed(versions.against_kubelet) == [31, 32, 33, 34]
+    assert allowed(versions.against_kubeadm, control_plane=True) == [34, 35]
+    assert allowed(versions.against_kubeadm, control_plane=False) == [31, 32, 33, 34, 35]
+    assert versions.is_exact("v1.34.3")
+    assert not versions.is_exact("stable-1.34")
+
+
+MANIFEST = """\
+    - --audit-log-path=/conf/audit.log
+    - --client-ca-file=/etc/kubernetes/pki/ca.crt
+    - --encryption-provider-config=/conf/keys.yaml
+    - --etcd-prefix=/registry
+    - --oidc-ca-file=/etc/kubernetes/pki/oidc.crt
+    - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key
+    volumeMounts:
+    - mountPath: /conf
+      name: conf
+      readOnly: true
+    - mountPath: /etc/kubernetes/pki
+      name: k8s-certs
+  volumes:
+  - hostPath:
+      path: {0}/conf
+      type: DirectoryOrCreate
+    name: conf
+  - hostPath:
+      path: {0}/pki
+    name: k8s-certs
+"""
+
+
+@pytest.fixture
+def keys(tmp_path):
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/keys.yaml").write_text("secret: one\n")
+    return tmp_path / "conf/keys.yaml"
+
+
+def test_the_files_of_a_manifest_are_its_inputs_that_kubeadm_does_not_make(tmp_path, keys):
+    found = named_files.of_manifest(MANIFEST.format(tmp_path))
+    assert {flag: (file["path"], bool(file["digest"])) for flag, file in found.items()} == {
+        "encryption-provider-config": (str(keys), True),
+        "oidc-ca-file": (f"{tmp_path}/pki/oidc.crt", False),
+    }
+
+
+@pytest.mark.parametrize(("text", "is_same"), [("# ours\r\nsecret: one  \r\n\r\n", True), ("secret: two\n", False)])
+def test_a_digest_ignores_how_the_file_was_saved(tmp_path, keys, text, is_same):
+    before = named_files.of_manifest(MANIFEST.format(tmp_path))
+    keys.write_text(text)
+    assert (named_files.of_manifest(MANIFEST.format(tmp_path)) == before) == is_same
+
+
+def test_a_joiner_needs_the_files_of_the_configuration_and_its_patches_but_not_of_a_flag_added_by_hand(tmp_path, keys):
+    live = named_files.of_manifest(MANIFEST.format(tmp_path))
+    volumes = [{"hostPath": str(keys), "mountPath": "/keys"}]
+    cluster = {"apiServer": {"extraArgs": {"encryption-provider-config": "/keys"}, "extraVolumes": volumes}}
+
+    assert named_files.of_joiner(cluster, "", {}) == {named_files.ENCRYPTION: live[named_files.ENCRYPTION]}
+    assert [*named_files.of_joiner({}, "value: --oidc-ca-file=/x", live)] == ["oidc-ca-file"]
+    assert named_files.of_joiner({}, "", live) == {}
