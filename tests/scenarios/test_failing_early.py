@@ -18,7 +18,7 @@ def test_the_error_has_the_telling_lines_of_the_log_and_the_run_ends_with_the_ta
     joiner, worker = bare.blank_hosts(lab, 2, 11)
     controller.inventory("cp1", "cp2", "w1")
     patch_api_server(joiner, {"op": "add", "path": "/spec/containers/0/command/-", "value": "--no-such-flag"})
-    worker.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--cgroup-driver=nonsense\n")
+    worker.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--max-pods=-1\n")
     before = observe.cluster_state(first)
 
     run = controller.play("join", "-lcp2,w1", **PATIENT).expect(cp2="reverted", w1="reverted")
@@ -27,7 +27,7 @@ def test_the_error_has_the_telling_lines_of_the_log_and_the_run_ends_with_the_ta
         "kube-apiserver keeps crashing, last with status 1:\nError: unknown flag: --no-such-flag"
     )
     assert run.report["w1"]["cause"].startswith("The kubelet keeps crashing")
-    assert "nonsense" in run.report["w1"]["cause"]
+    assert "maxPods (--max-pods) -1 must not be a negative number" in run.report["w1"]["cause"]
     assert observe.cluster_state(first) == before
     assert "s] waiting for the host's control plane to start" in run.output
     assert "s] waiting for `kubeadm join`" in run.output
