@@ -37,7 +37,7 @@ def demonstrate(lab, controller):
     controller.inventory("cp1", "cp2", "w1")
     joiner.break_image("kube-apiserver")
     cluster, host = observe.cluster_state(first), observe.host_state(joiner)
-    controller.play("join", "--limit=cp2", cleanjoin_step_timeout=30).expect(cp2="reverted")
+    controller.play("join", "--limit=cp2").expect(cp2="reverted")
 
     say("The join failed. This is what etcdctl, kubectl and the host say now")
     show_cluster(first)
