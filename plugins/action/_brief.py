@@ -18,11 +18,14 @@ class ActionModule(ControllerAction):
             if examines and host.selected and host.facts and not (host.facts["authorities"] or host.facts["unfinished"])
         ]
         callers = [*_surveyed.helpers(hosts)["working"], *joiners]
+        others = [it for it in (*run["hosts"], *run["bystanders"]) if it not in run["control_planes"]]
+        # The first listener must last until every other host has been examined, perhaps five at a time.
+        listen_for = 90 + 3 * len(joiners + others)
         return {
             "changed": False,
             "target": target,
-            "examines": examines,
-            "hosts": [*joiners, *(it for it in (*run["hosts"], *run["bystanders"]) if it not in run["control_planes"])],
+            "examination": {"examine": examines, "target": target, "listen_for": listen_for},
+            "hosts": joiners + others,
             # For workers alone, one control plane stands for all.
             "callers": (callers if joiners else callers[:1]) if examines else [],
         }

@@ -14,6 +14,7 @@ class ActionModule(StepAction):
             if host != self._task.delegate_to and (listener := facts.get("listener")):
                 call = {"host": host, "address": facts["address"], "name": listener["name"]}
                 calls += [{**call, "port": port} for port in listener["ports"]]
+                calls += [{**call, "port": facts["api_port"], "name": ""}] if facts["api_port"] else []
         if not calls:
             return {"changed": False, "blocked": []}
         return self.take("look", "dial", [Call(given={"calls": calls})], variables)[0]

@@ -93,7 +93,6 @@ class ActionModule(ControllerAction):
             "kind": decision.kind,
             "attempt": asdict(attempt),
             "undo_timeout": attempt.undo_timeout,
-            "seals_at_once": attempt.seals_at_once,
             "address": host.address,
             "verify_tasks": host.wishes.get("verify_tasks", ""),
             "keep": host.wishes.get("keep", False),

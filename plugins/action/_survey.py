@@ -68,7 +68,7 @@ class ActionModule(StepAction):
                 }
                 if kind:
                     wish, secrets = self._note_wishes(kind, settings, variables)
-                    given.update(wish=wish, examine=brief.get("examines", False), target=brief.get("target"))
+                    given.update(wish=wish, **brief.get("examination", {}))
         except Refusal as refusal:
             self._problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
         sent = time.time()

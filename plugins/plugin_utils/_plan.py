@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER
@@ -66,6 +66,22 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
     if not cluster and not would_found:
         return {host.name: _refuse(host.problem or _obstacles.why_no_cluster(hosts)) for host in selected}
 
+    # Where the endpoint's own host joins, that goes first, and nothing answers there until then.
+    if endpoints := [host.name for host in selected if cluster and host.facts.get("is_endpoint")]:
+        hopeful = [
+            replace(it, facts={**it.facts, "endpoint_problems": []}) if it.facts and it.name not in endpoints else it
+            for it in hosts
+        ]
+        decisions = _decide_joins(hopeful, cluster, failed_before, would_found)
+        if any(decisions[name].kind for name in endpoints):
+            return decisions
+    return _decide_joins(hosts, cluster, failed_before, would_found)
+
+
+def _decide_joins(
+    hosts: Sequence[Host], cluster: Cluster | None, failed_before: Sequence[str], would_found: str
+) -> dict[str, Decision]:
+    selected = [host for host in hosts if host.selected]
     decisions = {host.name: _decide_join(host, hosts, cluster) for host in selected}
     if would_found in decisions:
         decisions[would_found] = Decision(outcome=UNCHANGED)

@@ -27,8 +27,9 @@ _PORTS = {layout.PEER_PORT: "etcd's peer port", layout.CLIENT_PORT: "etcd's clie
 
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
     """Whatever the cluster."""
-    checks = (_identity, _twins, _clock, _endpoint, _inbound, _encryption)
-    return [*host.facts["problems"], *(problem for check in checks for problem in check(host, hosts))]
+    checks = (_identity, _twins, _clock, _inbound, _encryption)
+    own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ())]
+    return [*own, *(problem for check in checks for problem in check(host, hosts))]
 
 
 def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str]:
@@ -49,12 +50,19 @@ def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str
 def cautions(host: Host) -> list[str]:
     """What does not keep it from joining."""
     found = list(host.facts.get("cautions", ()))
-    if host.blocked and not host.was_listening:
+    if any(call["port"] != host.facts.get("api_port") for call in host.blocked) and not host.was_listening:
         found.append("Its ports could not be tested, since its listener had ended. Run preflight for it alone.")
-    elif who := _callers_of(host, layout.KUBELET_PORT):
+        return found
+    if who := _callers_of(host, layout.KUBELET_PORT):
         found.append(
             f"{who} cannot reach the kubelet's port {layout.KUBELET_PORT} on {host.facts['address']}."
             " Open it, or `kubectl logs` and `kubectl exec` will fail."
+        )
+    # Nothing listens there, so a refusal is as it should be.
+    if who := _callers_of(host, host.facts.get("api_port", 0), but="connection refused"):
+        found.append(
+            f"{who} cannot reach the API server's port {host.facts['api_port']} on {host.facts['address']}."
+            " Open it, or a share of the calls to the Service `kubernetes` will fail."
         )
     return found
 
@@ -99,12 +107,6 @@ def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
         )
 
 
-def _endpoint(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
-    """Where its own host is about to join, that goes first, and nothing answers there until then."""
-    if not any(it.selected and it.facts.get("is_endpoint") for it in hosts if it.name != host.name):
-        yield from host.facts.get("endpoint_problems", ())
-
-
 def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
     blocked = {port: who for port in _PORTS if host.was_listening and (who := _callers_of(host, port))}
     address = host.facts.get("address")
@@ -118,8 +120,9 @@ def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
         yield f"{who} cannot reach {_PORTS[port]} {port} on {address}. Open that port towards {host.name}."
 
 
-def _callers_of(host: Host, port: int) -> str:
-    return ", ".join(f"{call['caller']} ({call['error']})" for call in host.blocked if call["port"] == port)
+def _callers_of(host: Host, port: int, but: str = "") -> str:
+    calls = (call for call in host.blocked if call["port"] == port and call["error"] != but)
+    return ", ".join(f"{call['caller']} ({call['error']})" for call in calls)
 
 
 def _encryption(host: Host, hosts: Sequence[Host]) -> Iterator[str]:

@@ -123,3 +123,11 @@ def test_a_run_that_waits_for_a_promotion_is_spared_by_a_recover_that_cannot_rea
     world.finish()
 
     assert (job.outcome, recoveries[0].outcome) == ("committed", "refused")
+
+
+def test_a_step_that_outlives_its_run_leaves_the_kubelets_guard_in_place(world):
+    machine = world.blank[0]
+    play(world, "join", machine, "start_control_plane", KILLED)
+
+    assert "kube-apiserver" in machine.containers
+    assert machine.guard

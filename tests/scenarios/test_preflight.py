@@ -11,6 +11,15 @@ from tests.lab.images import IMAGES
 from tests.scenarios.rig import bare, observe
 from tests.scenarios.test_refusals import untouched
 
+WILLING_PROXY = """
+import http.server
+class Proxy(http.server.BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.send_response(200)
+        self.end_headers()
+http.server.HTTPServer(("127.0.0.1", 3128), Proxy).serve_forever()
+"""
+
 
 def shift_clock(host, seconds):
     """Only for the modules, since the hosts share the real machine's clock."""
@@ -43,7 +52,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     joiner.write("/etc/machine-id", first.run("cat", "/etc/machine-id").stdout)
     joiner.sh("mkdir -p /var/lib/etcd; mount -t tmpfs -o size=64m disk /var/lib/etcd; mkdir /var/lib/etcd/member")
     joiner.run("systemd-run", "--unit=squatter", "busybox", "httpd", "-f", "-p", "10257")
-    joiner.run("ctr", "--namespace=k8s.io", "images", "remove", IMAGES["etcd"])
+    joiner.run("ctr", "--namespace=k8s.io", "images", "remove", IMAGES["etcd"], IMAGES["pause"])
     joiner.write("/etc/default/kubelet", "HTTPS_PROXY=http://me:hunter2@127.0.0.1:3128\nNO_PROXY=10.77.0.1\n")
     worker.block_ports(6443, outgoing=True, verdict="reject")
     worker.block_ports(10250)
@@ -77,6 +86,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
         "already has a Node n1",
     )
     require_said(run.report["w1"]["warnings"], "cannot reach the kubelet's port 10250 on 10.77.0.11")
+    require_said(run.report["cp2"]["warnings"], f"lacks its sandbox image {IMAGES['pause']}")
     assert "hunter2" not in run.output
     assert [row.split()[:2] for row in run.table()] == [["cp1", "unchanged"], ["cp2", "refused"], ["w1", "refused"]]
     assert (observe.cluster_state(first), untouched(hosts)) == before
@@ -91,6 +101,9 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     joiner.write("/etc/default/kubelet", "HTTPS_PROXY=http://127.0.0.1:3128\nNO_PROXY=localhost, 10.77.0.0/24\n")
     claim_version(worker, "kubelet", "--version", "Kubernetes v1.31.4")
     worker.sh("rm /etc/kubernetes/pki/ca.crt; systemctl start containerd")
+    worker.write("/etc/default/kubelet", "HTTPS_PROXY=127.0.0.1:3128\n")
+    worker.run("systemd-run", "--unit=proxy", PYTHON, "-c", WILLING_PROXY)
+    observe.until("the proxy", lambda: worker.sh("ss -Hltn sport = :3128").stdout)
     controller.inventory("cp1", "cp2", "w1")
     documents = bare.documents()
     documents["JoinConfiguration"]["nodeRegistration"].update(
@@ -102,8 +115,12 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
 
     run.expect(cp1="unchanged", cp2="unchanged", w1="unchanged")
     assert run.report["cp2"]["planned"].startswith("join as a control plane")
-    require_said(run.report["cp2"]["warnings"], f"lacks {IMAGES['etcd']}. Pull them first")
-    assert run.report["w1"]["warnings"] == []
+    require_said(
+        run.report["cp2"]["warnings"],
+        f"lacks {IMAGES['etcd']}. Pull them first",
+        "cp1 (no answer) cannot reach the API server's port 6443",
+    )
+    require_said(run.report["w1"]["warnings"], "HTTPS_PROXY in kubelet.service would send traffic for 10.77.0.1:6443")
     assert run.output.count("changed=0") == 3
     assert untouched(hosts) == before
 
@@ -113,10 +130,11 @@ def test_a_join_begins_with_it_and_adds_no_member(lab, controller):
     [first], [joiner] = bare.cluster(lab, 1), bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
 
-    def refusal(*arguments, **variables):
+    def refusal(*arguments, warnings=()):
         before = observe.members(first), untouched([joiner])
-        run = controller.play(*arguments or ["join"], "-lcp2", **variables).expect(cp2="refused")
+        run = controller.play(*arguments or ["join"], "-lcp2").expect(cp2="refused")
         assert (observe.members(first), untouched([joiner])) == before
+        require_said(run.report["cp2"]["warnings"], *warnings)
         return run.report["cp2"]["cause"]
 
     shift_clock(joiner, 15 * 60)
@@ -133,10 +151,11 @@ def test_a_join_begins_with_it_and_adds_no_member(lab, controller):
     play = {"hosts": "all", "become": True, "gather_facts": False, "roles": ["cleanjoin.k8s.join"]}
     site = controller.write("site.yml", [{**play, "environment": {"https_proxy": "http://127.0.0.1:3128"}}])
     require_said(
-        refusal(site),
+        refusal(site, warnings=["Its API server would call 10.96.0.0/12, 10.77.0.1 through HTTPS_PROXY"]),
         "(unnamed, https://10.77.0.9:2380) has etcd's one place for a learner",
         "has raised the alarm NOSPACE",
-        "HTTPS_PROXY in the environment of Ansible's tasks would send traffic for 10.77.0.1:6443, 10.77.0.2",
+        "HTTPS_PROXY in the environment of Ansible's tasks would send traffic for 10.77.0.1:6443 to",
+        "HTTPS_PROXY in the environment of Ansible's tasks would send traffic for 10.77.0.2 to",
     )
 
 

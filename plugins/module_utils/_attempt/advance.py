@@ -65,7 +65,9 @@ def start_control_plane(journal: Journal) -> Result:
             kubelet.systemctl("restart")
         phases.finish_control_plane()
         _await_control_plane(journal, checkpoint)
-    return seal(journal) if journal.attempt.seals_at_once else {"changed": True}
+    # Only a live run may lift the guard, and this step may have outlived its run. A second voter has no guard left.
+    is_ready_to_seal = not (journal.attempt.tasks_timeout or kubelet.is_guarded())
+    return seal(journal) if is_ready_to_seal else {"changed": True}
 
 
 def seal(journal: Journal) -> Result:

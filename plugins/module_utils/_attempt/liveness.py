@@ -34,7 +34,7 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
 
 
 def watch_journal(attempt: Attempt) -> Result:
-    within_a_step = "seal" if attempt.seals_at_once else "founded"
+    within_a_step = "seal" if attempt.kind == CONTROL_PLANE and not attempt.tasks_timeout else "founded"
 
     def pulse() -> str | None:
         journal = Journal.load(attempt.id)

@@ -20,6 +20,7 @@ def look(
     closely: bool = False,
     for_joiners: bool = False,
     examine: bool = False,
+    listen_for: int = 0,
     target: dict[str, Any] | None = None,
 ) -> Result:
     began = time.time()
@@ -36,17 +37,17 @@ def look(
 
         inspection.add_to(facts, would_be)
     elif would_be and examine and not (facts["authorities"] or facts["unfinished"]):
-        facts.update(_examine(would_be, Target(**target) if target else None))
+        facts.update(_examine(would_be, Target(**target) if target else None, listen_for))
     if "cluster" in facts:  # Ansible would walk through thousands of them again and again.
         facts["cluster"]["nodes"] = json.dumps(facts["cluster"]["nodes"])
     return {"changed": False, "facts": facts, "clock": [began, time.time()]}
 
 
-def _examine(wish: Wish, target: Target | None) -> dict[str, Any]:
+def _examine(wish: Wish, target: Target | None, listen_for: int) -> dict[str, Any]:
     from .._kubeadm import config, endpoint
     from .._preflight.examination import Examination
 
-    facts = Examination(wish, target).in_full()
+    facts = Examination(wish, target).in_full(listen_for)
     if wish.kind == BOOTSTRAP:
         cluster = config.Documents(wish.secrets.documents).get(config.CLUSTER)
         facts.update(endpoint.describe(cluster.get("controlPlaneEndpoint") or ""))

@@ -71,11 +71,6 @@ class Attempt:
         return self.step_timeout + min(60, max(10, self.step_timeout // 2))
 
     @property
-    def seals_at_once(self) -> bool:
-        """Whether its last step also seals the host, since neither verify tasks nor other hosts precede its commit."""
-        return self.kind == CONTROL_PLANE and not self.tasks_timeout
-
-    @property
     def token_description(self) -> str:
         return f"cleanjoin.k8s attempt {self.id}"
 

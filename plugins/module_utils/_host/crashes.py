@@ -14,8 +14,6 @@ from .._errors import Failure, Pending
 from . import kubelet
 from .runtime import Container, Ending, Runtime
 
-# A component that waits in vain for another gives up later than this, and is restarted as a matter of course.
-QUICK_SECONDS = 10
 # The kubelet restarts a container at once and then after 10 s, so by the third crash a passing cause has passed.
 CRASHES = 3
 # A program that cannot even be started is not waiting for anything.
@@ -84,7 +82,7 @@ class Watch:
         for name in self._components:
             own = [container for container in ours if container.name == name]
             for ending in self._new_endings(name, own):
-                if not ending.has_started or (may_work and ending.seconds < QUICK_SECONDS):
+                if may_work or not ending.has_started:
                     self._crashes[name].append(ending)
             crashes, is_running = self._crashes[name], any(container.is_running for container in own)
             if len(crashes) >= CRASHES or sum(not it.has_started for it in crashes) >= FAILED_STARTS:

@@ -83,8 +83,12 @@ def set_guard(marker: Path) -> None:
     _reload_units()
 
 
+def is_guarded() -> bool:
+    return GUARD.exists()
+
+
 def lift_guard(*, with_folder: bool) -> None:
-    if GUARD.exists():
+    if is_guarded():
         GUARD.unlink()
         disk.flush(GUARD.parent)
     if with_folder:

@@ -17,12 +17,11 @@ from contextlib import suppress
 from pathlib import Path
 
 FOLDER = Path("/run/cleanjoin-listeners")
-LIFETIME = 90  # should its run be cancelled
 _TICK = 0.05
 
 
-def start(ports: Sequence[int]) -> str:
-    """Returns its name. It forks, so there must be no other thread."""
+def start(ports: Sequence[int], seconds: float) -> str:
+    """Returns its name. `seconds` ends it should its run be cancelled. It forks, so there must be no other thread."""
     sockets = [_bound(port) for port in ports]
     for each in sockets:
         each.listen(64)
@@ -33,7 +32,7 @@ def start(ports: Sequence[int]) -> str:
     if not child:
         try:
             _detach(keep=[each.fileno() for each in sockets])
-            _serve(sockets, marker)
+            _serve(sockets, marker, seconds)
         finally:
             os._exit(0)
     marker.write_text(str(child))
@@ -84,8 +83,8 @@ def _detach(keep: Sequence[int]) -> None:
             os.close(descriptor)
 
 
-def _serve(sockets: Sequence[socket.socket], marker: Path) -> None:
-    end = time.monotonic() + LIFETIME
+def _serve(sockets: Sequence[socket.socket], marker: Path, seconds: float) -> None:
+    end = time.monotonic() + seconds
     while marker.exists() and time.monotonic() < end:
         for ready in select.select(sockets, [], [], _TICK)[0]:
             ready.setblocking(False)

@@ -44,7 +44,6 @@ class Ending:
     """How a container has exited."""
 
     has_started: bool
-    seconds: float
     status: int
     message: str  # the runtime's
     log_path: str
@@ -88,10 +87,8 @@ class Runtime:
 
     def ending(self, container: Container) -> Ending:
         status = self._call("ContainerStatus", (1, container.id)).message(1)
-        started, finished = status.integer(5), status.integer(6)
         return Ending(
-            has_started=bool(started),
-            seconds=(finished - started) / 1e9,
+            has_started=bool(status.integer(5)),
             status=status.integer(7),
             message=status.text(11),
             log_path=status.text(15),

@@ -11,11 +11,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
-from urllib.parse import urlsplit
 
 from .._attempt import journal as journals
 from .._attempt.model import BOOTSTRAP, LABEL, TAINT, WORKER, Target, Wish
 from .._errors import Failure, Pending
+from .._etcd.urls import url_for
 from .._host import kubelet, listener, network, programs, runtime
 from .._kubeadm import config, endpoint, layout, phases, written
 from .._kubeadm.config import Documents, Registration
@@ -44,9 +44,9 @@ class Examination:
         self._folders = self._documents.layout(self._kind, self._cluster, control_plane=self._is_control_plane)
         self._facts: dict[str, Any] = {"address": "", "listener": None, "named_files": {}}
 
-    def in_full(self) -> dict[str, Any]:
+    def in_full(self, listen_for: int) -> dict[str, Any]:
         """Leaves a listener behind, for the control planes to call."""
-        found = [*_findings(self._address), *_findings(self._ports)]
+        found = [*_findings(self._address), *_findings(lambda: self._ports(listen_for))]
         checks = (
             *(self._programs, self._runtime, self._input, self._versions, self._images, self._leftovers),
             *(self._endpoint, self._members, self._proxies, self._disk, self._named_files),
@@ -61,7 +61,7 @@ class Examination:
 
     def of_a_successor(self, *, is_blank: bool) -> list[str]:
         """The problems that can be told while the host's old identity is still in the cluster."""
-        checks = (self._input, *((self._programs, self._runtime) if is_blank else ()))
+        checks = (self._input, self._age, *((self._programs, self._runtime) if is_blank else ()))
         return [problem for check in checks for problem in _findings(check)]
 
     def _address(self) -> Iterable[str]:
@@ -69,11 +69,8 @@ class Examination:
         here, default = network.addresses(), network.default_address()
         if self._wish.address:
             choices = [self._wish.address]
-        elif not self._is_control_plane:  # as the kubelet chooses
-            choices = self._kubelet_flag("node-ip").split(",")
-            choices += (
-                [] if self._kubelet_flag("cloud-provider") else [*endpoint.addresses_of(self._node_name), default]
-            )
+        elif not self._is_control_plane:
+            choices = self._as_the_kubelet_chooses(here, default)
         elif self._target:
             choices = [network.address_towards(self._target.member_addresses)]
         else:  # Of several, it depends on which host founds the cluster.
@@ -81,7 +78,7 @@ class Examination:
         self._facts["address"] = next((it for it in choices if it in here), "")
         return ()
 
-    def _ports(self) -> Iterator[str]:
+    def _ports(self, listen_for: int) -> Iterator[str]:
         called = [layout.KUBELET_PORT, *((layout.CLIENT_PORT, layout.PEER_PORT) if self._is_control_plane else ())]
         uncalled = (self._documents.api_port(self._kind), layout.CONTROLLER_MANAGER_PORT, layout.SCHEDULER_PORT)
         with journals.host_lock(10):  # An attempt that has begun meanwhile needs the ports itself.
@@ -90,7 +87,8 @@ class Examination:
             in_use = [it for it in (*called, *(uncalled if self._is_control_plane else ())) if listener.is_in_use(it)]
             free = [port for port in called if port not in in_use]
             if free and self._facts["address"]:
-                self._facts["listener"] = {"name": listener.start(free), "ports": free}
+                self._facts["listener"] = {"name": listener.start(free, listen_for), "ports": free}
+                self._facts["api_port"] = uncalled[0] if self._is_control_plane else 0
         for port in in_use:
             if not self._ignores(f"Port-{port}"):
                 yield f"Port {port} is in use. Stop what listens there, which `ss -ltnp sport = :{port}` shows."
@@ -134,6 +132,13 @@ class Examination:
                 own = programs.run(["kubelet", "--version"]).strip().rpartition(" ")[2]
                 yield from versions.against_kubelet(own, self._version)
 
+    def _age(self) -> Iterable[str]:
+        return (
+            versions.against_kubeadm(self._kubeadm, self._kubeadm, control_plane=False)
+            if shutil.which("kubeadm")
+            else ()
+        )
+
     def _images(self) -> Iterator[str]:
         never_pulls = config.lookup(self._own, "nodeRegistration", "imagePullPolicy") == "Never"
         missing, sandbox = [], ""
@@ -168,26 +173,22 @@ class Examination:
 
     def _proxies(self) -> Iterator[str]:
         """kubeadm uses the tasks' environment itself, and copies it into the static Pods."""
-        own = [self._facts["address"]] if self._is_control_plane else []
-        needed = [it for it in (self._server.partition("//")[2], *own) if it]
-        environments = {"the environment of Ansible's tasks": dict(os.environ), "kubelet.service": self._unit}
-        for where, environment in environments.items():
-            if diverted := ", ".join(proxies.diverted(environment, needed)):
-                found = f"HTTPS_PROXY in {where} would send traffic for {diverted} to a proxy"
-                if self._ignores("HTTPProxy") or self._is_relayed(proxies.proxy_of(environment)):
+        tasks = "the environment of Ansible's tasks"
+        for where, environment in ((tasks, dict(os.environ)), ("kubelet.service", self._unit)):
+            stand_ins = self._destinations(of_kubelet=where != tasks)
+            for destination in proxies.diverted(environment, stand_ins):
+                found = f"HTTPS_PROXY in {where} would send traffic for {destination} to a proxy"
+                is_moot = self._ignores("HTTPProxy") or not stand_ins[destination]
+                if is_moot or reach.is_relayed(proxies.proxy_of(environment), stand_ins[destination]):
                     yield Caution(f"{found}. Unless that is meant, add it to NO_PROXY.")
                 else:
                     yield f"{found}, which does not pass it on. Add it to NO_PROXY."
-        if self._is_control_plane:
-            subnets = (
-                str(config.lookup(self._cluster, "networking", f"{it}Subnet") or "") for it in ("service", "pod")
-            )
-            called = [
-                *filter(None, ",".join(subnets).split(",")),
-                *(self._target.member_addresses if self._target else ()),
-            ]
-            if diverted := ", ".join(proxies.diverted(os.environ, called)):
-                yield Caution(f"Its API server would call {diverted} through HTTPS_PROXY. Add that to NO_PROXY.")
+        subnets = ",".join(
+            str(config.lookup(self._cluster, "networking", f"{it}Subnet") or "") for it in ("service", "pod")
+        )
+        called = [*filter(None, subnets.split(",")), *(self._target.member_addresses if self._target else ())]
+        if self._is_control_plane and (diverted := ", ".join(proxies.diverted(os.environ, called))):
+            yield Caution(f"Its API server would call {diverted} through HTTPS_PROXY. Add that to NO_PROXY.")
 
     def _leftovers(self) -> Iterator[str]:
         """Beyond the traces that the survey finds."""
@@ -219,16 +220,24 @@ class Examination:
             if not file["digest"]:
                 yield f"{file['path']} is missing, which the API server's --{flag} names. Copy it: kubeadm does not."
 
+    def _as_the_kubelet_chooses(self, here: list[str], default: str) -> list[str]:
+        given = self._kubelet_flag("node-ip").split(",")
+        resolved = [it for it in endpoint.addresses_of(self._node_name) if it in here]
+        is_uncertain = self._kubelet_flag("cloud-provider") or len(resolved) > 1
+        return given if is_uncertain else [*given, *resolved, default]
+
     def _kubelet_flag(self, name: str) -> str:
         extra = self._unit.get("KUBELET_EXTRA_ARGS", "").replace(f"--{name} ", f"--{name}=")
         return written.flag(extra, name) or self._documents.kubelet_flag(self._kind, name)
 
-    def _is_relayed(self, proxy: str) -> bool:
-        """Before there is a cluster, our listener stands in for it."""
-        if not self._target:
-            return reach.is_relayed(proxy, self._facts["address"] or network.default_address(), layout.KUBELET_PORT)
-        server = urlsplit(self._server)
-        return reach.is_relayed(proxy, server.hostname or "", server.port or 443)
+    def _destinations(self, *, of_kubelet: bool) -> dict[str, str]:
+        """Each with where something answers now, if anywhere. Our listener stands in for an API server to come."""
+        address, server = self._facts["address"], self._server.partition("//")[2]
+        own = url_for(address, layout.KUBELET_PORT).partition("//")[2] if self._facts["listener"] else ""
+        found = {server: server if self._target else own} if server else {}
+        if address and self._is_control_plane and (not of_kubelet or versions.has_local_kubelet(self._version)):
+            found[address] = own
+        return found
 
     def _ignores(self, check: str) -> bool:
         """Where kubeadm has the same check, and the user has told it not to mind."""

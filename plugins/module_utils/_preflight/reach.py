@@ -38,15 +38,15 @@ def of_endpoint(server: str, authority_data: str) -> Iterator[str]:
         yield problem
 
 
-def is_relayed(proxy: str, address: str, port: int) -> bool:
+def is_relayed(proxy: str, destination: str) -> bool:
     """Whether the proxy connects to it. One that does not speak plain HTTP gets the benefit of the doubt."""
     try:
+        destination += "" if urlsplit(f"//{destination}").port else ":443"
         url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
         if url.scheme != "http":
             return True
         login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
         with closing(http.client.HTTPConnection(url.hostname or "", url.port, dialing.TIMEOUT)) as connection:
-            destination = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
             headers = {"Host": destination, **({"Proxy-Authorization": f"Basic {login}"} if url.username else {})}
             connection.request("CONNECT", destination, headers=headers)
             return connection.getresponse().status == 200

@@ -16,6 +16,11 @@ def is_exact(version: str) -> bool:
     return bool(re.match(r"v?1\.\d+\.\d", version))
 
 
+def has_local_kubelet(version: str) -> bool:
+    """Whether a control plane's kubelet calls its own API server, and not the endpoint."""
+    return _minor(version) >= 33
+
+
 def against_kubeadm(kubeadm: str, cluster: str, *, control_plane: bool) -> Iterator[str]:
     own, wanted = _minor(kubeadm), _minor(cluster)
     if own < _OLDEST:

@@ -1,7 +1,7 @@
 ---
 - name: Verify and seal the host, unless the last step has sealed it
   ansible.builtin.include_tasks: seal.yml
-  when: not __cleanjoin_task.seals_at_once
+  when: __cleanjoin_on_host.reached != 'seal'
 
 - name: Commit, and revoke the credentials
   cleanjoin.k8s._cluster_step:

@@ -11,8 +11,8 @@ from tests.support.programs import collections_path, oldest_python
 START = """
 import pathlib, sys
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import listener
-listener.FOLDER, listener.LIFETIME = pathlib.Path(sys.argv[1]), int(sys.argv[2])
-print(listener.start([int(sys.argv[3])]))
+listener.FOLDER = pathlib.Path(sys.argv[1])
+print(listener.start([int(sys.argv[3])], int(sys.argv[2])))
 """
 
 

@@ -48,6 +48,6 @@ def test_a_proxy_is_asked_whether_it_would_connect():
     with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         address = f"127.0.0.1:{proxy.server_port}"
-        assert reach.is_relayed(f"http://me:p%40ss@{address}", "::1", 6443)
-        assert not reach.is_relayed(address, "::1", 6443)
+        assert reach.is_relayed(f"http://me:p%40ss@{address}", "[::1]:6443")
+        assert not reach.is_relayed(address, "[::1]:6443")
         proxy.shutdown()

@@ -76,7 +76,11 @@ def install(patch, clock):
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
         disk: {"write_atomically": _write, "flush_folders": lambda _: None, "mounts_within": lambda _: []},
         identity: {"machine_id": lambda: _here.id},
-        kubelet: {"systemctl": lambda command: _here.systemctl(command), "set_guard": _set_guard},
+        kubelet: {
+            "systemctl": lambda command: _here.systemctl(command),
+            "set_guard": _set_guard,
+            "is_guarded": lambda: bool(_here.guard),
+        },
         network: {"addresses": lambda: [_here.address]},
         programs: {"run": _run, "kill_owned": lambda _: None},
         runtime: {"find_socket": lambda _: ""},

@@ -28,10 +28,10 @@ class Host:
     def run(self, name):
         self.listed.append(Container(f"running-{name}", "pod", name))
 
-    def end(self, name, seconds=1, *, times=1, pod="pod", has_started=True, log=""):
+    def end(self, name, *, times=1, pod="pod", has_started=True, log=""):
         for _ in range(times):
             container = Container(str(len(self._endings)), pod, name, is_running=False, has_exited=True)
-            self._endings[container.id] = Ending(has_started, seconds, 1, "no such program", str(log))
+            self._endings[container.id] = Ending(has_started, 1, "no such program", str(log))
             # The kubelet keeps only the last one that has exited.
             self.listed = [*(it for it in self.listed if it.is_running), container]
             self.watch.check()
@@ -47,7 +47,7 @@ def host(monkeypatch):
     return Host(monkeypatch)
 
 
-def test_the_third_quick_crash_ends_the_wait_with_the_errors_of_its_log(host, tmp_path):
+def test_the_third_crash_ends_the_wait_with_the_errors_of_its_log(host, tmp_path):
     lines = ["I0101 starting", '{"level":"fatal","msg":"bad flag"}', "I0101 bye"]
     (tmp_path / "0.log").write_text("".join(f"2026-01-01T00:00:00Z stderr F {line}\n" for line in lines))
     host.end("etcd", times=2)
@@ -65,7 +65,6 @@ def test_a_program_that_cannot_start_gets_one_more_try(host):
 def test_restarts_that_are_normal_end_nothing_and_are_only_clues(host):
     host.end("kube-apiserver", times=5)  # while etcd is not up
     host.run("etcd")
-    host.end("kube-apiserver", seconds=20, times=5)  # having waited for a slow etcd
     host.end("kube-apiserver", times=5, pod="old")
     host.end("kube-vip", times=5)
     host.end("kube-apiserver", times=2)

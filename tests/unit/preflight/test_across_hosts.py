@@ -56,6 +56,14 @@ CHECKS = {
         [first(), blank("w3", endpoint_problems=["the endpoint is down"]), blank("cp2")],
         [first(), blank("w3", endpoint_problems=["the endpoint is down"]), blank("cp2", is_endpoint=True)],
     ),
+    "the endpoint is still down": (
+        [
+            first(),
+            blank("w3", endpoint_problems=["the endpoint is still down"]),
+            blank("cp2", is_endpoint=True, problems=["No disk."]),
+        ],
+        [first(), blank("w3", endpoint_problems=[])],
+    ),
     "10.0.0.9 is not an address of this host": (
         [first(), blank("cp2", wishes=WISHES | {"address": "10.0.0.9"})],
         [first(), blank("cp2", wishes=WISHES | {"address": "10.0.0.2"})],

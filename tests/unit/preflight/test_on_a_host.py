@@ -1,7 +1,16 @@
 """The rules behind the checks that a host makes of itself. tests/scenarios/test_preflight.py has them on real hosts."""
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import named_files, proxies, versions
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import grpc, kubelet, network, runtime
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import (
+    examination,
+    named_files,
+    proxies,
+    versions,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._protobuf import encode
 
 
 @pytest.mark.parametrize(
@@ -95,3 +104,51 @@ def test_a_joiner_needs_the_files_of_the_configuration_and_its_patches_but_not_o
     assert named_files.of_joiner(cluster, "", {}) == {named_files.ENCRYPTION: live[named_files.ENCRYPTION]}
     assert [*named_files.of_joiner({}, "value: --oidc-ca-file=/x", live)] == ["oidc-ca-file"]
     assert named_files.of_joiner({}, "", live) == {}
+
+
+@pytest.fixture
+def worker():
+    return examination.Examination(Wish("worker", "n2", "", Secrets("", "", [])), None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "resolved", "address"),
+    [
+        ("", ["127.0.1.1"], "10.0.2.15"),
+        ("", ["192.168.0.2"], "192.168.0.2"),
+        ("", ["172.17.0.1", "192.168.0.2"], ""),
+        ("--node-ip 192.168.0.2,fd00::2", ["172.17.0.1"], "192.168.0.2"),
+        ("--cloud-provider=external", [], ""),
+    ],
+)
+def test_a_workers_address_is_the_kubelets_choice_or_is_not_guessed(worker, monkeypatch, flags, resolved, address):
+    monkeypatch.setattr(network, "addresses", lambda: ["10.0.2.15", "172.17.0.1", "192.168.0.2"])
+    monkeypatch.setattr(network, "default_address", lambda: "10.0.2.15")
+    monkeypatch.setattr(endpoint, "addresses_of", lambda _: resolved)
+    monkeypatch.setattr(kubelet, "environment", lambda: {"KUBELET_EXTRA_ARGS": flags})
+    worker._address()
+    assert worker._facts["address"] == address
+
+
+@pytest.mark.parametrize(
+    ("is_ready", "pod_state", "words"), [(1, 1, ""), (0, 1, "is not ready: disk on fire"), (1, 0, "for good: web")]
+)
+def test_the_runtime_must_be_ready_and_idle_but_needs_no_network(worker, monkeypatch, is_ready, pod_state, words):
+    conditions = encode((1, "NetworkReady")), encode((1, "RuntimeReady"), (2, is_ready), (4, "disk on fire"))
+    replies = {
+        "Status": encode((1, encode(*((1, it) for it in conditions)))),
+        "ListPodSandbox": encode((1, encode((2, encode((1, "web"))), (3, pod_state)))),
+    }
+    monkeypatch.setattr(runtime, "find_socket", str)
+    monkeypatch.setattr(grpc, "call", lambda _, method, *__: replies[method.rpartition("/")[2]])
+    assert [words in problem for problem in worker._runtime()] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(("version", "problems"), [("v1.30.9", 1), ("v1.31.0", 0)])
+def test_a_successor_with_too_old_a_kubeadm_is_refused_before_its_old_identity_goes(
+    worker, monkeypatch, version, problems
+):
+    monkeypatch.setattr(examination.shutil, "which", str)
+    monkeypatch.setattr(phases, "version", lambda: version)
+    monkeypatch.setattr(phases, "validate", str)
+    assert ["too old" in it for it in worker.of_a_successor(is_blank=False)] == [True] * problems
