@@ -8,10 +8,12 @@ import sys
 
 from tests.lab import Lab, LabError
 from tests.lab.state import require_root
+from tests.support.programs import KUBERNETES_VERSION
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="python -m tests.lab", description=__doc__)
+    top.add_argument("--kubernetes", default=KUBERNETES_VERSION, metavar="VERSION", help="as conda-forge has it")
     add = top.add_subparsers(dest="action", required=True).add_parser
     add("build", help="install what the lab needs and build the hosts' system")
     add("up", help="boot hosts nN at 10.77.0.N").add_argument("numbers", metavar="N", type=int, nargs="+")
@@ -58,7 +60,7 @@ def main() -> None:
     arguments = parser().parse_args()
     try:
         require_root()
-        act(Lab(), arguments)
+        act(Lab(kubernetes=arguments.kubernetes), arguments)
     except LabError as error:
         sys.exit(str(error))
 

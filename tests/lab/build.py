@@ -68,31 +68,31 @@ class Build:
         return (self.folder / "stamp").read_text()
 
 
-def recipe(source: Path = HERE) -> str:
+def recipe(source: Path = HERE, kubernetes: str = KUBERNETES_VERSION) -> str:
     """A digest of everything that decides what a build contains."""
     code = (source / name for name in ("addresses.py", "build.py", "debian.py", "images.py"))
-    digest = hashlib.sha256(KUBERNETES_VERSION.encode())
+    digest = hashlib.sha256(kubernetes.encode())
     for path in sorted((*code, *filter(Path.is_file, source.glob("files/**/*")))):
         digest.update(bytes(path.relative_to(source)) + b"\0" + path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-def current() -> Build:
+def current(kubernetes: str) -> Build:
     """The build of this recipe, made now if there is none."""
     debian.install_tools()
     umask = os.umask(0o022)
     try:
-        return Build(cached(f"lab-build-{recipe()}", _make))
+        return Build(cached(f"lab-build-{recipe(HERE, kubernetes)}", lambda folder: _make(folder, kubernetes)))
     finally:
         os.umask(umask)
 
 
-def _make(folder: Path) -> None:
+def _make(folder: Path, kubernetes: str) -> None:
     print(f"Building the lab's hosts in {folder}, from Debian's and conda-forge's packages", file=sys.stderr)
     folder.chmod(0o700)  # It holds a private key and set-uid programs.
-    build, kubernetes = Build(folder), kubernetes_programs()
+    build = Build(folder)
     run("cp", "-a", debian.base_system(), build.root)
-    _add_programs(build.root, kubernetes)
+    _add_programs(build.root, kubernetes_programs(kubernetes))
     _configure(build.root)
     _add_logins(build)
     images.install(build.root, kubernetes)

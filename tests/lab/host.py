@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.lab import addresses, cgroups, process, ssh
 from tests.lab.commands import LabError, capture
 from tests.lab.disk import Disk
-from tests.lab.images import IMAGES, spare_tag
+from tests.lab.images import spare_tag, tags
 from tests.lab.network import Namespace
 from tests.lab.state import State
 from tests.support.programs import CHECKOUT
@@ -100,9 +100,10 @@ class Host:
         self._retag(name, spare_tag(name))
 
     def _retag(self, name: str, source: str) -> None:
-        if name not in IMAGES:
-            raise LabError(f"The lab has no image {name!r}, only {', '.join(IMAGES)}.")
-        self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", source, IMAGES[name])
+        images = tags(self._state.kubernetes)
+        if name not in images:
+            raise LabError(f"The lab has no image {name!r}, only {', '.join(images)}.")
+        self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", source, images[name])
 
     # Power
 

@@ -11,16 +11,9 @@ from pathlib import Path
 
 from tests.lab.commands import LabError, run
 from tests.lab.debian import CONTAINED
-from tests.support.programs import KUBERNETES_VERSION
+from tests.support.programs import KUBERNETES_VERSION, kubernetes_programs
 
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-# The names under which kubeadm looks for them. Nothing is ever pulled.
-IMAGES = {
-    "pause": "registry.k8s.io/pause:3.10.1",
-    "etcd": "registry.k8s.io/etcd:3.5.16-0",
-    **{part: f"registry.k8s.io/{part}:v{KUBERNETES_VERSION}" for part in CONTROL_PLANE},
-    "busybox": "lab.test/busybox:1",
-}
 SLEEP_FOREVER = ["/bin/busybox", "sleep", "inf"]
 IMPORT = """
 mount -t proc proc /proc
@@ -32,15 +25,26 @@ kill $! && wait $!
 """
 
 
+def tags(kubernetes: str = KUBERNETES_VERSION) -> dict[str, str]:
+    """The names under which kubeadm looks for the images. Nothing is ever pulled."""
+    return {
+        "pause": "registry.k8s.io/pause:3.10.1",
+        "etcd": "registry.k8s.io/etcd:3.5.16-0",
+        **{part: f"registry.k8s.io/{part}:v{kubernetes}" for part in CONTROL_PLANE},
+        "busybox": "lab.test/busybox:1",
+    }
+
+
 def spare_tag(name: str) -> str:
     """A second name of an image, from which it is mended after it has been broken."""
     return f"lab.test/spare/{name}:1"
 
 
-def install(root: Path, kubernetes: Path) -> None:
+def install(root: Path, version: str) -> None:
     """Unpacks every image into the containerd store of a root file system."""
+    kubernetes, tag_of = kubernetes_programs(version), tags(version)
     with tempfile.TemporaryDirectory(dir=root) as scratch:
-        trees = {name: Path(scratch, name) for name in IMAGES}
+        trees = {name: Path(scratch, name) for name in tag_of}
         for name, tree in trees.items():
             (tree / "bin").mkdir(parents=True)
             if name in ("pause", "busybox"):
@@ -49,7 +53,7 @@ def install(root: Path, kubernetes: Path) -> None:
                 shutil.copy(kubernetes / name if name in CONTROL_PLANE else root / "usr/bin" / name, tree / "bin")
                 _add_c_library(tree, root)
         _add_applets(trees["busybox"])
-        archives = [f"/{_archive(name, tree).relative_to(root)}" for name, tree in trees.items()]
+        archives = [f"/{_archive(name, tag_of[name], tree).relative_to(root)}" for name, tree in trees.items()]
         run(*CONTAINED, "--net", "chroot", root, "sh", "-ec", IMPORT, "import", *archives)
 
 
@@ -70,7 +74,7 @@ def _add_c_library(tree: Path, root: Path) -> None:
             shutil.copy(library, tree / "lib")
 
 
-def _archive(name: str, tree: Path) -> Path:
+def _archive(name: str, tag: str, tree: Path) -> Path:
     """A one-layer image in the format of `docker save`."""
     parts = tree.with_suffix(".parts")
     parts.mkdir()
@@ -84,7 +88,7 @@ def _archive(name: str, tree: Path) -> Path:
         "config": {"Env": ["PATH=/bin"], "Cmd": command},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
     }
-    manifest = [{"Config": "config.json", "RepoTags": [IMAGES[name], spare_tag(name)], "Layers": ["layer.tar"]}]
+    manifest = [{"Config": "config.json", "RepoTags": [tag, spare_tag(name)], "Layers": ["layer.tar"]}]
     (parts / "config.json").write_text(json.dumps(config))
     (parts / "manifest.json").write_text(json.dumps(manifest))
     run("tar", "-C", parts, "-cf", tree.with_suffix(".tar"), "manifest.json", "config.json", "layer.tar")

@@ -16,7 +16,7 @@ from tests.lab.commands import LabError
 from tests.lab.disk import Disk
 from tests.lab.host import Host
 from tests.lab.state import State
-from tests.support.programs import CACHE
+from tests.support.programs import CACHE, KUBERNETES_VERSION
 
 KUBEADM_CONFIG = Path(__file__).with_name("kubeadm.yaml")
 
@@ -24,8 +24,8 @@ KUBEADM_CONFIG = Path(__file__).with_name("kubeadm.yaml")
 class Lab:
     """Labs in different folders share nothing but the build. As a context manager, a lab ends in `down`."""
 
-    def __init__(self, folder: Path = CACHE / "lab") -> None:
-        self._state = State(folder)
+    def __init__(self, folder: Path = CACHE / "lab", kubernetes: str = KUBERNETES_VERSION) -> None:
+        self._state = State(folder, kubernetes)
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:

@@ -17,8 +17,9 @@ from tests.lab.network import Switch
 
 
 class State:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, kubernetes: str) -> None:
         self.folder = folder.resolve()
+        self.kubernetes = kubernetes
         # Cgroups are the only names that labs in different folders could have in common.
         self.name = f"cleanjoin-lab-{hashlib.sha256(bytes(self.folder)).hexdigest()[:8]}"
         self.disks = self.folder / "disks"
@@ -33,7 +34,7 @@ class State:
     @cached_property
     def build(self) -> Build:
         require_root()
-        return current()
+        return current(self.kubernetes)
 
     @contextmanager
     def held(self) -> Iterator[None]:

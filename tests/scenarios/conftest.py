@@ -4,6 +4,7 @@ import yaml
 from tests.lab import Lab
 from tests.scenarios.rig import bare
 from tests.scenarios.rig.controller import Controller, install_from_tarball
+from tests.support.programs import KUBERNETES_VERSION
 
 
 @pytest.fixture(scope="session")
@@ -12,8 +13,13 @@ def collections(tmp_path_factory):
 
 
 @pytest.fixture
-def lab():
-    with Lab() as lab:
+def kubernetes():
+    return KUBERNETES_VERSION
+
+
+@pytest.fixture
+def lab(kubernetes):
+    with Lab(kubernetes=kubernetes) as lab:
         lab.down()
         yield lab
 

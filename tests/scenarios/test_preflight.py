@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.lab.build import PYTHON
-from tests.lab.images import IMAGES
+from tests.lab.images import tags
 from tests.scenarios.rig import bare, observe
 from tests.scenarios.test_refusals import untouched
 
@@ -52,7 +52,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     joiner.write("/etc/machine-id", first.run("cat", "/etc/machine-id").stdout)
     joiner.sh("mkdir -p /var/lib/etcd; mount -t tmpfs -o size=64m disk /var/lib/etcd; mkdir /var/lib/etcd/member")
     joiner.run("systemd-run", "--unit=squatter", "busybox", "httpd", "-f", "-p", "10257")
-    joiner.run("ctr", "--namespace=k8s.io", "images", "remove", IMAGES["etcd"], IMAGES["pause"])
+    joiner.run("ctr", "--namespace=k8s.io", "images", "remove", tags()["etcd"], tags()["pause"])
     joiner.write("/etc/default/kubelet", "HTTPS_PROXY=http://me:hunter2@127.0.0.1:3128\nNO_PROXY=10.77.0.1\n")
     worker.block_ports(6443, outgoing=True, verdict="reject")
     worker.block_ports(10250)
@@ -74,7 +74,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
         "Node n1 has the host's machine ID",
         "/var/lib/etcd has 64 MiB free",
         "Port 10257 is in use",
-        f"lacks {IMAGES['etcd']}, and imagePullPolicy is Never",
+        f"lacks {tags()['etcd']}, and imagePullPolicy is Never",
         "HTTPS_PROXY in kubelet.service would send traffic for 10.77.0.2 to a proxy",
     )
     require_said(
@@ -86,7 +86,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
         "already has a Node n1",
     )
     require_said(run.report["w1"]["warnings"], "cannot reach the kubelet's port 10250 on 10.77.0.11")
-    require_said(run.report["cp2"]["warnings"], f"lacks its sandbox image {IMAGES['pause']}")
+    require_said(run.report["cp2"]["warnings"], f"lacks its sandbox image {tags()['pause']}")
     assert "hunter2" not in run.output
     assert [row.split()[:2] for row in run.table()] == [["cp1", "unchanged"], ["cp2", "refused"], ["w1", "refused"]]
     assert (observe.cluster_state(first), untouched(hosts)) == before
@@ -117,7 +117,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     assert run.report["cp2"]["planned"].startswith("join as a control plane")
     require_said(
         run.report["cp2"]["warnings"],
-        f"lacks {IMAGES['etcd']}. Pull them first",
+        f"lacks {tags()['etcd']}. Pull them first",
         "cp1 (no answer) cannot reach the API server's port 6443",
     )
     require_said(run.report["w1"]["warnings"], "HTTPS_PROXY in kubelet.service would send traffic for 10.77.0.1:6443")

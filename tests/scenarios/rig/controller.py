@@ -13,19 +13,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.programs import CHECKOUT, cached
+from tests.support.programs import CHECKOUT, cached, conda_packages
 
 CONTROL_PLANES = {f"cp{number}": number for number in range(1, 6)}
 WORKERS = {f"w{number}": 10 + number for number in range(1, 21)}
 NUMBERS = CONTROL_PLANES | WORKERS
+OLDEST, NEWEST = "2.19.0", "2.22.0"  # of ansible-core
 
 
-def ansible_programs():
+def ansible_programs(version=""):
+    """By default, of the release that the tests themselves run on."""
+
     def make(folder):
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "-q", "ansible-core>=2.19,<2.20"], check=True)
+        python = conda_packages("python-3.14", "python=3.14") / "bin/python" if version == NEWEST else sys.executable
+        subprocess.run([python, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", f"ansible-core=={version or '2.19.*'}"], check=True)
 
-    return cached("controller", make) / "bin"
+    return cached(f"controller{version and '-'}{version}", make) / "bin"
 
 
 def galaxy(*arguments, cwd):
@@ -92,6 +96,7 @@ class Controller:
         self.folder = folder
         self.variables = {}
         self.environment = {}
+        self.ansible = ""
         self._echo = echo
         self._runs = 0
         self._running = None
@@ -149,7 +154,8 @@ class Controller:
         given = {"cleanjoin_report": report.name, **self.variables, **variables}
         self._runs += 1
         log = self.folder / f"run-{self._runs}.log"
-        argv = [ansible_programs() / program, *arguments, "-i", "hosts.ini", "-e", f"@{self.write('vars.json', given)}"]
+        options = ("-i", "hosts.ini", "-e", f"@{self.write('vars.json', given)}")
+        argv = [ansible_programs(self.ansible) / program, *arguments, *options]
         environment = {
             **os.environ,
             "ANSIBLE_COLLECTIONS_PATH": str(self.collections),

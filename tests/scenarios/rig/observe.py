@@ -5,6 +5,7 @@ import time
 
 import yaml
 
+SETTINGS = "/etc/lab-settings"  # Shell variables, on a host whose cluster is not where it usually is.
 # Ours, the runtime's, Ansible's, and what any running machine writes.
 _NOT_COMPARED = (
     *("/var/lib/cleanjoin", "/var/lib/containerd", "/var/log/journal", "/var/log/wtmp*", "/var/log/lastlog"),
@@ -21,7 +22,8 @@ def until(what, look, seconds=120):
 
 
 def kubectl(host, *arguments, **options):
-    return host.run("kubectl", "--cache-dir=/tmp/kube", f"--server=https://{host.address}:6443", *arguments, **options)
+    command = f'kubectl --cache-dir=/tmp/kube --server="${{SERVER:-https://{host.address}:6443}}"'
+    return _with_settings(host, command, arguments, options)
 
 
 def objects(host, kinds, *arguments):
@@ -42,6 +44,14 @@ def is_ready(host):
     return kubectl(host, "get", "--raw=/readyz", "--request-timeout=3s", check=False).returncode == 0
 
 
+def has_settled(founder):
+    """Whether a new cluster has all that it makes by itself."""
+    leases = {lease["metadata"]["name"] for lease in objects(founder, "leases")}
+    manifests = founder.sh("ls /etc/kubernetes/manifests", check=False).stdout.split()
+    has_pods = len(objects(founder, "pods")) == len(manifests)
+    return has_pods and leases > {founder.name, "kube-controller-manager", "kube-scheduler"}
+
+
 def kubelet_is_held_back(host):
     """Once systemd has decided on it after a boot."""
 
@@ -53,9 +63,15 @@ def kubelet_is_held_back(host):
 
 
 def etcdctl(host, *arguments, **options):
-    pki = "/etc/kubernetes/pki/etcd"
-    tls = (f"--cacert={pki}/ca.crt", f"--cert={pki}/healthcheck-client.crt", f"--key={pki}/healthcheck-client.key")
-    return host.run("etcdctl", *tls, *arguments, **options)
+    pair = "$PKI/${PAIR:-healthcheck-client}"
+    command = f"etcdctl --endpoints=$ETCD --cacert=$PKI/ca.crt --cert={pair}.crt --key={pair}.key"
+    return _with_settings(host, command, arguments, options)
+
+
+def _with_settings(host, command, arguments, options):
+    usual = "PKI=/etc/kubernetes/pki/etcd ETCD=https://127.0.0.1:2379"
+    script = f'{usual}; [ ! -e {SETTINGS} ] || . {SETTINGS}; exec {command} "$@"'
+    return host.run("sh", "-c", script, "-", *arguments, **options)
 
 
 def members(host):

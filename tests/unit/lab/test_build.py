@@ -6,7 +6,7 @@ import yaml
 
 from tests.lab import KUBEADM_CONFIG, build
 from tests.lab.disk import Disk
-from tests.lab.images import IMAGES
+from tests.lab.images import tags
 
 
 @pytest.mark.parametrize(
@@ -33,5 +33,5 @@ def test_a_disk_fits_only_the_build_that_it_was_made_on(tmp_path: Path) -> None:
 def test_kubeadm_asks_for_the_images_that_are_built() -> None:
     documents = {document["kind"]: document for document in yaml.safe_load_all(KUBEADM_CONFIG.read_text())}
     cluster = documents["ClusterConfiguration"]
-    assert IMAGES["kube-apiserver"].endswith(f":{cluster['kubernetesVersion']}")
-    assert IMAGES["etcd"].endswith(f":{cluster['etcd']['local']['imageTag']}")
+    assert tags()["kube-apiserver"].endswith(f":{cluster['kubernetesVersion']}")
+    assert tags()["etcd"].endswith(f":{cluster['etcd']['local']['imageTag']}")
