@@ -8,5 +8,6 @@ from ..plugin_utils._action import ControllerAction, Result, Variables
 
 class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
-        documents = self.documents(self.settings(variables), variables)
-        return {"changed": False, "text": _secrets.draw(self._task.args["token_id"], documents).to_text()}
+        settings = self.settings(variables)
+        drawn = _secrets.draw(self._task.args["token_id"], self.documents(settings, variables), settings.snap_config)
+        return {"changed": False, "text": drawn.to_text()}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER, Attempt, new_id
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
 from ..plugin_utils import _plan, _preflight, _secrets, _surveyed
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import (
@@ -74,7 +74,7 @@ class ActionModule(ControllerAction):
             return {"kind": "", "outcome": asdict(_without_attempt(decision, earlier, host))}
 
         host = host.as_founder() if decision.kind == BOOTSTRAP else host
-        attempt = _new_attempt(host, decision.kind, cluster["uid"] if cluster else "")
+        attempt = _new_attempt(host, decision.kind, cluster)
         planned = f"{_DEEDS[decision.kind]}, with the Node name {attempt.node_name}"
         if self._task.check_mode:
             return {"kind": "", "outcome": asdict(Outcome(UNCHANGED, planned=planned, node_name=attempt.node_name))}
@@ -94,6 +94,9 @@ class ActionModule(ControllerAction):
             "attempt": asdict(attempt),
             "undo_timeout": attempt.undo_timeout,
             "address": host.address,
+            "join_tasks": host.wishes["join_tasks"] if attempt.join_tasks else "",
+            "is_handed_over": attempt.is_handed_over,
+            "has_member": attempt.has_member,
             "verify_tasks": host.wishes.get("verify_tasks", ""),
             "keep": host.wishes.get("keep", False),
             # The host's outcome until its turn comes, while it runs, and if all goes well.
@@ -125,7 +128,8 @@ def _after_recovery(tasks: Mapping[str, Any], recovery: Mapping[str, Any]) -> di
     return {name: {"kind": "", "outcome": it} for name, it in {**dict.fromkeys(held_up, unknown), **planned}.items()}
 
 
-def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
+def _new_attempt(host: Host, kind: str, cluster: Cluster | None) -> Attempt:
+    join_tasks = bool(host.wishes.get("join_tasks")) and kind != BOOTSTRAP
     return Attempt(
         id=new_id(),
         kind=kind,
@@ -133,8 +137,12 @@ def _new_attempt(host: Host, kind: str, cluster_uid: str) -> Attempt:
         node_name=host.node_name,
         hostname=host.facts["hostname"],
         machine_id=host.facts["machine_id"],
-        cluster_uid=cluster_uid,
+        cluster_uid=cluster["uid"] if cluster else "",
         token_id=_secrets.token_id(),
         step_timeout=host.wishes["step_timeout"],
-        tasks_timeout=host.wishes["tasks_timeout"],
+        tasks_timeout=host.wishes["tasks_timeout"] if join_tasks or host.wishes.get("verify_tasks") else 0,
+        distribution=host.facts["distribution"],
+        datastore=cluster["datastore"] if cluster else ETCD,
+        join_tasks=join_tasks,
+        addresses=[*map(str, host.facts["addresses"])],
     )

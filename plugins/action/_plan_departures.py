@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ..module_utils._attempt.model import CONTROL_PLANE, RECONCILE, REPLACE, WORKER, Attempt, new_id
+from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kube import machines, options
 from ..plugin_utils import _leavers, _lineup, _orphans, _surveyed
@@ -45,6 +45,7 @@ class ActionModule(ControllerAction):
         return {
             "changed": False,
             "queue": queue,
+            "cautions": {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))},
             "runners": list({task["runner"] for task in queue}),
             "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
             **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
@@ -63,6 +64,11 @@ class ActionModule(ControllerAction):
             raise Refusal(
                 f"The controller cannot list the Machines with {name}, so nothing is removed. {failure}"
             ) from None
+
+
+def _about_the_datastore(departure: Departure, lineup: Lineup) -> str:
+    is_skipped = lineup.has_external_etcd and departure.is_control_plane and departure.line.host
+    return f"The cluster's datastore is {lineup.datastore}, whose members are not looked at." if is_skipped else ""
 
 
 def _task_for(operation: str, departure: Departure, lineup: Lineup, first_host: str) -> dict[str, Any]:
@@ -103,19 +109,23 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         step_timeout=step_timeout,
         tasks_timeout=0,
         departure=operation,
+        distribution=lineup.cluster["distribution"] if lineup.cluster else KUBEADM,
+        datastore=lineup.datastore,
     )
 
 
 def _planned(attempt: Attempt, departure: Departure) -> str:
     member, leaver, name = departure.line.member, departure.leaver, attempt.node_name
     role = "learner" if member and member["is_learner"] else "voter"
+    data = " and etcd data" if leaver.cleans_etcd_data else ""
     steps = (
         leaver.drains and f"cordon and drain Node {name}",
         member and member["is_leader"] and "move etcd's leadership",
         member and f"remove the {role} {member['id']} ({member['name'] or 'unnamed'}, {leaver.peer_url})",
         leaver.cleans_host and "stop the kubelet and every Pod",
         leaver.node_uid and f"delete Node {name} (UID {leaver.node_uid})",
-        leaver.cleans_host and f"move kubeadm's files{' and etcd data' if leaver.cleans_etcd_data else ''} aside",
+        leaver.snap_member and f"have the snap remove its member {leaver.snap_member}",
+        leaver.cleans_host and f"move {attempt.distribution}'s files{data} aside",
         attempt.departure == REPLACE and "join it anew",
     )
     return "; ".join(step for step in steps if step)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ..module_utils._attempt.model import REPLACE, new_id
+from ..module_utils._attempt.model import REPLACE, SNAP, new_id
 from ..plugin_utils import _surveyed
 from ..plugin_utils._action import Action, Result, Variables
 from ..plugin_utils._outcome import (
@@ -66,6 +66,8 @@ def _against(survivor: Host, hosts: list[Host]) -> str:
     """What only the other hosts can tell."""
     if survivor.problem:
         return survivor.problem
+    if survivor.facts["distribution"] == SNAP:
+        return "The snap keeps a quorum of its own beside etcd's. Follow its guide to recovering from a loss of quorum."
     cluster_id = (survivor.facts["etcd_data"] or {}).get("cluster_id")
     for host in hosts:
         etcd = host.facts.get("etcd")

@@ -45,6 +45,8 @@ class ActionModule(ControllerAction):
             "hosts": [host for host in members if host in wanted],
             "is_whole": wanted == set(members),
             "control_planes": control_planes,
+            # An attempt's journal and its record say which it is.
+            "distribution": "" if self._task.args["operation"] in ("recover", "revert") else settings.distribution,
             "report": _destination("cleanjoin_report", settings.report),
             "kubeconfig_dest": _destination("cleanjoin_kubeconfig_dest", settings.kubeconfig_dest),
             "management_kubeconfig": settings.management_kubeconfig,

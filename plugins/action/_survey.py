@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.playbook.helpers import load_list_of_blocks
 
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, REPLACE, WORKER
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, EXTERNAL, REPLACE, WORKER
 from ..module_utils._errors import Refusal
 from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
@@ -94,21 +94,25 @@ class ActionModule(StepAction):
         documents = Documents(given)
         identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
         cluster = documents.get(config.CLUSTER)
+        snap_datastore = settings.snap_config.get(BOOTSTRAP, {}).get("datastore-type")
         self._wishes |= {
             **identity,
             "as_founder": _identity(settings, documents, config.INIT, with_address=True),
             "endpoint": cluster.get("controlPlaneEndpoint") or "",
-            "external_etcd": bool(config.lookup(cluster, "etcd", "external")),
-            "verify_tasks": settings.verify_tasks and self._tasks_file(settings.verify_tasks, variables),
+            "external_etcd": bool(config.lookup(cluster, "etcd", "external")) or snap_datastore == EXTERNAL,
+            "join_tasks": self._tasks_file("cleanjoin_join_tasks", settings.join_tasks, variables),
+            "verify_tasks": self._tasks_file("cleanjoin_verify_tasks", settings.verify_tasks, variables),
             "keep": settings.on_failure == "keep",
-            "tasks_timeout": settings.tasks_timeout if settings.verify_tasks else 0,
+            "tasks_timeout": settings.tasks_timeout,
         }
         # kubeadm validates the documents with credentials that will never be issued.
-        return {**identity, "kind": kind}, _secrets.draw(_secrets.token_id(), given).to_text()
+        return {**identity, "kind": kind}, _secrets.draw(_secrets.token_id(), given, settings.snap_config).to_text()
 
-    def _tasks_file(self, given: str, variables: Variables) -> str:
+    def _tasks_file(self, name: str, given: str, variables: Variables) -> str:
         """Parsed now, because a mistake in an included file ends the run with no `rescue`."""
-        path = users_file("cleanjoin_verify_tasks", given, variables)
+        if not given:
+            return ""
+        path = users_file(name, given, variables)
         try:
             tasks = self._loader.load_from_file(path, cache="none", trusted_as_template=True)
             if not isinstance(tasks, (list, type(None))):
@@ -117,7 +121,7 @@ class ActionModule(StepAction):
             self._loader.set_basedir(os.path.dirname(path))
             load_list_of_blocks(tasks, self._task.get_play(), variable_manager=manager, loader=self._loader)
         except AnsibleError as error:
-            raise Refusal(f"cleanjoin_verify_tasks ({path}) is not a valid tasks file: {error.message}") from None
+            raise Refusal(f"{name} ({path}) is not a valid tasks file: {error.message}") from None
         return path
 
 

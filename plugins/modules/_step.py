@@ -40,7 +40,7 @@ from ..module_utils._attempt.module import result_of
 _AT_ONCE = 50
 
 
-def performer(side: str, step: str) -> Callable[[dict[str, Any], dict[str, Any]], Result]:
+def performer(side: str, step: str, calls: list[dict[str, Any]]) -> Callable[[dict[str, Any], dict[str, Any]], Result]:
     """From an attempt and what it is given, to the result.
 
     Only what the step needs is imported, since all of that is compiled anew in every task.
@@ -50,9 +50,10 @@ def performer(side: str, step: str) -> Callable[[dict[str, Any], dict[str, Any]]
 
         return lambda attempt, given: run_on_host(step, Attempt(**attempt), given)
     if side == "cluster":
-        from ..module_utils._attempt.cluster import run_on_helper
+        from ..module_utils._attempt.cluster import performer as on_helper
 
-        return lambda attempt, given: run_on_helper(step, Attempt(**attempt), given)
+        perform = on_helper(step, [Attempt(**call["attempt"]) for call in calls])
+        return lambda attempt, given: perform(Attempt(**attempt), given)
     if step == "dial":
         from ..module_utils._preflight.dialing import dial_all
 
@@ -76,7 +77,7 @@ def main() -> None:
     if module.check_mode and side != "look":
         module.fail_json(msg=f"The step {step} has no check mode.")
 
-    perform = performer(side, step)  # Before any thread: imports from Ansible's archive are not safe in them.
+    perform = performer(side, step, calls)  # Before any thread, in which imports are not safe.
 
     def reply(call: dict[str, Any], its_secrets: str) -> Result:
         given = {**call["given"], **({"secrets": Secrets.parse(its_secrets)} if its_secrets else {})}

@@ -29,11 +29,15 @@ def audit(lineup: Lineup) -> dict[str, Any]:
         "failures_tolerated": _faults.failures_tolerated(lineup),
         "nodes_known": bool(lineup.cluster),
         "external_etcd": lineup.has_external_etcd,
+        "datastore": lineup.datastore,
     }
 
 
 def to_text(found: Mapping[str, Any]) -> str:
     table = [_HEADINGS, *(_cells(row, "-" if found["nodes_known"] else "?") for row in found["rows"])]
+    if any(row["snap_member"] for row in found["rows"]):
+        names = ["SNAP", *(row["snap_member"]["name"] if row["snap_member"] else "-" for row in found["rows"])]
+        table = [(*cells[:-1], name, cells[-1]) for cells, name in zip(table, names)]
     lines = [*_table.lay_out(table), "", _resilience(found)]
     for fault in found["faults"]:
         lines += ["", f"{fault['subject']}: {fault['message']}", f"  {fault['command']}"]
@@ -48,6 +52,7 @@ def _row(line: Line) -> dict[str, Any]:
         "problem": line.host.problem if line.host else "",
         "node": node and {key: node[key] for key in ("name", "uid", "is_control_plane", "is_live")},
         "member": member and {key: member[key] for key in _MEMBER_KEYS},
+        "snap_member": line.snap_member and {key: line.snap_member[key] for key in ("name", "address", "is_pending")},
     }
 
 
@@ -59,7 +64,7 @@ def _state(host: Host) -> str:
         return "unseen"
     if not host.facts["has_files"]:
         return "blank"
-    return "control plane" if host.facts["runs_api_server"] or host.facts["has_etcd_manifest"] else "worker"
+    return "control plane" if host.facts["runs_api_server"] or host.facts["runs_etcd"] else "worker"
 
 
 def _cells(row: Item, no_node: str) -> Sequence[str]:
@@ -80,7 +85,7 @@ def _standing(member: Item) -> str:
 
 def _resilience(found: Mapping[str, Any]) -> str:
     if found["external_etcd"]:
-        return "etcd is external, and was not looked at."
+        return f"The datastore is {found['datastore']}, and its members were not looked at."
     if found["has_quorum"] is None:
         return "No etcd member could be asked."
     if not found["has_quorum"]:

@@ -25,6 +25,7 @@ class Departing(Undo):
         in_cluster = self.done("abort") and not self.overtaken
         leaves = in_cluster and self.has_committed
         has_journal = self.state == journal.OPEN or bool(self.saw("take_over", "changed"))
+        in_snap = bool(self.leaver.snap_member)
         needs_etcd = self.state == journal.OPEN and self.saw("fence", "peer_url") and not self._intended("stop")
         return {
             **super().due(),
@@ -39,8 +40,9 @@ class Departing(Undo):
             "revoke": in_cluster,
             "find_node": leaves and self.etcd_may_stop,
             "delete_node": leaves and bool(self.saw("find_node", "name")),
+            "leave": leaves and in_snap and self.etcd_may_stop and (self.done("stop") or not has_journal),
             "release": in_cluster,
-            "restore": leaves and self.done("stop"),
+            "restore": leaves and self.done("stop") and (self.done("leave") or not in_snap),
             "host_unseen": self.case.revisit,
         }
 
@@ -149,6 +151,7 @@ def _deeds(undo: Departing) -> list[str]:
         "stop": "stopped the kubelet and its Pods",
         "revoke": "uncordoned the Node",
         "delete_node": f"deleted Node {attempt.node_name} and what it left",
-        "restore": f"moved kubeadm's files and data to {journal.Places(attempt.id).aside}",
+        "leave": f"had the snap remove its member {undo.leaver.snap_member}",
+        "restore": f"moved {attempt.distribution}'s files and data to {journal.Places(attempt.id).aside}",
     }
     return [deed for name, deed in deeds.items() if undo.saw(name, "changed")]

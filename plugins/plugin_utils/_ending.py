@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._attempt import journal
-from ..module_utils._attempt.model import BOOTSTRAP, WORKER
+from ..module_utils._attempt.model import BOOTSTRAP, SNAP, WORKER
 from ._outcome import (
     COMMITTED,
     KEPT,
@@ -26,6 +26,7 @@ _DEEDS = {
     "stop": "stopped the kubelet and its Pods",
     "revoke": "revoked the credentials",
     "delete_node": "deleted the Node and what it left",
+    "leave": "had the snap remove its own member",
     "restore": "restored files and services",
 }
 
@@ -52,7 +53,8 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
 
     deeds = [deed for name, deed in _DEEDS.items() if undo.saw(name, "changed")]
     known["undone"] = list(dict.fromkeys([*(earlier.undone if earlier else []), *deeds]))
-    known["never_undone"] = undo.saw("restore", "never_undone") or (earlier.never_undone if earlier else [])
+    stays = [item for name in ("revoke", "restore") for item in undo.saw(name, "never_undone") or []]
+    known["never_undone"] = stays or (earlier.never_undone if earlier else [])
     state = undo.saw("close", "state") or undo.state
     if state == journal.REVERTED and not undo.due()["find_helper"]:  # by another run, or by a step whose reply was lost
         return Outcome(REVERTED, **known)
@@ -106,7 +108,8 @@ def _left(undo: Undo) -> list[str]:
 def _next_steps(undo: Undo, again: str) -> list[str]:
     host = undo.case.attempt.host
     if undo.state == journal.ABSENT and undo.due()["cluster_is_clean"]:
-        return [f"The cluster is clean. Unless {host} is blank, {journal.BY_HAND}."]
+        by_hand = "remove the snap, and install it anew" if undo.case.attempt.distribution == SNAP else journal.BY_HAND
+        return [f"The cluster is clean. Unless {host} is blank, {by_hand}."]
     if undo.verdict == COMMIT and not undo.state and undo.done("close_record"):
         return [f"The cluster is clean. Wipe {host} before it is used again."]
     steps = []

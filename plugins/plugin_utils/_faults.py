@@ -56,12 +56,16 @@ def activity(line: Line, lineup: Lineup) -> str:
     live += [unfinished["attempt"]] if unfinished and unfinished["seems_live"] else []
     if live:
         return f"attempt {live[0]['id']} is live"
-    return "kubeadm is running" if line.host and line.host.facts.get("kubeadm_runs") else ""
+    installer = line.host.facts.get("running_installer") if line.host else ""
+    return f"{installer} is running" if installer else ""
 
 
 def of_line(line: Line, lineup: Lineup) -> list[Fault]:
     host = line.host
-    subject = host.name if host else str(line.member["id"] if line.member else line.node and line.node["name"])
+    name = next((item["name"] for item in (line.node, line.snap_member) if item), "")
+    subject = host.name if host else str(line.member["id"] if line.member else name)
+    if host and host.is_misfit:
+        return [Fault("other_distribution", subject, host.problem, f"then: {playbook_command('audit')}")]
     if host and host.has_unreadable_journal:
         return [Fault("unreadable_attempt", subject, host.problem, recover_command(subject))]
     if activity(line, lineup):
@@ -97,6 +101,11 @@ def _findings(line: Line, lineup: Lineup) -> Iterator[tuple[str, str]]:
             "dead_node",
             f"The kubelet of Node {node['name']} is silent. Start it, or mend this if it is gone for good.",
         )
+    if entry := line.snap_member:
+        if entry["is_pending"] or not (node or member):
+            yield "stale_snap_member", f"The snap still has the member {entry['name']}, which keeps its name out."
+    elif lineup.snap_members and (line.is_voter or (node and node["is_control_plane"])):
+        yield "missing_snap_member", "It is a control plane, but `k8s status` does not list it."
     if facts.get("has_files") and not line.runs_node:
         yield "half_joined", f"It has no Node of its own, but has {', '.join(facts['traces'])}."
     elif line.runs_member and line.is_voter and member and member["reachable"] and "cluster" not in facts:
@@ -110,13 +119,14 @@ def _mend(line: Line, lineup: Lineup) -> str:
     if not host:
         if member and member["name"] and not member["reachable"] and not node:
             return playbook_command(RECONCILE)
-        module, options = (
-            ("etcd_member", f"id={member['id']} state=absent")
-            if member
-            else ("k8s_node_cleanup", f"name={node and node['name']}")
-        )
+        if line.snap_member and not (member or node):
+            module, options = "ansible.builtin.command", f"k8s remove-node {line.snap_member['name']} --force"
+        elif member:
+            module, options = "cleanjoin.k8s.etcd_member", f"id={member['id']} state=absent"
+        else:
+            module, options = "cleanjoin.k8s.k8s_node_cleanup", f"name={node and node['name']}"
         helper = next(it.name for it in lineup.hosts if it.facts.get("cluster") is lineup.cluster)
-        return f"ansible {shlex.quote(helper)} --become -m cleanjoin.k8s.{module} -a {shlex.quote(options)}"
+        return f"ansible {shlex.quote(helper)} --become -m {module} -a {shlex.quote(options)}"
     has_served = node and (line.is_voter or not node["is_control_plane"]) and not (member and member["is_learner"])
     if line.is_voter and member and member["reachable"]:
         playbook = REMOVE

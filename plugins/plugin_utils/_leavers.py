@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..module_utils._attempt.model import CLEANUP, REMOVE, REPLACE, Leaver
 from ..module_utils._errors import Refusal
 from ..module_utils._etcd.model import Member
 from ..module_utils._etcd.quorum import keeps_quorum
-from . import _obstacles, _preflight
+from . import _obstacles
 from ._lineup import Item, Line, Lineup
 from ._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from ._surveyed import Host
@@ -23,8 +24,8 @@ class Departure:
 
     @property
     def is_control_plane(self) -> bool:
-        host, node = self.line.host, self.line.node
-        return bool(self.line.member or (host and host.is_control_plane) or (node and node["is_control_plane"]))
+        host, node, is_member = self.line.host, self.line.node, self.line.member or self.line.snap_member
+        return bool(is_member or (host and host.is_control_plane) or (node and node["is_control_plane"]))
 
 
 @dataclass(frozen=True)
@@ -67,26 +68,31 @@ def skipped(cause: str) -> Outcome:
 
 
 def against_any_departure(lineup: Lineup) -> str:
-    if lineup.has_external_etcd:
-        return _preflight.EXTERNAL_ETCD
+    if conflict := _obstacles.against_inventory(lineup.hosts):
+        return conflict
     if lineup.etcd and not lineup.etcd["has_quorum"]:
         silent = ", ".join(it["name"] or it["id"] for it in lineup.members if not (it["reachable"] or it["is_learner"]))
         return (
             f"etcd has no quorum, so no member can be removed. Start the voters that are down ({silent}), and do not"
             " reset them. If they are gone for good, run cleanjoin.k8s.restore_quorum."
         )
-    if not (lineup.cluster and lineup.etcd):
-        return _obstacles.why_no_cluster(lineup.hosts)
-    return _obstacles.two_clusters(lineup.hosts)
+    is_known = lineup.cluster and (lineup.etcd or lineup.has_external_etcd)
+    return "" if is_known else _obstacles.why_no_cluster(lineup.hosts)
+
+
+def in_the_snap(line: Line) -> dict[str, Any]:
+    """The leaver's fields for its place among the snap's own members."""
+    entry = line.snap_member
+    return {"snap_member": entry["name"], "snap_address": entry["address"]} if entry else {}
 
 
 def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | None:
     _require_certainty(host, line, lineup)
     facts, member = host.facts, line.member
     voter_answers = bool(member and line.is_voter and member["reachable"])
-    is_worker = not (member or facts.get("runs_api_server") or facts.get("has_etcd_manifest"))
+    is_worker = not (member or facts.get("runs_api_server") or facts.get("runs_etcd"))
     kubelet_works = bool(line.node and line.runs_node and line.node["is_live"] and facts["kubelet_runs"])
-    is_joined = kubelet_works and (is_worker or voter_answers)
+    is_joined = kubelet_works and (is_worker or voter_answers or (lineup.has_external_etcd and "cluster" in facts))
     remove = playbook_command(REMOVE, cleanjoin_hosts=host.name)
 
     if operation == REPLACE:
@@ -109,9 +115,9 @@ def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | 
     if voter_answers and operation != REMOVE:
         raise Refusal(f"Its etcd is a voter that answers, and only remove takes such a one out: {remove}")
 
-    cleans_data = bool(facts.get("has_etcd_manifest")) or lineup.has_data(host)
+    cleans_data = bool(facts.get("runs_etcd")) or lineup.has_data(host)
     cleans_host = bool(facts.get("has_files")) or cleans_data
-    if not (member or line.node or cleans_host):
+    if not (member or line.node or line.snap_member or cleans_host):
         _require_no_lookalike(host, lineup)
         _require_vacant_data_folder(host, lineup)
         return None
@@ -119,6 +125,7 @@ def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | 
         member_id=member["id"] if member else "",
         peer_url=member["peer_urls"][0] if member else "",
         node_uid=line.node["uid"] if line.node else "",
+        **in_the_snap(line),
         host_is_unseen=not facts,
         cleans_host=cleans_host,
         cleans_etcd_data=cleans_data,
@@ -134,9 +141,9 @@ def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | 
 def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
     if host.problem and (host.facts or not host.is_lost):
         raise Refusal(host.problem)
-    if host.facts.get("kubeadm_runs"):
+    if installer := host.facts.get("running_installer"):
         learner = f", and etcd member {line.member['id']} may be its learner" if line.member else ""
-        raise Refusal(f"kubeadm is running on it{learner}. Let that finish.")
+        raise Refusal(f"{installer} is running on it{learner}. Let that finish.")
     unfinished = [host.facts["unfinished"]] if host.facts.get("unfinished") else []
     # The record of a join that has committed only waits for its host.
     unfinished += [it for it in lineup.attempts_of(line) if not it["committed"] or it["attempt"]["departure"]]
@@ -146,9 +153,11 @@ def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
         raise Refusal(f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}")
     if line.doubt:
         raise Refusal(line.doubt)
+    if lineup.has_external_etcd and host.facts.get("runs_etcd"):
+        raise Refusal("Its kubelet runs an etcd, which may be a member of the cluster's external one. Move that first.")
     # One of ours that has lost its data may have started over under a new cluster ID.
     is_ours = line.runs_node or (line.member and host.facts.get("authorities"))
-    if host.facts.get("has_etcd_manifest") and host.facts["etcd_data"] and not (lineup.has_data(host) or is_ours):
+    if host.facts.get("runs_etcd") and host.facts["etcd_data"] and not (lineup.has_data(host) or is_ours):
         raise Refusal(f"It runs the etcd of another cluster, {host.facts['etcd_data']['cluster_id']}.")
 
 
@@ -167,9 +176,9 @@ def _require_successor(host: Host, line: Line, lineup: Lineup) -> None:
 
 def _require_vacant_data_folder(host: Host, lineup: Lineup) -> None:
     """What else lies in etcd's folder keeps a control plane from joining, and is not ours to move."""
-    is_ours = host.facts.get("has_etcd_manifest") or lineup.has_data(host)
+    is_ours = host.facts.get("runs_etcd") or lineup.has_data(host)
     others = [path for path in host.facts.get("in_etcd_folder", ()) if not (is_ours and path.endswith("/member"))]
-    if host.is_control_plane and others:
+    if host.is_control_plane and others and not lineup.has_external_etcd:
         raise Refusal(f"etcd's folder has {', '.join(others)}, which is not this cluster's data. Move that away.")
 
 
@@ -177,7 +186,7 @@ def _require_no_lookalike(host: Host, lineup: Lineup) -> None:
     """Rather than say that all is done, when the operator may well mean this one."""
     names = {host.name.lower(), host.name.lower().partition(".")[0]}
     for line in (line for line in lineup.lines if not line.host):
-        name = next((item["name"] for item in (line.node, line.member) if item and item["name"]), "")
+        name = next((item["name"] for item in (line.node, line.member, line.snap_member) if item and item["name"]), "")
         is_dead = not line.member["reachable"] if line.member else line.node and not line.node["is_live"]
         if name in names or (is_dead and not host.facts):
             hint = f"cleanjoin_old_name={name}" if name else f"cleanjoin_address={min(line.addresses, default='')}"

@@ -12,8 +12,8 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..module_utils._attempt.model import ETCD
 from ..module_utils._attempt.node import accounts_for, signs_of
-from ..module_utils._kubeadm import config
 from ._surveyed import Cluster, Host, listing_of
 
 Item = Mapping[str, Any]
@@ -21,11 +21,12 @@ Item = Mapping[str, Any]
 
 @dataclass
 class Line:
-    """A host with the Node and the member that are its, or used to be. Any of the three may be missing."""
+    """A host with the Node and the members that are its, or used to be. Any of them may be missing."""
 
     host: Host | None = None
     node: Item | None = None
     member: Item | None = None
+    snap_member: Item | None = None
     runs_node: bool = False  # The host is the Node's very machine, and has a join's files.
     runs_member: bool = False
     doubt: str = ""  # why the match is ambiguous
@@ -60,9 +61,17 @@ class Lineup:
         return self.etcd["members"] if self.etcd else ()
 
     @property
+    def snap_members(self) -> Sequence[Item]:
+        return self.cluster["snap_members"] if self.cluster else ()
+
+    @property
+    def datastore(self) -> str:
+        return str(self.cluster["datastore"]) if self.cluster else ETCD
+
+    @property
     def has_external_etcd(self) -> bool:
-        cluster = self.cluster
-        return bool(cluster and (config.lookup(cluster["configuration"], "etcd", "external") or not cluster["members"]))
+        """Or any other datastore whose members are not the control planes' etcd."""
+        return self.datastore != ETCD
 
     def has_data(self, host: Host) -> bool:
         """Whether the etcd data on the host is the cluster's, and not that of some other etcd."""
@@ -99,9 +108,29 @@ def line_up(hosts: Sequence[Host]) -> Lineup:
     witnesses = [host for host in ours if host.is_control_plane]
     views = (host.facts["cluster"] for host in witnesses if "cluster" in host.facts)
     cluster = max(views, key=lambda view: bool(view["members"]), default=None)
-    lineup = Lineup(hosts, foreign, cluster, _etcd_of(witnesses), listing_of(witnesses))
+    lineup = Lineup(hosts, foreign, cluster, None, listing_of(witnesses))
+    lineup.etcd = None if lineup.has_external_etcd else _etcd_of(witnesses)
     lineup.lines = _Matcher(ours, lineup.nodes, lineup.members).lines()
+    for entry in lineup.snap_members:
+        _place(entry, lineup.lines)
     return lineup
+
+
+def _place(entry: Item, lines: list[Line]) -> None:
+    """Give one of the snap's members to the line with its name or address, or else a line of its own."""
+
+    def signs(line: Line) -> set[str]:
+        host = {*_signs_of_host(line.host), line.host.wishes.get("old_name", "")} if line.host else set()
+        return {*line.addresses, *host, *([line.node["name"]] if line.node else [])}
+
+    alike = [line for line in lines if not signs(line).isdisjoint((entry["name"], entry["address"]))]
+    alike = [line for line in alike if line.runs_node or line.runs_member] or alike
+    if not alike:
+        lines.append(Line(snap_member=entry))
+    for line in alike:
+        if len(alike) > 1 or line.snap_member:
+            line.doubt = line.doubt or f"It cannot be told whether the snap's member {entry['name']} is this host's."
+        line.snap_member = entry
 
 
 def _foreign(hosts: Sequence[Host]) -> list[Host]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..module_utils._attempt.model import CLEANUP
+from ..module_utils._attempt.model import CLEANUP, KUBEADM
 from . import _preflight
 from ._outcome import playbook_command, recover_command
 from ._surveyed import Cluster, Host
@@ -25,8 +25,12 @@ def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
         return ""
     endpoint = founder.wishes["endpoint"]
     if founder.wishes["external_etcd"]:
-        return "The ClusterConfiguration has etcd.external. Only stacked etcd is supported."
-    if not endpoint and sum(host.is_control_plane for host in hosts) > 1:
+        return (
+            "No cluster is founded on an external etcd, since a revert could not take its data out again."
+            " Found it yourself, and then join the other hosts."
+        )
+    needs_endpoint = founder.facts["distribution"] == KUBEADM and sum(host.is_control_plane for host in hosts) > 1
+    if needs_endpoint and not endpoint:
         return "The inventory has several control planes, so the ClusterConfiguration needs a controlPlaneEndpoint."
     if founder.facts.get("endpoint_answers"):
         return f"The controlPlaneEndpoint {endpoint} already answers as Kubernetes, so there is a cluster."
@@ -68,10 +72,16 @@ def against_membership(host: Host, hosts: Sequence[Host], cluster: Cluster) -> s
     is_voter = any(_preflight.is_at(member, host) and not member["is_learner"] for member in cluster["members"])
     if host.is_control_plane and cluster["members"] and not is_voter:
         return "It is half joined: it has a Node, but is no voting member of etcd."
+    is_listed = any(entry["address"] in host.facts["addresses"] for entry in cluster["snap_members"])
+    if host.is_control_plane and cluster["snap_members"] and not is_listed:
+        return "It is half joined: it has a Node, but `k8s status` does not list it."
     return ""
 
 
-def two_clusters(hosts: Sequence[Host]) -> str:
+def against_inventory(hosts: Sequence[Host]) -> str:
+    """It must have one cluster, of the distribution that the run is for."""
+    for host in (it for it in hosts if it.is_control_plane and it.is_misfit):
+        return f"{host.name}: {host.problem}"
     founded = [host for host in hosts if host.is_control_plane and host.has_cluster]
     for other in founded[1:]:
         if not _share_cluster(founded[0], other):

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from ..module_utils._attempt.model import CLEANUP, Leaver
 from ..module_utils._attempt.node import accounts_for
 from ..module_utils._kube.machines import Machine
-from ._leavers import Departure, Plan, against_any_departure
+from ._leavers import Departure, Plan, against_any_departure, in_the_snap
 from ._lineup import Item, Line, Lineup
 from ._outcome import REFUSED, SKIPPED, Outcome, playbook_command
 
 
 def plan(lineup: Lineup, machines: Sequence[Machine]) -> Plan:
-    if why := against_any_departure(lineup) or _against_trust(lineup):
+    no_members = lineup.has_external_etcd and f"The datastore is {lineup.datastore}, so no Node accounts for a member."
+    if why := against_any_departure(lineup) or no_members or _against_trust(lineup):
         return Plan([], {host.name: Outcome(REFUSED, why) for host in lineup.hosts if host.selected})
 
     owners = [*lineup.nodes, *({"name": it.node_name, "addresses": it.addresses} for it in machines if it.node_name)]
@@ -25,7 +26,8 @@ def plan(lineup: Lineup, machines: Sequence[Machine]) -> Plan:
         if why := _reason_to_spare(member, lineup) or pause:
             outcomes[name] = Outcome(SKIPPED, why)
         else:
-            leaver = Leaver(member_id=member["id"], peer_url=member["peer_urls"][0])
+            line = next((it for it in lineup.lines if it.member is member and not it.doubt), Line())
+            leaver = Leaver(member_id=member["id"], peer_url=member["peer_urls"][0], **in_the_snap(line))
             departures.append(Departure(name, Line(member=member), leaver))
     return Plan(departures, outcomes)
 

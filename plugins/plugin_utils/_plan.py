@@ -23,7 +23,7 @@ class Decision:
 
 def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
     selected = [host for host in hosts if host.selected]
-    conflict = _obstacles.two_clusters(hosts)
+    conflict = _obstacles.against_inventory(hosts)
     if conflict:
         return {host.name: _refuse(conflict) for host in selected}
     cluster = cluster_of(hosts)
@@ -55,7 +55,7 @@ def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) 
     """`failed_before` are control planes that this run has dropped. `would_found` is check mode's founder."""
     selected = [host for host in hosts if host.selected]
     cluster = cluster_of(hosts)
-    conflict = _obstacles.two_clusters(hosts)
+    conflict = _obstacles.against_inventory(hosts)
     if conflict:
         return {host.name: _refuse(conflict) for host in selected}
     if not cluster and failed_before:

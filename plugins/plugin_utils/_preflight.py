@@ -9,20 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..module_utils._attempt.model import ABOUT_A_DEAD_VOTER, REPLACE, WORKER
+from ..module_utils._attempt.model import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
 from ..module_utils._etcd import quorum
-from ..module_utils._kubeadm import config, layout
+from ..module_utils._kubeadm import layout
 from ..module_utils._preflight.named_files import ENCRYPTION
 from . import _settings
 from ._outcome import playbook_command
 from ._surveyed import Cluster, Host, etcd_of, listing_of, member_in_words
 
-EXTERNAL_ETCD = "The cluster's etcd is external. Only stacked etcd is supported."
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
 MOST_SKEW = 60
 
 _CLONE = "If it is a clone, empty /etc/machine-id and run systemd-machine-id-setup."
-_PORTS = {layout.PEER_PORT: "etcd's peer port", layout.CLIENT_PORT: "etcd's client port"}
 
 
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
@@ -33,10 +31,11 @@ def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
 
 
 def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str]:
-    if config.lookup(cluster["configuration"], "etcd", "external") or not cluster["members"]:
-        return [EXTERNAL_ETCD]
+    if cluster["datastore"] == ETCD and not cluster["members"]:
+        return ["The cluster's control planes run no etcd, and its ClusterConfiguration has no etcd.external."]
     found = [*_vacancy(host, cluster), *_alarms(hosts)]
-    if host.is_control_plane and not cluster["configuration"].get("controlPlaneEndpoint"):
+    needs_endpoint = host.is_control_plane and cluster["distribution"] == KUBEADM
+    if needs_endpoint and not cluster["configuration"].get("controlPlaneEndpoint"):
         found.append(
             "The cluster has no controlPlaneEndpoint, so kubeadm cannot give it another control plane."
             " Give it one, in the ConfigMap kubeadm-config and in its API server's certificate."
@@ -108,7 +107,8 @@ def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
 
 
 def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
-    blocked = {port: who for port in _PORTS if host.was_listening and (who := _callers_of(host, port))}
+    needed = dict(host.facts["listener"]["needed"]) if host.was_listening else {}
+    blocked = {port: who for port in needed if (who := _callers_of(host, port))}
     address = host.facts.get("address")
     if blocked and len({_callers_of(host, port) for port in host.facts["listener"]["ports"]}) == 1:
         yield (
@@ -117,7 +117,7 @@ def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
         )
         return
     for port, who in blocked.items():
-        yield f"{who} cannot reach {_PORTS[port]} {port} on {address}. Open that port towards {host.name}."
+        yield f"{who} cannot reach {needed[port]} {port} on {address}. Open that port towards {host.name}."
 
 
 def _callers_of(host: Host, port: int, but: str = "") -> str:
@@ -158,6 +158,11 @@ def _vacancy(host: Host, cluster: Cluster) -> Iterator[str]:
         f"etcd member {member_in_words(member)} has the host's address or name."
         for member in cluster["members"]
         if is_at(member, host) or member["name"] == host.node_name
+    ]
+    found += [
+        f"The snap's own member {entry['name']} ({entry['address']}) has the host's address or name."
+        for entry in cluster["snap_members"]
+        if entry["address"] in host.facts["addresses"] or entry["name"] == host.node_name
     ]
     clones, address = [], host.facts.get("address")
     for node in cluster["nodes"]:

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import difflib
 import ipaddress
+import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Callable
 
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DISTRIBUTIONS, KUBEADM, WORKER
 from ..module_utils._errors import Refusal
 
 PREFIX = "cleanjoin_"
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LONGEST_TIMEOUT = 24 * 60 * 60
+# What we read before the snap gets to judge the rest.
+_SNAP_SHAPES: dict[str, tuple[type, str]] = {
+    **dict.fromkeys(("extra-node-kubelet-args", "extra-node-etcd-args"), (dict, "a mapping")),
+    **dict.fromkeys(("containerd-base-dir", "datastore-type"), (str, "text")),
+    **dict.fromkeys(("secure-port", "etcd-port"), (int, "a number")),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,9 @@ class Settings:
     worker_group: str = "kube_node"
     hosts: list[str] | None = None
     kubeadm_config: str | list[Any] = ""
+    distribution: str = KUBEADM
+    snap_config: dict[str, Any] = field(default_factory=dict)
+    join_tasks: str = ""
     verify_tasks: str = ""
     on_failure: str = "revert"
     step_timeout: int = 120
@@ -39,11 +50,11 @@ class Settings:
     management_cluster: str = ""
 
 
-NAMES = tuple(PREFIX + field.name for field in fields(Settings))
+NAMES = tuple(PREFIX + it.name for it in fields(Settings))
 RUN_WIDE = tuple(
     PREFIX + name
     for name in (
-        *("control_plane_group", "worker_group", "hosts", "kubeconfig_dest", "report"),
+        *("control_plane_group", "worker_group", "hosts", "distribution", "kubeconfig_dest", "report"),
         *("confirm_survivor", "management_kubeconfig", "management_cluster"),
     )
 )
@@ -54,10 +65,11 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     values: dict[str, Any] = {}
     problems = []
     for name, value in variables.items():
-        field = name.removeprefix(PREFIX)
+        short = name.removeprefix(PREFIX)
         try:
-            if value is not None and (value != "" or field == "hosts"):
-                values[field] = _PARSERS[field](value) if field in _PARSERS else _text(value)
+            if value is not None and (value != "" or short == "hosts"):
+                parser: Callable[[Any], Any] = _PARSERS.get(short) or _text
+                values[short] = parser(value)
         except ValueError as error:
             problems.append(f"{name} {error}.")
     if problems:
@@ -103,10 +115,25 @@ def _seconds(value: Any) -> int:
     return int(text)
 
 
-def _on_failure(value: Any) -> str:
-    if value not in ("revert", "keep"):
-        raise ValueError(f"must be revert or keep, not {value!r}")
-    return str(value)
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def choose(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"must be {' or '.join(choices)}, not {value!r}")
+        return str(value)
+
+    return choose
+
+
+def _snap_config(value: Any) -> dict[str, Any]:
+    kinds = (BOOTSTRAP, CONTROL_PLANE, WORKER)
+    if not (isinstance(value, Mapping) and all(key in kinds and isinstance(it, Mapping) for key, it in value.items())):
+        raise ValueError(f"must be a mapping with any of the keys {', '.join(kinds)}, each of which holds a mapping")
+    plain: dict[str, Any] = json.loads(json.dumps(value, default=str))
+    for given in plain.values():
+        for key, it in given.items():
+            if key in _SNAP_SHAPES and it is not None and not isinstance(it, _SNAP_SHAPES[key][0]):
+                raise ValueError(f"has {key}, which must be {_SNAP_SHAPES[key][1]}")
+    return plain
 
 
 def _namespaced_name(value: Any) -> str:
@@ -137,7 +164,9 @@ def _kind_of(value: Any) -> str:
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "hosts": _patterns,
     "kubeadm_config": _path_or_list,
-    "on_failure": _on_failure,
+    "distribution": _one_of(*DISTRIBUTIONS),
+    "snap_config": _snap_config,
+    "on_failure": _one_of("revert", "keep"),
     "step_timeout": _seconds,
     "tasks_timeout": _seconds,
     "node_name": node_name,

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from ..module_utils._attempt.model import Target
+from ..module_utils._attempt.model import KUBEADM, SNAP, Target
 
 Cluster = Mapping[str, Any]
 Result = Mapping[str, Any]
@@ -29,6 +29,7 @@ class Host:
     facts: Mapping[str, Any]  # empty if the host could not be looked at
     wishes: Mapping[str, Any] = field(default_factory=dict)  # from its variables
     problem: str = ""
+    is_misfit: bool = False  # Its problem is that it has another distribution than the run is for.
     has_unreadable_journal: bool = False
     is_lost: bool = False  # It cannot be reached, as opposed to having refused.
     reached_at: Sequence[str] = ()  # the addresses at which it was tried in vain
@@ -92,18 +93,30 @@ def _host(name: str, survey: Result, run: Mapping[str, Any]) -> Host:
     if cluster := facts.get("cluster"):
         unpacked = {"configuration": yaml.safe_load(cluster["configuration"]), "nodes": json.loads(cluster["nodes"])}
         facts["cluster"] = {**cluster, **unpacked}
+    misfit = _about_distribution(facts["distribution"], run["distribution"]) if facts else ""
     return Host(
         name,
         is_control_plane=name in run["control_planes"],
         selected=name in run["hosts"],
         facts=facts,
         wishes=survey.get("wishes", {}),
-        problem=survey["problem"],
+        problem=misfit or survey["problem"],
+        is_misfit=bool(misfit),
         has_unreadable_journal=survey.get("unreadable", False),
         is_lost=survey.get("is_lost", False),
         reached_at=list(survey.get("reached_at", ())),
         clock=list(survey.get("clock", ())),
     )
+
+
+def _about_distribution(found: str, asked: str) -> str:
+    if asked in ("", found):
+        return ""
+    if found == SNAP:
+        return f"It has the k8s snap (Canonical Kubernetes). To use that, set cleanjoin_distribution to {SNAP}."
+    if found == KUBEADM:
+        return f"cleanjoin_distribution is {asked}, but it lacks the snap k8s, or kubeadm has set it up."
+    return f"It has {found}, which manages its etcd members by itself, and is not supported."
 
 
 def listing_of(hosts: Sequence[Host]) -> Mapping[str, Any]:
@@ -136,16 +149,19 @@ def target(hosts: Sequence[Host]) -> dict[str, Any] | None:
     voters = [member for member in cluster["members"] if not member["is_learner"]]
     unwell = {member["id"] for member in etcd_of(hosts).get("members", ()) if not member["healthy"]}
     working = [voter for voter in voters if voter["id"] not in unwell] or voters
+    urls = [voter["peer_urls"][0] for voter in voters] or [cluster["own_server"]]
     found = Target(
         server=str(cluster["server"]),
         own_server=str(cluster["own_server"]),
         authority_data=str(cluster["authority_data"]),
         configuration=cluster["configuration"],
-        member_addresses=[urlsplit(voter["peer_urls"][0]).hostname or "" for voter in voters],
+        member_addresses=[urlsplit(url).hostname or "" for url in urls],
         peer_urls=[str(voter["peer_urls"][0]) for voter in working],
         client_urls=[str(url) for voter in working for url in _from_afar(voter["client_urls"])[:1]],
         database_size=int(facts.get("database_size", 0)),
         named_files=json.loads(json.dumps(facts.get("named_files", {}))),
+        datastore=str(cluster["datastore"]),
+        snap_members=json.loads(json.dumps(cluster["snap_members"])),
     )
     return asdict(found)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ..module_utils._attempt import journal
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, Attempt
+from ..module_utils._attempt.model import BOOTSTRAP, Attempt
 from ._outcome import SKIPPED, error_of
 
 Result = Mapping[str, Any]
@@ -75,6 +75,8 @@ class Undo:
         had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
         has_node = self.saw("find_node", "uid") or (had_name and self.saw("find_node", "name"))
         needs_etcd = self.state == journal.OPEN and self._intended("start_etcd") and not self._intended("stop")
+        # The snap's other members may need this host's k8sd for their quorum, until it has left them.
+        in_snap = self._attempt.has_snap_member and (self._intended("hand_over") or not on_host)
         is_over = case.was_recorded and self.saw("watch_lease", "is_over")
         may_be_live = case.may_be_live and not is_over
         in_doubt = may_be_live and not self.saw("watch_lease", "live")
@@ -98,9 +100,11 @@ class Undo:
             "revoke": abort and in_cluster,
             "find_node": abort and in_cluster and self.etcd_may_stop,
             "delete_node": abort and bool(has_node),
+            "leave": abort and in_cluster and in_snap and self.etcd_may_stop and (self.done("stop") or not on_host),
             "release": abort and in_cluster,
-            "restore": abort and self.done("stop"),
+            "restore": abort and self.done("stop") and (self.done("leave") or not in_snap),
             # No undos, but what they are told.
+            "revisit": case.revisit,
             "lease_unknown": not self.done("watch_again"),
             "fence_unless_live": may_be_live,
             "abort_unless_live": may_be_live and self.state != journal.OPEN,
@@ -147,7 +151,7 @@ class Undo:
     @property
     def etcd_may_stop(self) -> bool:
         """Only once its member is known to be gone: it may be a voter that quorum needs."""
-        if self._attempt.kind != CONTROL_PLANE or (self.state == journal.OPEN and not self._intended("start_etcd")):
+        if not self._attempt.has_member or (self.state == journal.OPEN and not self._intended("start_etcd")):
             return True
         if self._owns_member:
             return self.done("remove_member")

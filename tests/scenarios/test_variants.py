@@ -30,7 +30,8 @@ def kubernetes(variant):
 
 def test_a_join_fails_before_and_after_the_promotion_and_then_commits(lab, controller, variant):
     first, joiner, worker = hosts = variant.prepare(lab, controller, 1, 2, 11)
-    controller.inventory("cp1", "cp2", "w1", **dict(zip(("cp1", "cp2", "w1"), map(variant.variables_of, hosts))))
+    variables = dict(zip(("cp1", "cp2", "w1"), map(variant.variables_of, hosts), strict=True))
+    controller.inventory(*variables, **variables)
     controller.play("bootstrap").expect(cp1="committed", cp2="skipped", w1="skipped")
     observe.until("the founder to settle", lambda: observe.has_settled(first))
     cluster_before, host_before = variant.cluster_state(first), observe.host_state(joiner)

@@ -31,7 +31,7 @@ class Scene:
             if name.startswith("cp"):
                 self.add_member(number)
                 data = {"member_id": f"a{number}", "cluster_id": "e1"}
-                self.hosts[name].facts.update(runs_api_server=True, has_etcd_manifest=True, etcd_data=data)
+                self.hosts[name].facts.update(runs_api_server=True, runs_etcd=True, etcd_data=data)
             self.nodes[number]["is_live"] = True
 
     def add_member(self, number, **changes):
@@ -59,7 +59,7 @@ class Scene:
 
     def reimage(self, name, **facts):
         self.power_off(name)
-        closely = dict.fromkeys(("has_files", "has_etcd_manifest", "kubelet_runs", "kubeadm_runs", "etcd_data"))
+        closely = dict.fromkeys(("has_files", "runs_etcd", "kubelet_runs", "running_installer", "etcd_data"))
         self.hosts[name] = surveyed.blank(name, wishes={}, **{**closely, "machine_id": f"new-{name}", **facts})
 
     def lineup(self, *selected):

@@ -22,6 +22,7 @@ def node(number):
 def cluster(**changes):
     configuration = {"controlPlaneEndpoint": "lb:6443"}
     found = {"uid": "one", "server": "https://lb:6443", "members": [member(1)], "nodes": [node(1)]}
+    found |= {"distribution": "kubeadm", "datastore": "etcd", "snap_members": []}
     return {**found, "configuration": configuration, **changes}
 
 
@@ -31,6 +32,7 @@ def blank(name, *, selected=True, wishes=WISHES, **facts):
         "hostname": f"N{number}",
         "machine_id": f"m{number}",
         "addresses": [f"10.0.0.{number}"],
+        "distribution": "kubeadm",
         "traces": [],
         "authorities": [],
         "registered_name": "",

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Callable
 
 from .helper import Helper
 from .model import Attempt, Result
 
 
-def run_on_helper(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
-    kind = Helper
-    if attempt.departure:
-        from .departure import Departure  # A join need not pay for compiling it.
+def performer(step: str, attempts: Sequence[Attempt]) -> Callable[[Attempt, dict[str, Any]], Result]:
+    """Imports what these attempts need. A join of ours need not pay for compiling the rest."""
+    kinds = {attempt.id: _kind_for(attempt) for attempt in attempts}
 
-        kind = Departure
-    result: Result = getattr(kind(attempt, step), step)(**given)
-    return result
+    def perform(attempt: Attempt, given: dict[str, Any]) -> Result:
+        result: Result = getattr(kinds[attempt.id](attempt, step), step)(**given)
+        return result
+
+    return perform
+
+
+def _kind_for(attempt: Attempt) -> type[Helper]:
+    if attempt.departure:
+        from .departure import Departure
+
+        return Departure
+    if attempt.is_handed_over:
+        from .handover import Handover
+
+        return Handover
+    return Helper

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import base64
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from .._kube import csr
 from .._kube.api import Api, Object
 from .._kube.node_cleanup import CSRS
 from .._waiting import OVERALL_FACTOR
-from .model import Attempt
+from .model import TOKEN_DESCRIPTION, Attempt
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _CERTS = f"{_SECRETS}/kubeadm-certs"
@@ -30,7 +32,7 @@ def issue_token(api: Api, attempt: Attempt, token: str) -> None:
         "description": attempt.token_description,
         "token-id": attempt.token_id,
         "token-secret": token.partition(".")[2],
-        "expiration": _timestamp_in(lifetime),
+        "expiration": timestamp_in(lifetime),
         "usage-bootstrap-authentication": "true",
         "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
     }
@@ -45,6 +47,25 @@ def revoke_token(api: Api, attempt: Attempt) -> None:
     token = _own_token(api, attempt)
     if token:
         _delete(api, _SECRETS, token)
+
+
+def token_ids(api: Api) -> list[str]:
+    return [*_tokens(api)]
+
+
+def revoke_used(api: Api, attempt: Attempt, before: Collection[str], on_host: str) -> list[str]:
+    """Revoke the new tokens that only the attempt's host has used. Returns those that nobody is seen to have used."""
+    requests, unknown = api.list(CSRS), []
+    for token_id, token in _tokens(api).items():
+        if token_id in before or _description(token).startswith((_OWNER_DESCRIPTION, TOKEN_DESCRIPTION)):
+            continue
+        made_with_it = (it for it in requests if it["spec"].get("username") == f"system:bootstrap:{token_id}")
+        users = {csr.belongs_to(request, attempt.node_name) for request in made_with_it}
+        if users == {True} or (not users and token_id == on_host):
+            _delete(api, _SECRETS, token)
+        elif not users:
+            unknown.append(f"the bootstrap token {token_id} is new, but may be someone else's")
+    return unknown
 
 
 def delete_requests(api: Api, attempt: Attempt) -> None:
@@ -71,7 +92,7 @@ class Upload:
             secret_before=secret and {"data": secret.get("data"), "owners": secret["metadata"].get("ownerReferences")},
             owners_before=[token["metadata"]["name"] for token in _owner_tokens(api)],
             had_access=api.get(_CERTS_ACCESS[-1]) is not None,
-            over_by=_timestamp_in(seconds),
+            over_by=timestamp_in(seconds),
         )
 
     def done(self, api: Api) -> Upload:
@@ -119,11 +140,16 @@ def _own_token(api: Api, attempt: Attempt) -> Object | None:
 
 
 def _owner_tokens(api: Api) -> list[Object]:
+    return [token for token in _tokens(api).values() if _description(token) == _OWNER_DESCRIPTION]
+
+
+def _tokens(api: Api) -> dict[str, Object]:
+    """By their public halves."""
     tokens = api.list(_SECRETS, fields=f"type={_TOKEN_TYPE}")
-    return [token for token in tokens if _description(token) == _OWNER_DESCRIPTION]
+    return {token["metadata"]["name"].removeprefix("bootstrap-token-"): token for token in tokens}
 
 
-def _timestamp_in(seconds: float) -> str:
+def timestamp_in(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
 
 

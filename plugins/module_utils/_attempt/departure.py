@@ -19,6 +19,7 @@ from .._etcd.store import Store
 from .._kube import drain, node_cleanup
 from .._kube.api import Object
 from .._kube.liveness import Pulse
+from .._snap import command as snap
 from .._waiting import Deadline, wait_for
 from . import node, record
 from .helper import Helper
@@ -80,7 +81,7 @@ class Departure(Helper):
             return {**result, "overtaken": f"it has come back to life. {refusal}"}
         return result
 
-    def revoke(self) -> Result:
+    def revoke(self, used_token: str) -> Result:
         attempt, api, who = self._attempt, self._api, self._committed_leaver()
 
         def uncordon() -> bool:
@@ -103,10 +104,8 @@ class Departure(Helper):
     def release(self) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is gone."""
         who = self._committed_leaver()
-        member = who and self._undo("the member list", lambda: self._member(who))
-        if not member:
-            self._undo("the claim's release", self._ledger.release_claim)
-        residue = [f"etcd member {member.id}"] if member else []
+        member = self._undo("the member list", lambda: self._member(who)) if who else None
+        residue = self._release_claim_without(member)
         successor = self._undo("the Node", lambda: self._successor(who)) if who else ""
         if who and who.node_uid and not successor:
             residue += self._undo("a fresh look at the cluster", lambda: self._node_leftovers(who))
@@ -177,8 +176,15 @@ class Departure(Helper):
         found = self._undo("the record", self._ledger.read)
         return Leaver(**found.leaver) if found and found.committed else None
 
+    def _own_entry(self) -> snap.Entry | None:
+        who = self._committed_leaver()
+        if not (who and who.snap_member) or self._successor(who):
+            return None
+        entries = snap.status().entries
+        return next((it for it in entries if (it.name, it.address) == (who.snap_member, who.snap_address)), None)
+
     def _member(self, who: Leaver) -> Member | None:
-        return next((member for member in self._etcd.members() if member.id == who.member_id), None)
+        return next((member for member in self._members() if member.id == who.member_id), None)
 
     def _node(self, who: Leaver) -> Object | None:
         found = node.named(self._api, self._attempt)

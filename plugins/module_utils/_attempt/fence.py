@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,14 +13,16 @@ from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._etcd.store import Store
 from .._host import network, programs
+from .._kube import local as kube
+from .._kube.node_cleanup import NODES
 from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
-from . import revival
-from .journal import OPEN, Journal, Places
+from . import distribution as distributions
+from .distribution import Distribution
+from .journal import OPEN, Journal, Places, start_kubelet
 from .model import BOOTSTRAP, Result
 
 _NODE_KEYS = "/registry/minions/"
-_WITH_ETCD = {"found", "start_etcd", "take_over"}
 
 
 def stop_running_step(attempt_id: str) -> None:
@@ -28,47 +32,55 @@ def stop_running_step(attempt_id: str) -> None:
     programs.kill_owned(attempt_id)
 
 
-def fence(journal: Journal) -> Result:
+def fence(journal: Journal, revisit: bool) -> Result:
     """`overtaken` says why the host is no longer the attempt's to undo, and `doubt` why that cannot be known."""
+    distribution = distributions.named(journal.attempt.distribution)
     overtaken = doubt = ""
-    if journal.state == OPEN:
-        overtaken = _later_kubeadm_run(journal)
-    if journal.state == OPEN and not overtaken:
-        _save_logs(journal)
+    is_open, is_handed_over = journal.state == OPEN, "hand_over" in journal.intents
+    # A join that was handed over leaves no mark, so only its time tells it from a later one.
+    since = (journal.live_until if revisit else math.inf) if is_handed_over else journal.began
+    if is_open and distribution.is_set_up_anew(journal, since):
+        overtaken = f"{distribution.name} has set the host up anew since"
+    elif is_open:
         try:
-            overtaken = _who_has_joined(journal) if journal.attempt.kind == BOOTSTRAP else ""
+            overtaken = _who_has_joined(journal, distribution) if journal.attempt.kind == BOOTSTRAP else ""
         except Failure as failure:
             doubt = f"its etcd cannot say whether others have joined: {failure}"
+        if not (overtaken or doubt):
+            distribution.await_rest(journal)
+        if is_handed_over:
+            _note_end(journal)
+        _save_logs(journal, distribution.logged_units)
     return {
-        "changed": journal.state == OPEN,
+        "changed": is_open,
         "state": journal.state,
         "intents": journal.intents,
         "peer_url": journal.peer_url,
         "has_moved": bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
+        "used_token": written.setting(written.text_of(layout.BOOTSTRAP_CONF), "token").rpartition(".")[0],
         "logs": str(journal.places.logs),
         "overtaken": overtaken,
         "doubt": doubt,
     }
 
 
-def _later_kubeadm_run(journal: Journal) -> str:
-    flags = written.text_of(layout.KUBELET_FLAGS)
-    # A file that a power cut has torn lacks the label too.
-    is_rewritten = flags.rstrip().endswith('"') and layout.KUBELET_FLAGS.stat().st_mtime > journal.began
-    has_other_etcd = layout.manifest("etcd").exists() and not _WITH_ETCD.intersection(journal.intents)
-    if has_other_etcd or (is_rewritten and journal.attempt.label not in flags):
-        return "kubeadm has set the host up anew since"
-    return ""
+def _note_end(journal: Journal) -> None:
+    """Whatever sets the host up from now on is not the attempt."""
+    journal.expect_back(0)
+    with contextlib.suppress(OSError):
+        journal.save()
 
 
-def _who_has_joined(journal: Journal) -> str:
+def _who_has_joined(journal: Journal, distribution: Distribution) -> str:
     """A cluster that others have joined is no longer the attempt's to destroy."""
 
     if layout.manifest("etcd").exists() and "stop" not in journal.intents:
         with contextlib.suppress(Failure, OSError):
-            revival.start_kubelet(journal, "start")
+            start_kubelet(journal, "start")
 
     def names() -> set[str]:
+        if distribution.runs("kube-apiserver") and not distribution.runs("etcd"):
+            return {node["metadata"]["name"] for node in kube.connect_local().each(NODES)}
         etcd = connect_local()
         members = etcd.members()
         nodes = {key.removeprefix(_NODE_KEYS) for key in Store(etcd).keys(_NODE_KEYS, limit=10)}
@@ -87,10 +99,10 @@ def _who_has_joined(journal: Journal) -> str:
     return f"others have joined its cluster ({', '.join(others)})" if others else ""
 
 
-def _save_logs(journal: Journal) -> None:
+def _save_logs(journal: Journal, logged_units: Sequence[str]) -> None:
     """As far as it goes: a full disk must not stop the revert."""
     logs = journal.places.logs
-    units = (f"--unit={unit}" for unit in ("kubelet", "containerd", "crio", "cri-docker"))
+    units = (f"--unit={unit}" for unit in logged_units)
     with contextlib.suppress(Failure):
         since = f"--since=@{int(journal.began)}"
         programs.run(["journalctl", "--no-pager", "--lines=10000", since, *units], 10, log=logs / "services.log")

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import re
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Callable, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, TypeVar
 from urllib.parse import urlsplit
 
 from .._errors import Failure, Pending, Refusal
 from .._etcd import connection as etcd
 from .._etcd import health, quorum
+from .._etcd.cluster import Cluster
 from .._etcd.model import Member
 from .._etcd.store import Store
 from .._kube import local as kube
-from .._kube import node_cleanup
+from .._kube import node_cleanup, store
 from .._kubeadm import config, phases
 from .._waiting import Deadline, wait_for
 from . import credentials, journal, liveness, node
 from .credentials import Upload
-from .model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Attempt, Result, Secrets
+from .model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, ETCD, Attempt, Result, Secrets
 from .record import Aborted, Ledger, Record
+
+if TYPE_CHECKING:
+    from .._snap.command import Entry
 
 T = TypeVar("T")
 
@@ -32,13 +37,12 @@ class Helper:
         self._attempt = attempt
         self._step = step
         self._api = kube.connect_local()
-        self._etcd = etcd.connect_local()
-        self._ledger = Ledger(Store(self._etcd), attempt)
+        self._ledger = Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
 
     def probe(self, patient: bool) -> Result:
         """Fails unless this host is a committed, working control plane of the attempt's cluster."""
         journal.require_none_unfinished()
-        wait_for("etcd's quorum", self._etcd.members, Deadline(_ELECTION_PATIENCE))
+        wait_for("etcd's quorum", self._members, Deadline(_ELECTION_PATIENCE))
         # An API server that has been without quorum takes its time.
         deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)
         if wait_for("the API server", lambda: kube.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
@@ -47,27 +51,14 @@ class Helper:
 
     def claim(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
         """Open the record, repeat the checks under it, and issue the credentials."""
-        attempt, api = self._attempt, self._api
+        attempt = self._attempt
         wait_for("the record to open", self._ledger.open, Deadline(attempt.step_timeout))
         if attempt.kind == CONTROL_PLANE:
             self._await_claim()
+        if attempt.has_member:
             self._wait("etcd's voters", self._require_working_voters)
         self._wait("the cluster's checks", lambda: self._require_vacancy(peer_url))
-        upload = None
-        try:
-            self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
-            if attempt.kind == CONTROL_PLANE:
-                leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
-                upload = intended = self._wait("kubeadm-certs", lambda: Upload.intended(api, attempt.undo_timeout))
-                self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
-                self._upload_certificates(configuration, secrets.certificate_key)
-                self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: intended.done(api))))
-            self._wait("the record", lambda: None)
-        except Aborted:
-            # The revert may have looked for the credentials before they were there.
-            self._revoke(asdict(upload) if upload and self._undo("the claim", self._ledger.holds_claim) else {})
-            raise
-        return {"changed": True}
+        return self._equip(secrets, peer_url, configuration)
 
     def await_node(self) -> Result:
         """The last step before the user's tasks, which renew nothing."""
@@ -85,7 +76,7 @@ class Helper:
         record = self._undo("the record", self._ledger.read)
         taints = record.taints if record else []
         self._undo("the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, taints))
-        self._revoke(record.certificates if record else {})
+        self._revoke_after_commit(record)
         self._undo("the claim's release", self._ledger.release_claim)
         return {"changed": True}
 
@@ -107,8 +98,8 @@ class Helper:
         address, successor, has_left = urlsplit(url).hostname or "", "", False
         if record and record.committed:
             has_left = host_unseen and not member and not self._undo("the Node", lambda: node.stays(api, attempt))
-        elif host_unseen and record and (attempt.kind != CONTROL_PLANE or (own_url and member)):
-            successor = self._undo("the Nodes", lambda: node.successor(api, attempt, address, attempt.node_name))
+        elif host_unseen and record and (not attempt.has_member or (own_url and member)):
+            successor = self._undo("the Nodes", lambda: self._successor_of(record, address, attempt.node_name))
         elif host_has_moved and member and self._undo("the Nodes", lambda: node.successor(api, attempt, address)):
             self._undo("the claim's release", self._ledger.release_claim)
             own_url, member = "", None
@@ -123,12 +114,13 @@ class Helper:
             "volumes": self._host_volumes(),
         }
 
-    def revoke(self) -> Result:
+    def revoke(self, used_token: str) -> Result:
+        """`used_token` is the public half of the one that the host has, if any."""
         attempt, api = self._attempt, self._api
         record = self._undo("the record", self._ledger.read)
         self._revoke(record.certificates if record else {})
         self._undo("the token's CSRs to go", lambda: credentials.delete_requests(api, attempt))
-        if record and record.peer_url:
+        if record and record.may_have_served:
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, record.leases_before))
         return {"changed": bool(record)}
 
@@ -140,17 +132,66 @@ class Helper:
         is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt) or self._ledger.is_anothers())
         return {"changed": False, "name": "" if is_taken else self._attempt.node_name, "uid": ""}
 
+    def leave(self) -> Result:
+        """Have the snap forget the host."""
+        from .._snap.roster import forget
+
+        timeout = self._attempt.undo_timeout
+        had_entry = self._undo("the snap", lambda: forget(self._own_entry, self._api, self._members, timeout))
+        return {"changed": had_entry}
+
     def release(self) -> Result:
-        """Look afresh. The record goes only if nothing is left, and the claim only if the member is settled."""
+        """Look afresh. The record goes only if nothing is left, and the claim only if the membership is settled."""
         record = self._undo("the record", self._ledger.read)
         member = self._undo("the member list", lambda: self._member_at(self._own_peer_url(record)))
-        if not member:
-            self._undo("the claim's release", self._ledger.release_claim)
-        residue = [f"etcd member {member.id}"] if member else []
+        residue = self._release_claim_without(member)
         residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record))
         if not residue:
             self.close_record()
         return {"changed": bool(record), "residue": residue}
+
+    @cached_property
+    def _etcd(self) -> Cluster:
+        return etcd.connect_local()
+
+    def _members(self) -> list[Member]:
+        """Those of another datastore are never asked for."""
+        return self._etcd.members() if self._attempt.datastore == ETCD else []
+
+    def _own_entry(self) -> Entry | None:
+        """The attempt's, among the snap's members."""
+        return None
+
+    def _release_claim_without(self, member: Member | None) -> list[str]:
+        """Returns what keeps it from being released."""
+        entry = self._undo("the snap's members", self._own_entry)
+        if not (member or entry):
+            self._undo("the claim's release", self._ledger.release_claim)
+        return [*([f"etcd member {member.id}"] if member else []), *([f"snap member {entry.name}"] if entry else [])]
+
+    def _equip(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
+        attempt, api = self._attempt, self._api
+        upload = None
+        try:
+            self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
+            if attempt.kind == CONTROL_PLANE:
+                leases = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
+                upload = intended = self._wait("kubeadm-certs", lambda: Upload.intended(api, attempt.undo_timeout))
+                self._amend(peer_url=peer_url, leases_before=leases, certificates=asdict(upload))
+                self._upload_certificates(configuration, secrets.certificate_key)
+                self._amend(certificates=asdict(self._wait("kubeadm-certs", lambda: intended.done(api))))
+            self._wait("the record", lambda: None)
+        except Aborted:
+            # The revert may have looked for the credentials before they were there.
+            self._revoke(asdict(upload) if upload and self._undo("the claim", self._ledger.holds_claim) else {})
+            raise
+        return {"changed": True}
+
+    def _revoke_after_commit(self, record: Record | None) -> None:
+        self._revoke(record.certificates if record else {})
+
+    def _successor_of(self, record: Record, address: str, name: str) -> str:
+        return node.successor(self._api, self._attempt, address, name)
 
     def _await_claim(self) -> None:
         deadline, seen = Deadline(self._attempt.step_timeout), set()
@@ -218,14 +259,15 @@ class Helper:
             left.append(f"Node {own['metadata']['name']}")
         if record and not node.named(api, attempt):
             left += map(str, node_cleanup.leftovers(api, attempt.node_name))
-        if record and record.peer_url:
+        if record and record.certificates:
             left += Upload(**record.certificates).leftovers(api)
+        if record and record.may_have_served:
             leases = node.identity_leases(api, attempt).keys() - record.leases_before
             left += (f"Lease kube-system/{name}" for name in sorted(leases))
         return left
 
     def _member_at(self, peer_url: str) -> Member | None:
-        members = self._etcd.members() if peer_url else []
+        members = self._members() if peer_url else []
         return next((member for member in members if peer_url in member.peer_urls), None)
 
     def _amend(self, **changes: object) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Callable
 from .._errors import Failure, Refusal
 from .._host import identity
 from .journal import ABSENT, Journal, host_lock
-from .model import Attempt, Result, Target
+from .model import SNAP, Attempt, Result, Target
 
 # A step that is told to stop does so within one call to the runtime or to systemd.
 _LOCK_PATIENCE = 150
@@ -53,10 +53,10 @@ def _run_alone(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
     if journal.finished and step not in ("fence", "close"):
         # The host may have joined anew since, and this journal's snapshot would undo that.
         raise Refusal(f"Attempt {attempt.id} is already {journal.state}.")
-    return _on_journal(step)(journal, **given)
+    return _on_journal(step, journal.attempt.distribution)(journal, **given)
 
 
-def _on_journal(step: str) -> Callable[..., Result]:
+def _on_journal(step: str, distribution: str) -> Callable[..., Result]:
     steps: Any
     if step == "fence":
         from . import fence as steps
@@ -64,7 +64,11 @@ def _on_journal(step: str) -> Callable[..., Result]:
         from . import revival as steps
     elif step in ("withdraw", "stop", "restore"):
         from . import retreat as steps
-    else:
+    elif step in ("seal", "close", "abandon"):
         from . import advance as steps
+    elif distribution == SNAP:
+        from .._snap import steps
+    else:
+        from .._kubeadm import steps
     function: Callable[..., Result] = getattr(steps, step)
     return function

@@ -12,40 +12,41 @@ from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data, peers
 from .._etcd.overview import overview
-from .._host import kubelet
+from .._host import services
 from .._kube import local as kube
 from .._kube.liveness import Pulse
 from .._kube.node_cleanup import LEASES
-from .._kubeadm import endpoint, installed, layout
-from .._preflight.examination import Examination
+from .._kubeadm import endpoint, layout, written
 from .._waiting import Deadline
 from . import liveness
+from .distribution import Distribution
 from .model import Attempt, Wish
 
 
-def add_to(facts: dict[str, Any], wish: Wish | None) -> None:
-    owner = data.owner_of(installed.etcd_data())
+def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution) -> None:
+    folder = distribution.etcd_data()
+    owner = data.owner_of(folder)
     facts.update(
-        authorities=installed.authorities(),
-        has_files=installed.has_files(),
-        installation=installed.fingerprint(),
-        kubeadm_runs=installed.kubeadm_runs(),
-        kubelet_runs=_kubelet_runs(),
-        has_etcd_manifest=layout.manifest("etcd").exists(),
+        authorities=_authorities(),
+        has_files=distribution.has_files(),
+        installation=distribution.fingerprint(),
+        running_installer=distribution.running_installer(),
+        kubelet_runs=services.is_running(distribution.kubelet_unit),
+        runs_etcd=distribution.runs("etcd"),
         etcd_data=owner and asdict(owner),
-        in_etcd_folder=sorted(str(it) for it in Path(installed.etcd_data()).glob("*") if it.name != "lost+found"),
+        in_etcd_folder=sorted(str(it) for it in Path(folder).glob("*") if it.name != "lost+found"),
     )
     if wish and (facts["traces"] or not facts["unfinished"]):
-        facts["problems"] = Examination(wish, None).of_a_successor(is_blank=not facts["traces"])
+        facts["problems"] = distribution.examination(wish, None).of_a_successor(is_blank=not facts["has_files"])
     if facts["unfinished"]:
         facts["unfinished"]["seems_live"] = liveness.seems_live(Attempt(**facts["unfinished"]["attempt"]))
-    if facts["has_etcd_manifest"]:
+    if facts["runs_etcd"]:
         try:
             facts["etcd"] = overview(etcd.connect_local(), Deadline(0))
         except Failure as failure:
             facts["etcd_problem"] = str(failure)
             with suppress(Failure):
-                facts.update({"etcd": _overview_by_peer_port(owner)} if owner else {})
+                facts.update({"etcd": _overview_by_peer_port(owner, distribution)} if owner else {})
     if "cluster" in facts:
         try:
             _add_signs_of_life(facts["cluster"])
@@ -54,8 +55,8 @@ def add_to(facts: dict[str, Any], wish: Wish | None) -> None:
             facts["cluster_problem"] = str(failure)
 
 
-def _overview_by_peer_port(owner: data.Owner) -> dict[str, object]:
-    members = peers.known_members(installed.etcd_flag)
+def _overview_by_peer_port(owner: data.Owner, distribution: Distribution) -> dict[str, object]:
+    members = peers.known_members(lambda name: distribution.flag("etcd", name))
     rows = [
         {**member.as_result(), "is_leader": False, "reachable": bool(url), "healthy": False, "problem": "no quorum"}
         for member, url in zip(members, peers.where_listening(members))
@@ -72,7 +73,7 @@ def _add_signs_of_life(cluster: dict[str, Any]) -> None:
     cluster["endpoint_addresses"] = endpoint.addresses_of(cluster["server"].partition("//")[2])
 
 
-def _kubelet_runs() -> bool:
-    with suppress(Failure):
-        return "SubState=running" in kubelet.systemctl("show", "--property=SubState")
-    return False
+def _authorities() -> list[str]:
+    """The CAs that it trusts, also if its join has failed before there was a kubelet.conf."""
+    files = (layout.KUBELET_CONF, layout.BOOTSTRAP_CONF, Path(kube.ADMIN_CONF))
+    return next(filter(None, (written.authorities(written.text_of(file)) for file in files)), [])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure, Pending, Refusal
-from .._host import disk, kubelet
+from .._host import disk, kubelet, services
 from .._host.identity import machine_id
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
@@ -21,7 +21,7 @@ from .model import Attempt, Unreadable, parse_stored, to_stored
 STORE = Path("/var/lib/cleanjoin").resolve()
 VOLATILE = Path("/run/cleanjoin")
 KEPT_ATTEMPTS = 5
-BY_HAND = f"run `kubeadm reset` on the host, delete {kubelet.GUARD} and run `systemctl daemon-reload`"
+BY_HAND = f"run `kubeadm reset` on the host, delete {kubelet.guard()} and run `systemctl daemon-reload`"
 WITHOUT_IT = (
     "Nothing is undone on its word."
     f" To go on without it, move its folder out of {STORE} and run recover. Then {BY_HAND}."
@@ -143,6 +143,13 @@ class Journal:
         self.save()
         disk.delete_folder(self.places.copies)
         prune(spare=self.places.folder)
+
+
+def start_kubelet(journal: Journal, command: str) -> None:
+    """Also after a reboot, when the guard holds it back. The revert deletes any Node that it registers."""
+    journal.places.volatile.mkdir(mode=0o700, exist_ok=True)
+    journal.places.fence.touch()
+    services.systemctl(command, kubelet.UNIT)
 
 
 def prune(spare: Path) -> None:

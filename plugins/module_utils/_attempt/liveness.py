@@ -34,13 +34,14 @@ def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
 
 
 def watch_journal(attempt: Attempt) -> Result:
-    within_a_step = "seal" if attempt.kind == CONTROL_PLANE and not attempt.tasks_timeout else "founded"
+    may_seal_itself = attempt.kind == CONTROL_PLANE and not (attempt.tasks_timeout or attempt.is_handed_over)
+    within_a_step = ("founded", "joined", *(["seal"] if may_seal_itself else []))
 
     def pulse() -> str | None:
         journal = Journal.load(attempt.id)
         if not journal or not journal.can_advance:
             return None
-        steps = ["begin", *(intent for intent in journal.intents if intent != within_a_step)]
+        steps = ["begin", *(intent for intent in journal.intents if intent not in within_a_step)]
         return steps[-1] if seems_live(attempt) else ""
 
     return watch(attempt, pulse)

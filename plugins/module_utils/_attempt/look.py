@@ -9,8 +9,9 @@ import json
 import time
 from typing import Any
 
+from . import distribution as distributions
 from . import survey
-from .model import BOOTSTRAP, Result, Secrets, Target, Wish
+from .model import Result, Secrets, Target, Wish
 
 
 def look(
@@ -25,30 +26,21 @@ def look(
 ) -> Result:
     began = time.time()
     would_be = Wish(**wish, secrets=secrets) if wish and secrets else None
-    facts = survey.of_host(would_be)
+    to_join = Target(**target) if target else None
+    facts = survey.of_host(would_be, to_join)
+    distribution = distributions.named(facts["distribution"])
     if facts["runs_api_server"] and not facts["unfinished"]:
         from . import census
 
-        facts.update(census.of_cluster())
+        facts.update(census.of_cluster(distribution))
         if for_joiners and "cluster" in facts:
-            facts.update(census.for_joiners())
+            facts.update(census.for_joiners(distribution, has_member=bool(facts["cluster"]["members"])))
     if closely:
         from . import inspection
 
-        inspection.add_to(facts, would_be)
+        inspection.add_to(facts, would_be, distribution)
     elif would_be and examine and not (facts["authorities"] or facts["unfinished"]):
-        facts.update(_examine(would_be, Target(**target) if target else None, listen_for))
+        facts.update(distribution.examination(would_be, to_join).in_full(listen_for))
     if "cluster" in facts:  # Ansible would walk through thousands of them again and again.
         facts["cluster"]["nodes"] = json.dumps(facts["cluster"]["nodes"])
     return {"changed": False, "facts": facts, "clock": [began, time.time()]}
-
-
-def _examine(wish: Wish, target: Target | None, listen_for: int) -> dict[str, Any]:
-    from .._kubeadm import config, endpoint
-    from .._preflight.examination import Examination
-
-    facts = Examination(wish, target).in_full(listen_for)
-    if wish.kind == BOOTSTRAP:
-        cluster = config.Documents(wish.secrets.documents).get(config.CLUSTER)
-        facts.update(endpoint.describe(cluster.get("controlPlaneEndpoint") or ""))
-    return facts

@@ -5,20 +5,23 @@ from __future__ import annotations
 import json
 import secrets
 import time
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Callable, TypeVar
 
 from .._errors import Refusal
 
 BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
+KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
+ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 
 # The kubelet registers with both. The label proves whose Node it is, even if we never saw it appear.
 LABEL = "cleanjoin.k8s/attempt"
 TAINT_KEY = "cleanjoin.k8s/joining"
 TAINT = f"{TAINT_KEY}:NoSchedule"
+TOKEN_DESCRIPTION = "cleanjoin.k8s attempt "
 
-FORMAT = 2  # Format 1 lacks the fields for departures, whose defaults mean a join.
+FORMAT = 3  # Earlier ones lack only fields whose defaults mean a join by our own steps, with kubeadm and stacked etcd.
 
 ABOUT_A_DEAD_VOTER = (
     "Start it or, if it is gone for good, first take it out with cleanjoin.k8s.remove or cleanjoin.k8s.replace."
@@ -46,15 +49,32 @@ class Attempt:
     step_timeout: int
     tasks_timeout: int  # 0 if the user has no tasks
     departure: str = ""  # the playbook, if the host is to leave
+    distribution: str = KUBEADM
+    datastore: str = ETCD
+    join_tasks: bool = False  # The user's tasks take the place of our steps.
+    addresses: list[str] = field(default_factory=list)  # of the host
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Attempt:
         attempt = cls(**data)
-        well_typed = all(type(getattr(attempt, field.name)).__name__ == field.type for field in fields(cls))
+        well_typed = all(str(it.type).startswith(type(getattr(attempt, it.name)).__name__) for it in fields(cls))
         is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER) and attempt.departure in ("", *DEPARTURES)
-        if not (well_typed and is_known):
+        if not (well_typed and is_known and attempt.distribution in DISTRIBUTIONS):
             raise ValueError("not an attempt")
         return attempt
+
+    @property
+    def has_member(self) -> bool:
+        return self.kind == CONTROL_PLANE and self.datastore == ETCD
+
+    @property
+    def has_snap_member(self) -> bool:
+        return self.kind == CONTROL_PLANE and self.distribution == SNAP
+
+    @property
+    def is_handed_over(self) -> bool:
+        """Whether the join is made out of our sight, and so without our marks."""
+        return not self.departure and (self.join_tasks or self.distribution == SNAP)
 
     @property
     def label(self) -> str:
@@ -72,7 +92,17 @@ class Attempt:
 
     @property
     def token_description(self) -> str:
-        return f"cleanjoin.k8s attempt {self.id}"
+        return TOKEN_DESCRIPTION + self.id
+
+
+@dataclass(frozen=True)
+class Before:
+    """What the cluster had when a join was handed over."""
+
+    members: list[str]  # IDs
+    snap_members: list[str]  # names
+    tokens: list[str]  # their public halves
+    over_by: str  # a Node that was made later is not from this join
 
 
 @dataclass(frozen=True)
@@ -82,10 +112,12 @@ class Leaver:
     member_id: str = ""
     peer_url: str = ""
     node_uid: str = ""
+    snap_member: str = ""  # its name
+    snap_address: str = ""
     host_is_unseen: bool = False
     cleans_host: bool = False
     cleans_etcd_data: bool = False
-    installation: str = ""  # tells whether kubeadm has set the host up anew since
+    installation: str = ""  # tells whether the host has been set up anew since
     drains: bool = False
     voter_may_answer: bool = False
     learner_may_answer: bool = False
@@ -101,11 +133,13 @@ class Target:
     own_server: str  # that control plane's
     authority_data: str
     configuration: dict[str, Any]
-    member_addresses: list[str]  # of the voters
+    member_addresses: list[str]  # of the voters or, if there are none, of that control plane
     peer_urls: list[str]  # of the voters that work
     client_urls: list[str]
     database_size: int
     named_files: dict[str, dict[str, str]]  # see _preflight.named_files
+    datastore: str
+    snap_members: list[dict[str, Any]]  # see _snap.command.Entry
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +149,7 @@ class Secrets:
     token: str
     certificate_key: str
     documents: list[dict[str, Any]]
+    snap_config: dict[str, Any] = field(default_factory=dict)  # by the kind of attempt
 
     @classmethod
     def parse(cls, text: str) -> Secrets:

@@ -45,8 +45,9 @@ def named(api: Api, attempt: Attempt) -> Object | None:
 
 
 def own(api: Api, attempt: Attempt) -> Object | None:
-    """The Node with the attempt's label, whatever its name."""
-    return next((node for node in api.list(NODES, labels=attempt.label) if _is_own(node, attempt)), None)
+    """The attempt's Node, whatever its name."""
+    nodes = api.each(NODES, labels="" if attempt.is_handed_over else attempt.label)
+    return next((node for node in nodes if _is_own(node, attempt)), None)
 
 
 def stays(api: Api, attempt: Attempt) -> bool:
@@ -68,12 +69,22 @@ def require_registered(api: Api, attempt: Attempt) -> None:
     if not node:
         raise Pending("there is no such Node")
     if not _is_own(node, attempt):
-        raise Pending(f"a Node has that name, but not the label {attempt.label} that this kubelet was given")
+        lack = "machine ID" if attempt.is_handed_over else f"label {attempt.label}"
+        raise Pending(f"a Node has that name, but not the {lack} that this kubelet was given")
+
+
+def mark(api: Api, attempt: Attempt) -> None:
+    """For a Node that has registered without the label and the taint."""
+    node = named(api, attempt)
+    if node and _is_own(node, attempt) and not _has_label(node, attempt):
+        node["metadata"].setdefault("labels", {})[LABEL] = attempt.id
+        node["spec"].setdefault("taints", []).append({"key": TAINT_KEY, "effect": "NoSchedule"})
+        api.replace(f"{NODES}/{attempt.node_name}", node)
 
 
 def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     """Leave the Node with the labels and taints that bare kubeadm gives it."""
-    node = own(api, attempt)
+    node = next((node for node in api.list(NODES, labels=attempt.label) if _has_label(node, attempt)), None)
     if not node:
         return
     del node["metadata"]["labels"][LABEL]
@@ -120,4 +131,13 @@ def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> 
 
 
 def _is_own(node: Object, attempt: Attempt) -> bool:
+    if not attempt.is_handed_over:
+        return _has_label(node, attempt)
+    # The claim has made sure that there was no such Node. A clone has the machine ID, but neither name nor address.
+    found = summary(node)
+    is_here = found["name"] == attempt.node_name or not set(found["addresses"]).isdisjoint(attempt.addresses)
+    return bool(is_here and found["machine_id"] == attempt.machine_id)
+
+
+def _has_label(node: Object, attempt: Attempt) -> bool:
     return bool(node["metadata"].get("labels", {}).get(LABEL) == attempt.id)

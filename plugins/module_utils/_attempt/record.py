@@ -1,6 +1,6 @@
 """The cluster's record of an attempt, which holds the one commit point.
 
-Four keys in etcd, outside Kubernetes' own prefix:
+Four keys in etcd, outside Kubernetes' own prefix, or in one Secret where the datastore is not the control planes' etcd:
 
 - attempts/NODE is the record. It is there from before the first change until both halves are done. A departure
   has attempts/NODE/departure, since a committed join's record must outlast a departure that is aborted.
@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
-from .model import Attempt, Leaver, Unreadable, parse_stored, to_stored
+from .model import CONTROL_PLANE, Attempt, Before, Leaver, Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
@@ -52,15 +52,23 @@ class Record:
     certificates: dict[str, Any] = field(default_factory=dict)  # see credentials.Upload
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
     leaver: dict[str, Any] = field(default_factory=dict)  # see model.Leaver; written by a departure's commit
+    before: dict[str, Any] = field(default_factory=dict)  # see model.Before
 
     @classmethod
     def parse(cls, key: str, text: str) -> Record:
-        return parse_stored(text, f"The record {key} in etcd", cls._from_json)
+        return parse_stored(text, f"The record {key}", cls._from_json)
 
     @classmethod
     def _from_json(cls, data: dict[str, Any]) -> Record:
         Leaver(**data.get("leaver", {}))
+        if data.get("before"):
+            Before(**data["before"])
         return cls(**{**data, "attempt": Attempt.from_json(data["attempt"]), "committed": data["committed"]})
+
+    @property
+    def may_have_served(self) -> bool:
+        """Whether the attempt has come far enough for its host to run an API server."""
+        return self.attempt.kind == CONTROL_PLANE and bool(self.peer_url or self.certificates or self.before)
 
     def to_text(self) -> str:
         return to_stored(asdict(self))
@@ -118,7 +126,7 @@ class Ledger:
             # This machine's journal has let a new join begin, so an earlier commit of its own is complete.
             if not (has_joined and (self._attempt.departure or other.attempt.machine_id == self._attempt.machine_id)):
                 raise Refusal(
-                    f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds {key} in etcd."
+                    f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds the record {key}."
                 )
         # First, so that nobody sees the record without a sign of life.
         self._store.transact({}, {self._live: "claim"}, ttl=self._attempt.lease)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 
 from .._errors import Pending
-from .._host import disk, kubelet
-from .._host.runtime import Container
+from .._host import disk, kubelet, services
 from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
+from . import distribution as distributions
 from .journal import REVERTED, Journal
 from .model import Result
 
@@ -19,17 +18,7 @@ _PATIENCE = 60
 def withdraw(journal: Journal) -> Result:
     """Take the API server out before its etcd goes, so that no client is left with a broken one."""
     _note_volumes(journal, {})
-    for manifest in map(layout.manifest, layout.API_COMPONENTS):
-        if manifest.exists():
-            disk.move_aside(f"{os.path.realpath(manifest.parent)}/{manifest.name}", journal.places.aside / "withdrawn")
-
-    def stop_containers() -> None:
-        running = [container for container in _containers(journal) if container.name in layout.API_COMPONENTS]
-        if running:
-            journal.snapshot.runtime.stop_containers(running)
-            raise Pending(f"{running[0].name} was still running")
-
-    wait_for("the host's API server to stop", stop_containers, Deadline(_PATIENCE), interval=0.1)
+    distributions.named(journal.attempt.distribution).withdraw(journal)
     return {"changed": True}
 
 
@@ -37,40 +26,39 @@ def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
     """Stop the kubelet, and remove the Pods that were not there before."""
     if not journal.intents:
         return {"changed": False}
-    kubelet.systemctl("stop")  # First, since it needs no room on the disk.
+    attempt, snapshot = journal.attempt, journal.snapshot
+    distribution = distributions.named(attempt.distribution)
+    services.systemctl("stop", distribution.kubelet_unit)  # First, since it needs no room on the disk.
     _note_volumes(journal, volumes)
     journal.note("stop")
-    if journal.attempt.departure:  # It has had no guard, and must not register again if it reboots now.
+    if attempt.departure or attempt.is_handed_over:  # Neither a reboot nor k8sd may have it register again.
         disk.delete_folder(journal.places.volatile)
-        kubelet.set_guard(marker=journal.places.volatile)
+        kubelet.set_guard(distribution.kubelet_unit, marker=journal.places.volatile)
 
     def remove_pods() -> None:
         # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.
-        journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods())
-        running = _containers(journal)
-        if running:
+        snapshot.runtime.remove_pods(snapshot.new_pods())
+        if running := snapshot.new_containers():
             raise Pending(f"{running[0].name} still runs")
 
     wait_for("the attempt's Pods to stop", remove_pods, Deadline(_PATIENCE))
+    distribution.stop(journal)
     return {"changed": True}
 
 
 def restore(journal: Journal, cluster_is_clean: bool) -> Result:
     """Put the files and services back. The journal stays unfinished for as long as anything is left."""
-    places = journal.places
-    # Once more, for a Pod that the kubelet asked for with its last breath.
-    journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods() if journal.intents else [])
-    # Only keys that we have made are deleted.
-    keys = [] if journal.attempt.departure else journal.layout.credentials()
+    places, distribution = journal.places, distributions.named(journal.attempt.distribution)
+    if journal.intents:
+        # Once more, for a Pod that the kubelet asked for with its last breath.
+        journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods())
+        distribution.release_files(journal)
+    # Only keys that the attempt has made are deleted.
+    keys = [] if journal.attempt.departure else distribution.credentials(journal.layout)
     findings = journal.snapshot.restore(journal.volumes, keys, places.copies, places.aside)
     if cluster_is_clean and not findings.residue:
         journal.finish(REVERTED)
     return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}
-
-
-def _containers(journal: Journal) -> list[Container]:
-    running = journal.snapshot.runtime.running_containers()
-    return [container for container in running if container.pod_id not in journal.snapshot.pod_ids]
 
 
 def _note_volumes(journal: Journal, volumes: Mapping[str, bool]) -> None:

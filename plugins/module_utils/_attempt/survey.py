@@ -9,28 +9,28 @@ from typing import Any
 
 from .._errors import Refusal
 from .._host import identity, network
-from .._kubeadm import config, layout, written
-from .._kubeadm.config import Documents
+from .._kubeadm import layout, written
+from . import distribution as distributions
 from . import journal as journals
-from .model import WORKER, Wish
+from .model import CONTROL_PLANE, Secrets, Target, Wish
 
 
-def of_host(wish: Wish | None) -> dict[str, Any]:
+def of_host(wish: Wish | None, target: Target | None) -> dict[str, Any]:
     if os.geteuid() != 0:
         raise Refusal("The tasks do not run as root. Set `become: true`.")
     unfinished = journals.unfinished()
-    documents = Documents(wish.secrets.documents if wish else [])
-    folders = documents.layout(
-        config.JOIN, documents.get(config.CLUSTER), control_plane=not wish or wish.kind != WORKER
-    )
+    name = unfinished.attempt.distribution if unfinished else distributions.found_here()
+    distribution = distributions.named(name)
+    wish = wish or Wish(CONTROL_PLANE, "", "", Secrets("", "", []))
     return {
         "hostname": socket.gethostname(),
         "machine_id": identity.machine_id(),
         "addresses": network.addresses(),
-        "traces": folders.traces(),
+        "distribution": name,
+        "traces": distribution.traces(distribution.layout(wish.kind, wish.secrets, target)),
         "authorities": written.authorities(written.text_of(layout.KUBELET_CONF)),
-        "registered_name": written.flag(written.text_of(layout.KUBELET_FLAGS), "hostname-override"),
-        "runs_api_server": layout.manifest("kube-apiserver").exists(),
+        "registered_name": distribution.flag("kubelet", "hostname-override"),
+        "runs_api_server": distribution.runs("kube-apiserver"),
         "unfinished": unfinished and _describe(unfinished),
         "problems": [],
     }

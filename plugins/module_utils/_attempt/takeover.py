@@ -1,4 +1,4 @@
-"""Give a host that we did not join a journal, whose snapshot is of the host as it would be without kubeadm's work."""
+"""Give a host that we did not join a journal, whose snapshot is of the host as it would be without its join."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import time
 from typing import Any
 
 from .._host import disk
-from .._host.snapshot import Snapshot
-from .._kubeadm import installed
+from . import distribution as distributions
 from . import journal as journals
 from .journal import Journal, Places
 from .model import Attempt, Leaver, Result
@@ -19,10 +18,11 @@ def take_over(attempt: Attempt, leaver: dict[str, Any]) -> Result:
         return {"changed": False}
     journals.require_none_unfinished()
     who, places = Leaver(**leaver), Places(attempt.id)
-    if installed.has_files() and installed.fingerprint() != who.installation:
-        return {"changed": False, "overtaken": "kubeadm has set the host up anew since"}
-    folders = installed.find_layout(with_etcd=who.cleans_etcd_data)
-    snapshot = Snapshot.without(folders.made_by_kubeadm(), folders.kubelet_root, installed.runtime_socket())
+    distribution = distributions.named(attempt.distribution)
+    if distribution.has_files() and distribution.fingerprint() != who.installation:
+        return {"changed": False, "overtaken": f"{distribution.name} has set the host up anew since"}
+    folders = distribution.installed_layout(with_etcd=who.cleans_etcd_data)
+    snapshot = distribution.snapshot_without(folders)
     for folder in (journals.STORE, places.folder, places.logs):
         folder.mkdir(mode=0o700, exist_ok=True)
     disk.flush_folders(places.folder)

@@ -17,18 +17,18 @@ from .._errors import Failure
 from .._waiting import Deadline
 
 _OWNER_VARIABLE = "CLEANJOIN_ATTEMPT"
-_CREDENTIAL = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b")
+_CREDENTIAL = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b|\beyJ[\w+/=-]{40,}")
 _TELLING_LINES = 12
 
 
 def extend_path() -> None:
     """Add the folders that sudo's and sshd's PATH tend to lack."""
-    usual = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+    usual = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin", "/snap/bin")
     os.environ["PATH"] = os.pathsep.join(dict.fromkeys((*os.get_exec_path(), *usual)))
 
 
 def redact(text: str) -> str:
-    """Hide whatever is shaped like a bootstrap token or a certificate key."""
+    """Hide whatever is shaped like a bootstrap token, a certificate key or the snap's token."""
     return _CREDENTIAL.sub("********", text)
 
 

@@ -140,3 +140,13 @@ class Runtime:
     def _call(self, method: str, *fields: tuple[int, Value], service: str = "Runtime") -> Message:
         path = f"/runtime.v1.{service}Service/{method}"
         return Message(grpc.call(self._socket_path, path, encode(*fields), _CALL_TIMEOUT))
+
+
+class Stopped(Runtime):
+    """One that the join itself starts, while it does not run."""
+
+    def pods(self) -> list[Pod]:
+        return []
+
+    def containers(self) -> list[Container]:
+        return []

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure
-from . import disk, kubelet, network, programs
+from . import disk, kubelet, network, programs, services
 from .files import Tree
 from .mounts import is_within, mount_points, mounts_within
-from .runtime import Pod, Runtime
+from .runtime import Container, Pod, Runtime, Stopped
+from .services import Service
 
 _LOG_FOLDERS = ("/var/log/pods", "/var/log/containers")
 # Other runtimes write here too, so a change is ours only if one of our Pods could make it.
@@ -29,20 +30,37 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class Units:
+    """The services that a join starts."""
+
+    kubelet: str
+    others: Sequence[str] = ()
+    runtime: str = ""  # if it is among the others
+
+
+_KUBELET_ALONE = Units(kubelet.UNIT)
+
+
+@dataclass(frozen=True)
 class Snapshot:
     trees: list[Tree]
     cni_trees: list[Tree]
     landmarks: dict[str, list[str]]
     kubelet_root: str
     kubelet_mounts: list[str]
-    kubelet_service: kubelet.Service
+    kubelet_service: Service
     had_guard_folder: bool
     runtime_socket: str
     pod_ids: list[str]
     network: dict[str, list[str]]
+    kubelet_unit: str = kubelet.UNIT
+    other_services: dict[str, Service] = field(default_factory=dict)  # by unit
+    runtime_unit: str = ""
 
     @classmethod
-    def take(cls, folders: Sequence[str], kubelet_root: str, runtime_socket: str, copies: Path) -> Snapshot:
+    def take(
+        cls, folders: Sequence[str], kubelet_root: str, runtime_socket: str, copies: Path, units: Units = _KUBELET_ALONE
+    ) -> Snapshot:
         kubelet_root = os.path.realpath(kubelet_root)
         return cls(
             trees=[
@@ -53,45 +71,74 @@ class Snapshot:
             landmarks={os.path.realpath(top): sorted(os.listdir(top)) for top in _LANDMARKS if os.path.isdir(top)},
             kubelet_root=kubelet_root,
             kubelet_mounts=mounts_within(kubelet_root),
-            kubelet_service=kubelet.service(),
-            had_guard_folder=kubelet.GUARD.parent.exists(),
+            kubelet_service=services.state(units.kubelet),
+            had_guard_folder=kubelet.guard(units.kubelet).parent.exists(),
             runtime_socket=runtime_socket,
-            pod_ids=[pod.id for pod in Runtime(runtime_socket).pods()],
+            pod_ids=[pod.id for pod in _runtime(runtime_socket, units.runtime).pods()],
             network=network.features(),
+            kubelet_unit=units.kubelet,
+            other_services={unit: services.state(unit) for unit in units.others},
+            runtime_unit=units.runtime,
         )
 
     @classmethod
-    def without(cls, made: Mapping[str, Sequence[str]], kubelet_root: str, runtime_socket: str) -> Snapshot:
-        """Of a joined host, as if it had no Pods and none of the files in `made`. Nothing else can be proven new."""
+    def without(
+        cls,
+        made: Mapping[str, Sequence[str]],
+        kubelet_root: str,
+        runtime_socket: str,
+        units: Units = _KUBELET_ALONE,
+        blank: Mapping[str, Service] | None = None,
+        gone: Sequence[str] = (),
+    ) -> Snapshot:
+        """Of a joined host, as if it had no Pods, none of the files in `made` and none of the folders in `gone`.
+
+        Nothing else can be proven new. `blank` has the services as they are before a join.
+        """
         kubelet_root = os.path.realpath(kubelet_root)
         volumes = (f"{kubelet_root}/pods/", f"{kubelet_root}/plugins/")
+        blank = blank or {units.kubelet: replace(services.state(units.kubelet), started=False)}
         return cls(
-            trees=[Tree.without(folder, patterns) for folder, patterns in made.items()],
+            trees=[
+                *(Tree.without(folder, patterns) for folder, patterns in made.items()),
+                *(Tree(os.path.realpath(folder), True, {}, []) for folder in gone),
+            ],
             cni_trees=[],
             landmarks={},
             kubelet_root=kubelet_root,
             kubelet_mounts=[it for it in mounts_within(kubelet_root) if not it.startswith(volumes)],
-            kubelet_service=replace(kubelet.service(), started=False),
-            had_guard_folder=kubelet.GUARD.parent.exists(),
+            kubelet_service=blank[units.kubelet],
+            had_guard_folder=kubelet.guard(units.kubelet).parent.exists(),
             runtime_socket=runtime_socket,
             pod_ids=[],
             network=network.features(),
+            kubelet_unit=units.kubelet,
+            other_services={unit: blank[unit] for unit in units.others},
+            runtime_unit=units.runtime,
         )
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Snapshot:
-        trees = {key: [Tree.from_json(tree) for tree in data[key]] for key in ("trees", "cni_trees")}
-        return cls(**{**data, **trees, "kubelet_service": kubelet.Service(**data["kubelet_service"])})
+        parts: dict[str, Any] = {
+            **{key: [Tree.from_json(tree) for tree in data[key]] for key in ("trees", "cni_trees")},
+            "kubelet_service": Service(**data["kubelet_service"]),
+            "other_services": {unit: Service(**state) for unit, state in data.get("other_services", {}).items()},
+        }
+        return cls(**{**data, **parts})
 
     @property
     def runtime(self) -> Runtime:
-        return Runtime(self.runtime_socket)
+        return _runtime(self.runtime_socket, self.runtime_unit)
 
     def new_pods(self) -> list[Pod]:
         return [pod for pod in self.runtime.pods() if pod.id not in self.pod_ids]
 
+    def new_containers(self) -> list[Container]:
+        """Those that run."""
+        return [it for it in self.runtime.running_containers() if it.pod_id not in self.pod_ids]
+
     def lift_guard(self) -> None:
-        kubelet.lift_guard(with_folder=not self.had_guard_folder)
+        kubelet.lift_guard(self.kubelet_unit, with_folder=not self.had_guard_folder)
 
     def restore(self, volumes: Mapping[str, bool], secrets: Sequence[str], copies: Path, aside: Path) -> Findings:
         """Put files and services back, and look again. `volumes` says of each hostPath whether it was writable."""
@@ -110,7 +157,7 @@ class Snapshot:
             # With the join's files in place, a kubelet that starts would register again.
             findings.residue += [*errors, "the kubelet is stopped"]
         else:
-            findings.residue += self._restore_kubelet()
+            findings.residue += self._restore_services()
         findings.residue += [f"Pod {pod.name} still exists" for pod in self.new_pods()]
         findings.residue += [f"{point} is still mounted" for point in self._new_mounts()]
         findings.never_undone += [change for tree in self.cni_trees if tree not in ours for change in tree.changes()]
@@ -150,14 +197,15 @@ class Snapshot:
             if step.name
         )
 
-    def _restore_kubelet(self) -> list[str]:
+    def _restore_services(self) -> list[str]:
         self.lift_guard()
-        if not self.kubelet_service.enabled:
-            kubelet.systemctl("disable")
-        if self.kubelet_service.started:
-            kubelet.systemctl("start")
-        now = kubelet.service()
-        return [] if now == self.kubelet_service else [f"the kubelet's service was {self.kubelet_service}, is {now}"]
+        before = {self.kubelet_unit: self.kubelet_service, **self.other_services}
+        return [difference for unit, state in before.items() for difference in services.restore(unit, state)]
+
+
+def _runtime(socket_path: str, unit: str) -> Runtime:
+    is_stopped = unit and not (os.path.exists(socket_path) and services.is_running(unit))
+    return (Stopped if is_stopped else Runtime)(socket_path)
 
 
 def _could_write(volumes: Mapping[str, bool], folder: str) -> bool:

@@ -73,11 +73,13 @@ class Api:
         """A compare-and-swap if the body has a resourceVersion. An object that has vanished is a Conflict too."""
         return self._call("PUT", path, body)
 
-    def delete(self, path: str, *, uid: str, grace_seconds: int | None = None) -> bool:
+    def delete(self, path: str, *, uid: str, version: str = "", grace_seconds: int | None = None) -> bool:
         """Ask for the deletion, which a finalizer may delay. False if already absent; Conflict for another UID."""
         if not uid:
             raise Failure(f"Will not delete {path} without knowing its UID.")
         options: Object = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": uid}}
+        if version:
+            options["preconditions"]["resourceVersion"] = version
         if grace_seconds is not None:
             options["gracePeriodSeconds"] = grace_seconds
         try:

@@ -10,6 +10,8 @@ import re
 from pathlib import Path
 
 from .._errors import Failure
+from .._host.flags import parse as parse_flags
+from .._snap import paths as snap
 from .api import Api, Object
 from .direct import Direct, context_of
 from .kubectl import Kubectl
@@ -44,23 +46,30 @@ def require(api: Api, path: str) -> Object:
     return found
 
 
+def has_server() -> bool:
+    return any(file.exists() for file in _servers_files())
+
+
 def local_server() -> str:
+    file = next(filter(Path.exists, _servers_files()), Path(MANIFEST))
     try:
-        with open(MANIFEST, encoding="utf-8", errors="replace") as file:
-            return server_in(file.read())
+        return server_in(file.read_text(errors="replace"))
     except OSError as error:
-        raise Failure(f"Cannot find this host's API server: {MANIFEST}: {error.strerror}.") from error
+        raise Failure(f"Cannot find this host's API server: {file}: {error.strerror}.") from error
 
 
-def server_in(manifest: str) -> str:
-    """The URL at which the manifest's server listens. kubeadm's certificate does not cover the loopback address."""
-    # Hosts have no YAML parser, but kubeadm writes one flag to a line. As for the server itself, the last one wins.
-    flags = dict(re.findall(r"""(?m)^\s*-\s+["']?--([a-z-]+)=([^\s"']*)""", manifest))
+def _servers_files() -> tuple[Path, Path]:
+    return Path(MANIFEST), snap.arguments("kube-apiserver")
+
+
+def server_in(text: str) -> str:
+    """The URL at which a server with these flags listens. kubeadm's certificate does not cover the loopback address."""
+    flags = parse_flags(text)
     try:
         address = ipaddress.ip_address(flags.get("bind-address", "::"))
         if address.is_unspecified:
             address = ipaddress.ip_address(flags["advertise-address"])
         port = int(flags.get("secure-port", "6443"))
     except (KeyError, ValueError):
-        raise Failure(f"{MANIFEST} has no usable --advertise-address and --secure-port.") from None
+        raise Failure("This host's API server has no usable --advertise-address and --secure-port.") from None
     return f"https://[{address}]:{port}" if address.version == 6 else f"https://{address}:{port}"

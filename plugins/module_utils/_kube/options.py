@@ -44,6 +44,8 @@ def connect(options: Mapping[str, Any]) -> Api:
     if transport == "auto":
         transport = "kubectl" if find_kubectl() else "kubernetes"
         if transport == "kubernetes" and find_spec("kubernetes") is None:
+            if local.has_server() and connection == _as_admin(Connection()):  # The snap has no kubectl in the PATH.
+                return local.connect_local()
             raise Refusal("This host has neither kubectl nor the Python library kubernetes. Install one of them.")
     return Api(Kubectl(connection) if transport == "kubectl" else Library(connection))
 
@@ -73,7 +75,7 @@ def _as_admin(given: Connection) -> Connection:
     if not os.access(local.ADMIN_CONF, os.R_OK):
         raise Refusal(f"{local.ADMIN_CONF} cannot be read. Use become, or give kubeconfig.")
     admin = replace(given, kubeconfigs=(local.ADMIN_CONF,))
-    if given.host or not os.path.exists(local.MANIFEST):
+    if given.host or not local.has_server():
         return admin
     return replace(admin, host=local.local_server(), use_proxy=False)
 

@@ -69,10 +69,14 @@ class Documents:
 
     def layout(self, kind: str, cluster: Document, *, control_plane: bool) -> layout.Layout:
         etcd_data = lookup(cluster, "etcd", "local", "dataDir") or layout.ETCD_DATA
+        external = lookup(cluster, "etcd", "external") or {}
+        # kubeadm copies these from the control plane that it joins through.
+        client_files = (external.get(key) for key in ("caFile", "certFile", "keyFile") if control_plane)
         return layout.Layout(
             certificates=cluster.get("certificatesDir") or str(layout.CONFIG / "pki"),
             kubelet_root=self.kubelet_flag(kind, "root-dir") or str(layout.KUBELET),
-            etcd_data=etcd_data if control_plane else "",
+            etcd_data=etcd_data if control_plane and not external else "",
+            others=[str(file) for file in client_files if file],
         )
 
     def for_init(self, host: Registration, token: str, token_description: str) -> list[Document]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 CONFIG = Path("/etc/kubernetes")
 MANIFESTS = CONFIG / "manifests"
 KUBELET_CONF = CONFIG / "kubelet.conf"
+BOOTSTRAP_CONF = CONFIG / "bootstrap-kubelet.conf"
 KUBELET = Path("/var/lib/kubelet")
 KUBELET_FLAGS = KUBELET / "kubeadm-flags.env"
 KUBELET_CONFIG = KUBELET / "config.yaml"
@@ -16,7 +17,7 @@ ETCD_DATA = "/var/lib/etcd"
 
 API_COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 COMPONENTS = ("etcd", *API_COMPONENTS)
-API_PORT, CLIENT_PORT, PEER_PORT, KUBELET_PORT = 6443, 2379, 2380, 10250
+API_PORT, KUBELET_PORT = 6443, 10250
 CONTROLLER_MANAGER_PORT, SCHEDULER_PORT = 10257, 10259
 
 _VOLUME_PLUGINS = "/usr/libexec/kubernetes"
@@ -43,12 +44,14 @@ class Layout:
 
     certificates: str
     kubelet_root: str
-    etcd_data: str  # empty on a worker
+    etcd_data: str  # empty on a host that runs no member
+    others: list[str] = field(default_factory=list)  # further files or folders that the join writes
 
     def folders(self) -> list[str]:
         """All that kubeadm and the kubelet write to. Inner folders are named, as they may be mounts or links."""
         fixed = (CONFIG, MANIFESTS, CONFIG / "pki", KUBELET, _VOLUME_PLUGINS)
-        return [str(folder) for folder in (*fixed, self.certificates, self.kubelet_root, self.etcd_data) if folder]
+        movable = (self.certificates, self.kubelet_root, self.etcd_data, *self.others)
+        return [str(folder) for folder in (*fixed, *movable) if folder]
 
     def credentials(self) -> list[str]:
         """The files and folders in which kubeadm and the kubelet put private keys."""
@@ -56,6 +59,7 @@ class Layout:
             *(CONFIG / f"{name}.conf" for name in _KUBECONFIGS),
             *(Path(self.certificates, f"{name}.key") for name in _KEYS),
             KUBELET / "pki",
+            *map(Path, self.others),
         )
         return [os.path.join(os.path.realpath(path.parent), path.name) for path in paths]
 
@@ -65,13 +69,16 @@ class Layout:
             str(CONFIG): [f"{name}.conf" for name in _KUBECONFIGS],
             str(MANIFESTS): [manifest(component).name for component in COMPONENTS],
             self.certificates: list(PKI_FILES),
-            **{folder: list(_KUBELETS_OWN) for folder in (str(KUBELET), self.kubelet_root)},
+            **self.made_by_the_kubelet(),
         }
         return {**made, self.etcd_data: ["member"]} if self.etcd_data else made
 
+    def made_by_the_kubelet(self) -> dict[str, list[str]]:
+        return {folder: list(_KUBELETS_OWN) for folder in (str(KUBELET), self.kubelet_root)}
+
     def traces(self) -> list[str]:
         """What shows that the host is, or was, in a cluster. A supplied CA or another static Pod does not."""
-        files = (KUBELET_CONF, CONFIG / "bootstrap-kubelet.conf", *map(manifest, COMPONENTS))
+        files = (KUBELET_CONF, BOOTSTRAP_CONF, *map(manifest, COMPONENTS))
         found = [str(path) for path in files if os.path.lexists(path)]
         if os.path.isdir(self.etcd_data) and set(os.listdir(self.etcd_data)) - {"lost+found"}:
             found.append(self.etcd_data)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from .._host.flags import parse as parse_flags
 from .._host.mounts import is_within
 from .._kubeadm import config, layout
 from .._kubeadm.config import Document
@@ -24,7 +25,7 @@ _READS_A_FILE = re.compile(r"(?<!^log-)(file|config|certificate|authority|key)$"
 
 def of_manifest(manifest: str) -> Files:
     """Those of a control plane that runs."""
-    flags = dict(re.findall(r"""(?m)^\s*-\s+["']?--([a-z-]+)=([^"'\n]*)""", manifest))
+    flags = parse_flags(manifest)
     volumes = {name: path for path, name in re.findall(r"path: (/.*)\n(?: +type: .*\n)? +name: (\S+)", manifest)}
     mounted = re.findall(r"mountPath: (/.*)\n(?: +mountPropagation: .*\n)? +name: (\S+)", manifest)
     mounts = {point: volumes[name] for point, name in mounted if name in volumes}

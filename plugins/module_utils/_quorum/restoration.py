@@ -17,10 +17,10 @@ from .._etcd.connection import connect_local
 from .._etcd.matching import Selector, describe
 from .._etcd.model import Member
 from .._etcd.removal import Removal
-from .._host import disk, kubelet
+from .._host import disk, kubelet, services
 from .._host.runtime import Runtime
 from .._kube import local as kube
-from .._kubeadm import installed
+from .._kubeadm.distribution import Kubeadm
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from .process import EtcdProcess
 
@@ -35,7 +35,7 @@ class Restoration:
         self._places = journal.Places(restoration_id)
         self._held_elsewhere = held_elsewhere
         self._timeout = max(timeout, 30)
-        self._data = installed.etcd_data()
+        self._data = Kubeadm().etcd_data()
         self.copy = self._places.folder / "etcd-data"
         self.has_begun = False
 
@@ -44,13 +44,13 @@ class Restoration:
             raise Refusal(
                 f"Attempt {unfinished.attempt.id} is not finished on this host, and recover would undo it. If the host"
                 f" is the only survivor, move {unfinished.places.folder} away, put back any manifests from its"
-                f" aside/withdrawn, and delete any {kubelet.GUARD}."
+                f" aside/withdrawn, and delete any {kubelet.guard()}."
             )
         process = EtcdProcess(self._data)
         lost = self._lost_members(process)
         self._require_room()
         process.require_runnable()
-        runtime = Runtime(installed.runtime_socket())
+        runtime = Runtime(Kubeadm().runtime_socket())
         result = {"changed": True, "dropped": [member.as_result() for member in lost], "copy": str(self.copy)}
         if check_mode:
             return result
@@ -59,13 +59,13 @@ class Restoration:
         with journal.host_lock(0):
             self.has_begun = True
             try:
-                kubelet.systemctl("stop")
+                services.systemctl("stop", kubelet.UNIT)
                 wait_for("etcd to stop", lambda: _stop_etcd(runtime), Deadline(self._timeout))
                 self._copy_data()
                 _require_silence(lost)
                 self._force(process)
             finally:
-                kubelet.systemctl("restart")
+                services.systemctl("restart", kubelet.UNIT)
             wait_for("etcd to start as usual", lambda: connect_local().members(), Deadline(self._timeout))
             wait_for("the API server", kube.connect_local().ready, Deadline(self._timeout))
             journal.prune(spare=self._places.folder)
@@ -107,7 +107,7 @@ class Restoration:
         log = self._places.logs / "etcd.log"
         with process.forced_to_be_alone(log, self._timeout * OVERALL_FACTOR) as running:
             members = wait_for("etcd to run alone", lambda: _members_under(running, log), Deadline(self._timeout))
-            # Before 3.5.25, a learner that a raft snapshot records outlives the flag.
+            # Before 3.5.25 and 3.6.6, a learner that a raft snapshot records outlives the flag.
             for learner in (member for member in members if member.is_learner):
                 Removal(connect_local(), Selector(id=learner.id), Deadline(self._timeout), check_mode=False).run()
             if len(members := connect_local().members()) > 1:

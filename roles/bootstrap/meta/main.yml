@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The cleanjoin.k8s maintainers
-  description: Found a kubeadm cluster, or leave the host as it was.
+  description: Found a cluster, or leave the host as it was.
   license: GPL-3.0-or-later
   min_ansible_version: "2.19"
 allow_duplicates: true

@@ -16,14 +16,16 @@
       delegate_to: "{{ item }}"
       loop: "{{ __cleanjoin_run.control_planes | reject('equalto', inventory_hostname) }}"
 
-    - name: Run kubeadm init
+    - name: Run kubeadm init, or k8s bootstrap
       cleanjoin.k8s._host_step:
         step: found
 
     - name: Verify the host
       ansible.builtin.include_role:
         name: cleanjoin.k8s._attempt
-        tasks_from: verify
+        tasks_from: users_tasks
+      vars:
+        __cleanjoin_which: verify
       when: __cleanjoin_task.verify_tasks != ''
 
     - name: Let the host survive a reboot

@@ -15,7 +15,7 @@
   when: __cleanjoin_task.kind == 'control_plane'
 
 - name: Join the workers, all at once
-  ansible.builtin.include_tasks: worker.yml
+  ansible.builtin.include_tasks: "{{ 'hand_over.yml' if __cleanjoin_task.is_handed_over else 'worker.yml' }}"
   when: __cleanjoin_task.kind == 'worker'
 
 - name: Report, and fail what did not commit

@@ -20,3 +20,4 @@
       peer_url: "{{ __cleanjoin_on_host.peer_url }}"
       configuration: "{{ __cleanjoin_plan.target.configuration }}"
   delegate_to: "{{ __cleanjoin_helper.name }}"
+  register: __cleanjoin_claimed

@@ -14,28 +14,31 @@
         pack_meanwhile: [cleanjoin.k8s.etcd_member, cleanjoin.k8s.learner_promote]
       register: __cleanjoin_on_host
 
-    - name: Add the etcd member as a learner
-      cleanjoin.k8s.etcd_member:
-        name: "{{ __cleanjoin_task.attempt.node_name }}"
-        peer_urls: ["{{ __cleanjoin_on_host.peer_url }}"]
-        wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
-        _attempt: "{{ __cleanjoin_task.attempt }}"
-      delegate_to: "{{ __cleanjoin_helper.name }}"
-      register: __cleanjoin_learner
+    - name: Join etcd, unless it is external
+      when: __cleanjoin_task.has_member
+      block:
+        - name: Add the etcd member as a learner
+          cleanjoin.k8s.etcd_member:
+            name: "{{ __cleanjoin_task.attempt.node_name }}"
+            peer_urls: ["{{ __cleanjoin_on_host.peer_url }}"]
+            wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+            _attempt: "{{ __cleanjoin_task.attempt }}"
+          delegate_to: "{{ __cleanjoin_helper.name }}"
+          register: __cleanjoin_learner
 
-    - name: Start etcd, and let it catch up
-      cleanjoin.k8s._host_step:
-        step: start_etcd
-        given:
-          initial_cluster: "{{ __cleanjoin_learner.initial_cluster }}"
-          target: "{{ __cleanjoin_plan.target }}"
+        - name: Start etcd, and let it catch up
+          cleanjoin.k8s._host_step:
+            step: start_etcd
+            given:
+              initial_cluster: "{{ __cleanjoin_learner.initial_cluster }}"
+              target: "{{ __cleanjoin_plan.target }}"
 
-    - name: Promote the learner
-      cleanjoin.k8s.learner_promote:
-        id: "{{ __cleanjoin_learner.member.id }}"
-        wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
-        _attempt: "{{ __cleanjoin_task.attempt }}"
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+        - name: Promote the learner
+          cleanjoin.k8s.learner_promote:
+            id: "{{ __cleanjoin_learner.member.id }}"
+            wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
+            _attempt: "{{ __cleanjoin_task.attempt }}"
+          delegate_to: "{{ __cleanjoin_helper.name }}"
 
     - name: Start the API server, and register the Node
       cleanjoin.k8s._host_step:

@@ -11,7 +11,9 @@
     - name: Run the user's checks
       ansible.builtin.include_role:
         name: cleanjoin.k8s._attempt
-        tasks_from: verify
+        tasks_from: users_tasks
+      vars:
+        __cleanjoin_which: verify
 
 - name: Let the host survive a reboot
   cleanjoin.k8s._host_step:

@@ -12,6 +12,7 @@
         given:
           unless_live: "{{ __cleanjoin_due.fence_unless_live }}"
           lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
+          revisit: "{{ __cleanjoin_due.revisit }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 
@@ -103,6 +104,8 @@
     - name: Revoke the attempt's credentials
       cleanjoin.k8s._cluster_step:
         step: revoke
+        given:
+          used_token: "{{ __cleanjoin_fence.used_token | default('') }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.revoke
       register: __cleanjoin_revoke
@@ -123,6 +126,13 @@
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.delete_node
       register: __cleanjoin_delete_node
+
+    - name: Have the snap remove its own member
+      cleanjoin.k8s._cluster_step:
+        step: leave
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.leave
+      register: __cleanjoin_leave
 
     - name: Check that nothing is left in the cluster, and release the claim
       cleanjoin.k8s._cluster_step:

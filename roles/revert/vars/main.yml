@@ -20,6 +20,7 @@ __cleanjoin_undos:
   revoke: "{{ __cleanjoin_revoke | default({}) }}"
   find_node: "{{ __cleanjoin_find_node | default({}) }}"
   delete_node: "{{ __cleanjoin_delete_node | default({}) }}"
+  leave: "{{ __cleanjoin_leave | default({}) }}"
   release: "{{ __cleanjoin_release | default({}) }}"
   restore: "{{ __cleanjoin_restore | default({}) }}"
 __cleanjoin_due: "{{ __cleanjoin_undos | cleanjoin.k8s._due(__cleanjoin_task) }}"

@@ -18,9 +18,10 @@ def play(ansible, refusing_host, tmp_path):
     def run(tasks, host_variables=(), play_variables=(), **keywords):
         (tmp_path / "verify.yml").write_text(json.dumps(tasks))
         task = {"kind": "worker", "verify_tasks": str(tmp_path / "verify.yml"), "attempt": {"tasks_timeout": 60}}
-        verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "verify"}}
+        verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "users_tasks"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
-        variables = {"__cleanjoin_task": task, "ansible_python_interpreter": sys.executable, **dict(play_variables)}
+        variables = {"__cleanjoin_task": task, "__cleanjoin_which": "verify", **dict(play_variables)}
+        variables["ansible_python_interpreter"] = sys.executable
         done = ansible(
             {"all": {"hosts": {"w1.example": refusing_host | dict(host_variables)}}},
             {"vars": variables, "tasks": [{"block": [verify], "rescue": [rescue]}], **keywords},

@@ -8,8 +8,8 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     advance,
     begin,
-    census,
     credentials,
+    distribution,
     fence,
     helper,
     journal,
@@ -30,10 +30,12 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     network,
     programs,
     runtime,
+    services,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local, node_cleanup
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout, steps
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import distribution as kubeadm
 from greenlet import GreenletExit
 
 from .kube import SECRETS, Api
@@ -59,12 +61,14 @@ def install(patch, clock):
         model: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
         journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot, "machine_id": lambda: _here.id},
         layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
-        begin: {"Snapshot": Snapshot, "Phases": Phases},
-        advance: {"Phases": Phases, "Watch": Watch, "connect_local": connect_api, "connect_as": lambda _: None},
-        census: {"installed": SimpleNamespace(etcd_data=lambda: str(_here.data_folder))},
+        distribution: {"found_here": lambda: "kubeadm"},
+        kubeadm: {"Snapshot": Snapshot, "_KUBELET_DEFAULTS": ()},
+        kubeadm.Kubeadm: {"etcd_data": lambda _: str(_here.data_folder)},
+        steps: {"Phases": Phases, "Watch": Watch, "connect_local": connect_api},
+        advance: {"connect_local": connect_api, "connect_as": lambda _: None},
         listener: {"end_all": lambda: None},
         endpoint: {"addresses_of": lambda _: []},
-        fence: {"connect_local": connect_etcd, "_save_logs": lambda _: None},
+        fence: {"connect_local": connect_etcd, "_save_logs": lambda *_: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
         survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
@@ -76,11 +80,8 @@ def install(patch, clock):
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
         disk: {"write_atomically": _write, "flush_folders": lambda _: None, "mounts_within": lambda _: []},
         identity: {"machine_id": lambda: _here.id},
-        kubelet: {
-            "systemctl": lambda command: _here.systemctl(command),
-            "set_guard": _set_guard,
-            "is_guarded": lambda: bool(_here.guard),
-        },
+        kubelet: {"set_guard": _set_guard, "is_guarded": lambda: bool(_here.guard)},
+        services: {"systemctl": lambda command, unit: _here.systemctl(command)},
         network: {"addresses": lambda: [_here.address]},
         programs: {"run": _run, "kill_owned": lambda _: None},
         runtime: {"find_socket": lambda _: ""},
@@ -113,7 +114,7 @@ def _write(path, text, mode=None):
     path.write_text(text)
 
 
-def _set_guard(marker):
+def _set_guard(unit, marker):
     _here.guard = marker
 
 
@@ -180,7 +181,7 @@ class Snapshot:
 
     pod_ids: list = field(default_factory=list)
 
-    kubelet_service = kubelet.Service(enabled=True, started=True)
+    kubelet_service = services.Service(enabled=True, started=True)
 
     @classmethod
     def take(cls, *_):
@@ -198,7 +199,7 @@ class Snapshot:
         _here.world.clock.pause()
         return [runtime.Container(name, name, name) for name in sorted(_here.containers)]
 
-    new_pods = running_containers
+    new_pods = new_containers = running_containers
 
     def stop_containers(self, containers):
         if containers:

@@ -86,7 +86,7 @@ class Play:
         if action.endswith("_role"):
             self.role(target["name"], target["tasks_from"], scope)
         elif isinstance(target, str):
-            self._tasks(_load(scope[".role"] / "tasks" / target), scope)
+            self._tasks(_load(scope[".role"] / "tasks" / self._value(target, scope)), scope)
         else:
             self._task({"name": "The user's check", "user.verify": {}}, scope)
 

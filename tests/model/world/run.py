@@ -7,7 +7,7 @@ import json
 from types import SimpleNamespace
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import look, permit
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.cluster import run_on_helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.cluster import performer
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.host import run_on_host
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt, Secrets
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
@@ -71,12 +71,12 @@ class Run:
     def _execute(self, module, arguments, host, variables):
         if module == "_select":
             control_planes = [name for name in self.world.machines if name.startswith("cp")]
-            rest = {"bystanders": [], "report": "", "kubeconfig_dest": ""}
+            rest = {"bystanders": [], "report": "", "kubeconfig_dest": "", "distribution": ""}
             return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **rest}
         if module in ("_dial", "_show"):
             return {}
         if module == "_draw_secrets":
-            return {"text": _secrets.draw(arguments["token_id"], []).to_text()}
+            return {"text": _secrets.draw(arguments["token_id"], [], {}).to_text()}
         if module in ("_brief", "_plan", "_plan_recovery", "_report"):
             return self._on_controller(module, arguments, variables)
 
@@ -147,8 +147,10 @@ class Run:
         given = dict(arguments.get("given", {}))
         if "secrets" in arguments:
             given["secrets"] = Secrets.parse(arguments["secrets"])
-        perform = run_on_host if module == "_host_step" else run_on_helper
-        return perform(arguments["step"], Attempt(**arguments["attempt"]), given)
+        name, attempt = arguments["step"], Attempt(**arguments["attempt"])
+        return (
+            run_on_host(name, attempt, given) if module == "_host_step" else performer(name, [attempt])(attempt, given)
+        )
 
     def _wishes(self, machine):
         return {
@@ -157,5 +159,5 @@ class Run:
             "external_etcd": False,
             "verify_tasks": "verify.yml" if self._verify else "",
             "step_timeout": STEP_TIMEOUT,
-            "tasks_timeout": TASKS_TIMEOUT if self._verify else 0,
+            "tasks_timeout": TASKS_TIMEOUT,
         }

@@ -116,7 +116,7 @@ def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store
     before = dict(store.keys)
     rival = Ledger(store, an_attempt(id="other"))
 
-    with pytest.raises(Refusal, match="is not finished, and holds /cleanjoin/attempts/n2"):
+    with pytest.raises(Refusal, match="is not finished, and holds the record /cleanjoin/attempts/n2"):
         rival.open()
     assert rival.abort() is None
     rival.close()

@@ -51,7 +51,7 @@ def test_each_fault_is_named_with_its_mend(scene, hurt, expected):
 
 def test_a_learner_is_no_fault_while_its_join_is_under_way(scene):
     scene.add_unstarted_learner(7)
-    scene.reimage("cp7", kubeadm_runs=True)
+    scene.reimage("cp7", running_installer="kubeadm")
     assert faults(scene) == []
     del scene.hosts["cp7"]
     scene.add_attempt("cp7", has_lease=True, peer_url="https://10.0.0.7:2380")

@@ -120,7 +120,7 @@ def test_a_clone_is_cleaned_and_its_originals_node_stays(scene, machine_id):
 
 def test_a_host_that_runs_another_clusters_etcd_is_refused(scene):
     data = {"member_id": "b1", "cluster_id": "e2"}
-    scene.reimage("cp5", has_files=True, has_etcd_manifest=True, etcd_data=data, traces=["etcd.yaml"])
+    scene.reimage("cp5", has_files=True, runs_etcd=True, etcd_data=data, traces=["etcd.yaml"])
     assert "another cluster, e2" in refusal(scene, "cleanup", "cp5")
 
 
@@ -236,7 +236,7 @@ class TestReconcile:
         for spoil, why in (
             (lambda it: setattr(it, "cluster", None), "No control plane"),
             (lambda it: it.cluster.update(nodes=[]), "no Node at all"),
-            (lambda it: it.cluster["configuration"].update(etcd={"external": {"endpoints": ["x"]}}), "external"),
+            (lambda it: it.cluster.update(datastore="external"), "external"),
         ):
             spoil(lineup := scene.lineup())
             plan = _orphans.plan(lineup, [])

@@ -30,7 +30,8 @@ def ahead(least, most):
 
 
 def blocked(name, *ports, was_listening=True):
-    host = blank(name, address="10.0.0.2", listener={"ports": [10250, 2379, 2380]})
+    needed = [(2379, "etcd's client port"), (2380, "etcd's peer port")]
+    host = blank(name, address="10.0.0.2", listener={"ports": [10250, 2379, 2380], "needed": needed})
     calls = [{"caller": "cp1", "port": port, "error": "no answer"} for port in ports]
     return replace(host, blocked=calls, was_listening=was_listening)
 

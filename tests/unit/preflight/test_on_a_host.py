@@ -4,11 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import grpc, kubelet, network, runtime
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import grpc, kubelet, network, runtime, services
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import (
     examination,
     named_files,
+    of_kubeadm,
     proxies,
     versions,
 )
@@ -110,7 +112,7 @@ def test_a_joiner_needs_the_files_of_the_configuration_and_its_patches_but_not_o
 
 @pytest.fixture
 def worker():
-    return examination.Examination(Wish("worker", "n2", "", Secrets("", "", [])), None)
+    return Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [])), None)
 
 
 @pytest.mark.parametrize(
@@ -150,16 +152,16 @@ def test_the_runtime_must_be_ready_and_idle_but_needs_no_network(worker, monkeyp
 def test_a_successor_with_too_old_a_kubeadm_is_refused_before_its_old_identity_goes(
     worker, monkeypatch, version, problems
 ):
-    monkeypatch.setattr(examination.shutil, "which", str)
+    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
     monkeypatch.setattr(phases, "version", lambda: version)
     monkeypatch.setattr(phases, "validate", str)
     assert ["too old" in it for it in worker.of_a_successor(is_blank=False)] == [True] * problems
 
 
 def test_the_patches_must_be_on_the_host(monkeypatch, tmp_path):
-    monkeypatch.setattr(examination.shutil, "which", lambda _: None)
+    monkeypatch.setattr(of_kubeadm.shutil, "which", lambda _: None)
     join = {"apiVersion": "v1beta4", "kind": "JoinConfiguration", "patches": {"directory": str(tmp_path / "patches")}}
-    host = examination.Examination(Wish("worker", "n2", "", Secrets("", "", [join])), None)
+    host = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [join])), None)
 
     [problem] = host._input()
     assert f"The patches directory {tmp_path}/patches" in problem
@@ -169,9 +171,9 @@ def test_the_patches_must_be_on_the_host(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("state", "problems"), [("not-found", 1), ("masked", 1), ("loaded", 0)])
 def test_the_kubelet_must_have_its_unit(worker, monkeypatch, state, problems):
-    monkeypatch.setattr(examination.shutil, "which", str)
-    monkeypatch.setattr(kubelet, "systemctl", lambda *_: f"LoadState={state}\nActiveState=inactive\nUnitFileState=\n")
-    found = examination._findings(worker._programs)
+    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+    monkeypatch.setattr(services, "systemctl", lambda *_: f"LoadState={state}\nActiveState=inactive\nUnitFileState=\n")
+    found = examination.findings(worker._programs)
     assert [f"kubelet.service is {state}" in it for it in found] == [True] * problems
 
 
@@ -179,5 +181,5 @@ def test_the_kubelet_must_have_its_unit(worker, monkeypatch, state, problems):
 def test_a_control_plane_must_reach_all_members_from_one_address(monkeypatch, second_source, problems):
     monkeypatch.setattr(network, "_source_for", {"10.0.0.1": "10.0.0.2", "10.1.0.3": second_source}.get)
     target = SimpleNamespace(configuration={}, member_addresses=["10.0.0.1", "10.1.0.3"])
-    host = examination.Examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
-    assert ["address is ambiguous" in it for it in examination._findings(host._address)] == [True] * problems
+    host = Kubeadm().examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
+    assert ["address is ambiguous" in it for it in examination.findings(host._address)] == [True] * problems

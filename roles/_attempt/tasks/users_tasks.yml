@@ -1,8 +1,11 @@
 ---
+# __cleanjoin_which is join or verify.
 - name: Note the time and the connection
   ansible.builtin.set_fact:
-    __cleanjoin_verify_began: "{{ now().timestamp() }}"
+    __cleanjoin_tasks_began: "{{ now().timestamp() }}"
     __cleanjoin_connection: "{{ ansible_connection }}"
+    # By this a revert finds what a join has left running.
+    __cleanjoin_environment: "{{ {'CLEANJOIN_ATTEMPT': __cleanjoin_task.attempt.id} if __cleanjoin_which == 'join' else {} }}"
 
 # The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
 - name: Find out how the connection was chosen
@@ -11,11 +14,12 @@
   connection: cleanjoin.k8s._ssh
 
 # Ansible skips `rescue` for an unreachable host. Over our connection, a lost host is a failed task.
-- name: Run the verify tasks
+- name: Run the user's tasks
   ansible.builtin.include_tasks:
-    file: "{{ __cleanjoin_task.verify_tasks }}"
+    file: "{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] }}"
     apply:
       timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
+      environment: "{{ __cleanjoin_environment }}"
       connection: "{{ __cleanjoin_connection | cleanjoin.k8s._rescuable }}"
   when: __cleanjoin_by_keyword
 
@@ -28,23 +32,24 @@
          | cleanjoin.k8s._connection_of(hostvars, inventory_hostname, hostvars[inventory_hostname].__cleanjoin_connection)
          | cleanjoin.k8s._rescuable }}
   block:
-    - name: Run the verify tasks
+    - name: Run the user's tasks
       ansible.builtin.include_tasks:
-        file: "{{ __cleanjoin_task.verify_tasks }}"
+        file: "{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] }}"
         apply:
           timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
+          environment: "{{ __cleanjoin_environment }}"
 
-- name: Fail if a check was cut off, though its failure was ignored
+- name: Fail if a task was cut off, though its failure was ignored
   ansible.builtin.fail:
     msg: "{{ __cleanjoin_loss }}"
   vars:
-    __cleanjoin_loss: "{{ inventory_hostname | cleanjoin.k8s._loss_since(__cleanjoin_verify_began) }}"
+    __cleanjoin_loss: "{{ inventory_hostname | cleanjoin.k8s._loss_since(__cleanjoin_tasks_began) }}"
   when: __cleanjoin_loss != ''
 
 # Workers move in step, so their total would count the time that they waited for each other.
-- name: Fail if the verify tasks took too long together
+- name: Fail if the tasks took too long together
   ansible.builtin.fail:
-    msg: The verify tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_task.attempt.tasks_timeout }} s).
+    msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_task.attempt.tasks_timeout }} s).
   when:
     - __cleanjoin_task.kind != 'worker'
-    - now().timestamp() - __cleanjoin_verify_began > __cleanjoin_task.attempt.tasks_timeout
+    - now().timestamp() - __cleanjoin_tasks_began > __cleanjoin_task.attempt.tasks_timeout

@@ -1,0 +1,167 @@
+"""The steps forward on a host of kubeadm."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .._attempt import advance, node
+from .._attempt.advance import Checkpoint
+from .._attempt.begin import advertised_address
+from .._attempt.journal import Journal
+from .._attempt.model import CONTROL_PLANE, ETCD, TAINT, WORKER, Result, Secrets, Target
+from .._errors import Failure, Pending
+from .._host import disk, kubelet, network, programs, services
+from .._host.crashes import CrashLoop, Watch
+from .._kube.local import connect_local
+from .._waiting import Deadline, wait_for
+from . import config, endpoint, layout, written
+from .config import Documents, Registration
+from .phases import Phases
+
+
+def prepare(journal: Journal, secrets: Secrets, address: str, target: Target | None) -> None:
+    attempt, documents = journal.attempt, Documents(secrets.documents)
+    if not journal.snapshot.kubelet_service.enabled:
+        services.systemctl("enable", kubelet.UNIT)  # or the committed host would not survive a reboot
+    if attempt.join_tasks:
+        return
+    advertised = advertised_address(attempt.kind, address, target)
+    node_ip = address or ("" if not advertised or network.is_default(advertised) else advertised)
+    host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT)
+    phases = Phases(journal.places.volatile, programs.run)
+    if target:
+        certificate_key = secrets.certificate_key if attempt.kind == CONTROL_PLANE else ""
+        join = documents.for_join(host, str(phases.discovery_path), certificate_key)
+        server = endpoint.to_join_through(target.server, target.own_server, control_plane=attempt.kind != WORKER)
+        phases.prepare_join(join, config.discovery(server, target.authority_data, secrets.token), target.configuration)
+    else:
+        phases.prepare_init(documents.for_init(host, secrets.token, attempt.token_description))
+
+
+def found(journal: Journal) -> Result:
+    with _step(journal, "found", journal.attempt.tasks_timeout) as (phases, checkpoint):
+        phases.init()
+        journal.note("founded")
+        _await_control_plane(journal, checkpoint)
+    return {"changed": True}
+
+
+def join_worker(journal: Journal) -> Result:
+    with _step(journal, "join_worker", journal.attempt.tasks_timeout) as (phases, checkpoint):
+        phases.join_worker()
+        advance.await_registration(journal, checkpoint)
+    return {"changed": True}
+
+
+def write_certificates(journal: Journal) -> Result:
+    with _step(journal, "write_certificates") as (phases, _):
+        phases.write_certificates()
+    return {"changed": True, "peer_url": journal.peer_url}
+
+
+def start_etcd(journal: Journal, initial_cluster: str, target: dict[str, Any]) -> Result:
+    from .._attempt import catching_up  # Only this step needs an etcd client compiled.
+
+    with _step(journal, "start_etcd") as (phases, checkpoint):
+        phases.start_etcd(initial_cluster)
+        disk.write_atomically(journal.places.etcd_manifest, written.text_of(layout.manifest("etcd")))
+        catching_up.wait(journal, Target(**target), checkpoint)
+        others = len({member.partition("=")[0] for member in initial_cluster.split(",")}) - 1
+        _lift_guard_for_quorum(journal, others)
+    return {"changed": True}
+
+
+def start_control_plane(journal: Journal) -> Result:
+    with _step(journal, "start_control_plane", journal.attempt.tasks_timeout) as (phases, checkpoint):
+        phases.start_control_plane()
+        # From then on it knows the kubelet's token, though it is ready only a little later.
+        _await_control_plane(journal, checkpoint, only_check="informer-sync")
+        if not layout.KUBELET_CONF.exists() or not _is_registered(journal):
+            # It has been knocking at this API server since etcd started, and has backed off for many seconds.
+            services.systemctl("restart", kubelet.UNIT)
+        phases.finish_control_plane()
+        _await_control_plane(journal, checkpoint)
+    # Only a live run may lift the guard, and this step may have outlived its run. A second voter has no guard left.
+    is_ready_to_seal = not (journal.attempt.tasks_timeout or kubelet.is_guarded())
+    return advance.seal(journal) if is_ready_to_seal else {"changed": True}
+
+
+def hand_over(journal: Journal, voters: int) -> Result:
+    """To the user's join tasks, which promote the member when they see fit."""
+    with advance.handing_over(journal):
+        if journal.attempt.has_member:
+            _lift_guard_for_quorum(journal, voters)
+    return {"changed": True}
+
+
+def take_back(journal: Journal) -> Result:
+    with _step(journal, "take_back", journal.attempt.tasks_timeout) as (_, checkpoint):
+        if not layout.KUBELET_FLAGS.exists():
+            raise Failure("The join tasks have ended, and kubeadm has not configured the host's kubelet.")
+        if journal.attempt.kind == CONTROL_PLANE:
+            _await_control_plane(journal, checkpoint)
+        advance.await_registration(journal, checkpoint)
+    return {"changed": False}
+
+
+def _lift_guard_for_quorum(journal: Journal, other_voters: int) -> None:
+    """Once it is one of two voters, quorum needs this etcd to come back after a reboot.
+
+    In a larger cluster, the claim was granted only with enough working voters to do without it.
+    """
+    if other_voters <= 1:
+        journal.snapshot.lift_guard()
+
+
+@contextlib.contextmanager
+def _step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[tuple[Phases, Checkpoint]]:
+    """One that a crash loop ends early."""
+    attempt, snapshot = journal.attempt, journal.snapshot
+    watch = Watch(snapshot.runtime, _components(journal), snapshot.pod_ids, lambda: _configured_at(journal))
+
+    def checkpoint() -> None:
+        advance.require_unfenced(journal)
+        watch.check()
+
+    def run(argv: Sequence[str]) -> None:
+        log = journal.places.logs / "kubeadm.log"
+        programs.run(argv, attempt.step_timeout, owner=attempt.id, log=log, checkpoint=checkpoint)
+
+    with advance.step(journal, name, tasks_timeout):
+        try:
+            yield Phases(journal.places.volatile, run), checkpoint
+        except CrashLoop:
+            raise
+        except Failure as failure:
+            raise Failure(f"{failure}{watch.clues()}") from failure
+
+
+def _components(journal: Journal) -> Sequence[str]:
+    return layout.COMPONENTS if journal.attempt.datastore == ETCD else layout.API_COMPONENTS
+
+
+def _configured_at(journal: Journal) -> float | None:
+    flags = written.text_of(layout.KUBELET_FLAGS)
+    is_ours = flags and (journal.attempt.join_tasks or journal.attempt.label in flags)
+    return layout.KUBELET_FLAGS.stat().st_mtime if is_ours else None
+
+
+def _await_control_plane(journal: Journal, checkpoint: Checkpoint, only_check: str = "") -> None:
+    def look() -> None:
+        checkpoint()
+        running = {container.name for container in journal.snapshot.runtime.running_containers()}
+        missing = [component for component in _components(journal) if component not in running]
+        if missing:
+            raise Pending(f"no container runs for {', '.join(missing)}")
+        connect_local().ready(only_check)
+
+    wait_for("the host's control plane to start", look, Deadline(journal.attempt.step_timeout), interval=0.1)
+
+
+def _is_registered(journal: Journal) -> bool:
+    try:
+        return node.own(connect_local(), journal.attempt) is not None
+    except Pending:
+        return False

@@ -1,0 +1,224 @@
+"""The checks of a host that kubeadm is to set up."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from .._attempt.model import BOOTSTRAP, LABEL, TAINT, Target, Wish
+from .._errors import Failure, Pending
+from .._etcd.urls import CLIENT_PORT, url_for
+from .._host import kubelet, programs, runtime, services
+from .._kubeadm import config, endpoint, layout, phases, written
+from .._kubeadm.config import Documents, Registration
+from .._kubeadm.distribution import document_kind
+from .._kubeadm.layout import Layout
+from . import named_files, proxies, reach, versions
+from .examination import Caution, Check, Examination
+
+
+class KubeadmExamination(Examination):
+    def __init__(self, wish: Wish, target: Target | None, folders: Layout, peer_port: int) -> None:
+        super().__init__(wish, target, folders, peer_port)
+        self._documents = Documents(wish.secrets.documents)
+        self._kind = document_kind(wish.kind)
+        self._own = self._documents.get(self._kind)
+        self._cluster = target.configuration if target else self._documents.get(config.CLUSTER)
+
+    def _checks(self) -> Sequence[Check]:
+        return (
+            *(self._programs, self._runtime, self._input, self._versions, self._images, self._leftovers),
+            *(self._endpoint, self._proxies, self._named_files),
+        )
+
+    def _successors_checks(self, is_blank: bool) -> Sequence[Check]:
+        return (self._input, self._age, *((self._programs, self._runtime) if is_blank else ()))
+
+    def _members_ports(self) -> dict[int, str]:
+        return self._etcd_ports(CLIENT_PORT)
+
+    def _api_port(self) -> int:
+        return self._documents.api_port(self._kind)
+
+    def _programs(self) -> Iterator[str]:
+        needed = ("kubeadm", "kubelet", "systemctl", *(("kubectl",) if self._is_control_plane else ()))
+        yield from (f"{it} is not installed. Install it, in root's PATH." for it in needed if not shutil.which(it))
+        if shutil.which("systemctl"):
+            services.state(kubelet.UNIT)
+
+    def _runtime(self) -> Iterator[str]:
+        try:
+            complaint, pods = self._cri.complaint(), self._cri.pods()
+        except Pending as pending:
+            yield f"The container runtime cannot be used: {pending}. Start it, with its CRI plugin enabled."
+            return
+        if complaint:
+            yield f"The container runtime is not ready: {complaint}. See its log."
+        if running := ", ".join(pod.name for pod in pods if pod.running):
+            yield f"Pods run here, and a new kubelet would remove them for good: {running}. Remove them first."
+
+    def _input(self) -> Iterator[str]:
+        wish, documents = self._wish, self._documents
+        if wish.secrets.snap_config:
+            yield "cleanjoin_snap_config means nothing to kubeadm. Leave it out, or set cleanjoin_distribution."
+        patches = config.lookup(self._own, "patches", "directory")
+        if patches and not os.path.isdir(str(patches)):
+            yield f"The patches directory {patches} of the {self._kind} is not on this host. Copy it there."
+        if not shutil.which("kubeadm"):
+            return
+        host = Registration(self._node_name, wish.address, "", f"{LABEL}=x", TAINT)
+        join = documents.for_join(host, os.devnull, wish.secrets.certificate_key if self._is_control_plane else "")
+        founding = documents.for_init(host, wish.secrets.token, "") if wish.kind == BOOTSTRAP else []
+        for document in founding:
+            if document["kind"] == config.CLUSTER:
+                document.setdefault("kubernetesVersion", self._version)  # or kubeadm would ask the internet
+        phases.validate([*founding, join])
+
+    def _versions(self) -> Iterator[str]:
+        if shutil.which("kubeadm") and shutil.which("kubelet"):
+            yield from versions.against_kubeadm(self._kubeadm, self._version, control_plane=self._is_control_plane)
+            if not self._ignores("KubeletVersion"):
+                own = programs.run(["kubelet", "--version"]).strip().rpartition(" ")[2]
+                yield from versions.against_kubelet(own, self._version)
+
+    def _age(self) -> Iterable[str]:
+        return (
+            versions.against_kubeadm(self._kubeadm, self._kubeadm, control_plane=False)
+            if shutil.which("kubeadm")
+            else ()
+        )
+
+    def _images(self) -> Iterator[str]:
+        never_pulls = config.lookup(self._own, "nodeRegistration", "imagePullPolicy") == "Never"
+        missing, sandbox = [], ""
+        with suppress(Failure):  # The checks of the runtime and of the input say why.
+            if self._is_control_plane:
+                cluster = {**self._cluster, "kubernetesVersion": self._version}
+                listed = phases.images(config.for_cluster(cluster, self._facts["address"]))
+                needed = (it for it in listed if it.rpartition("/")[2].partition(":")[0] in layout.COMPONENTS)
+                missing = [image for image in needed if not self._cri.has_image(image)]
+            sandbox = self._cri.sandbox_image() if never_pulls else ""
+            sandbox = "" if not sandbox or self._cri.has_image(sandbox) else sandbox
+        # Only a pull would tell whether a registry can be reached, and a patch may name another image.
+        if missing and never_pulls and "image" not in self._patches:
+            yield f"The runtime lacks {', '.join(missing)}, and imagePullPolicy is Never. Import or pull them."
+        elif missing:
+            yield Caution(f"The runtime lacks {', '.join(missing)}. Pull them first, unless kubeadm can.")
+        if sandbox:
+            yield Caution(f"The runtime lacks its sandbox image {sandbox}. Import it, unless the runtime can pull it.")
+
+    def _endpoint(self) -> Iterable[str]:
+        """Kept apart, since the endpoint's own host may be about to join."""
+        if self._wish.kind == BOOTSTRAP:
+            self._facts.update(endpoint.describe(self._cluster.get("controlPlaneEndpoint") or ""))
+        elif self._target:
+            server = self._server
+            self._facts["is_endpoint"] = server != self._target.server
+            if not proxies.diverted(os.environ, [server.partition("//")[2]]):
+                self._facts["endpoint_problems"] = [*reach.of_endpoint(server, self._target.authority_data)]
+        return ()
+
+    def _proxies(self) -> Iterator[str]:
+        """kubeadm uses the tasks' environment itself, and copies it into the static Pods."""
+        tasks = "the environment of Ansible's tasks"
+        for where, environment in ((tasks, dict(os.environ)), ("kubelet.service", self._unit)):
+            stand_ins = self._destinations(of_kubelet=where != tasks)
+            for destination in proxies.diverted(environment, stand_ins):
+                found = f"HTTPS_PROXY in {where} would send traffic for {destination} to a proxy"
+                is_moot = self._ignores("HTTPProxy") or not stand_ins[destination]
+                if is_moot or reach.is_relayed(proxies.proxy_of(environment), stand_ins[destination]):
+                    yield Caution(f"{found}. Unless that is meant, add it to NO_PROXY.")
+                else:
+                    yield f"{found}, which does not pass it on. Add it to NO_PROXY."
+        subnets = ",".join(
+            str(config.lookup(self._cluster, "networking", f"{it}Subnet") or "") for it in ("service", "pod")
+        )
+        called = [*filter(None, subnets.split(",")), *(self._target.member_addresses if self._target else ())]
+        if self._is_control_plane and (diverted := ", ".join(proxies.diverted(os.environ, called))):
+            yield Caution(f"Its API server would call {diverted} through HTTPS_PROXY. Add that to NO_PROXY.")
+
+    def _leftovers(self) -> Iterator[str]:
+        """Beyond the traces that the survey finds."""
+        authority = layout.CONFIG / "pki/ca.crt"
+        is_in_the_way = not self._is_control_plane and authority.exists() and not self._folders.traces()
+        if is_in_the_way and not self._ignores(f"FileAvailable-{str(authority).replace('/', '-')}"):
+            yield f"{authority} is left from an earlier join, and kubeadm refuses a worker that has it. Move it away."
+
+    def _named_files(self) -> Iterator[str]:
+        if not self._is_control_plane:
+            return
+        live = self._target.named_files if self._target else {}
+        with suppress(KeyError, TypeError):  # kubeadm says what is wrong with the document.
+            self._facts["named_files"] = named_files.of_joiner(self._cluster, self._patches, live)
+        for flag, file in self._facts["named_files"].items():
+            if not file["digest"]:
+                yield f"{file['path']} is missing, which the API server's --{flag} names. Copy it: kubeadm does not."
+
+    def _workers_addresses(self, here: list[str], default: str) -> list[str]:
+        given = self._kubelet_flag("node-ip").split(",")
+        resolved = [it for it in endpoint.addresses_of(self._node_name) if it in here]
+        is_uncertain = self._kubelet_flag("cloud-provider") or len(resolved) > 1
+        return given if is_uncertain else [*given, *resolved, default]
+
+    def _kubelet_flag(self, name: str) -> str:
+        extra = self._unit.get("KUBELET_EXTRA_ARGS", "").replace(f"--{name} ", f"--{name}=")
+        return written.flag(extra, name) or self._documents.kubelet_flag(self._kind, name)
+
+    def _destinations(self, *, of_kubelet: bool) -> dict[str, str]:
+        """Each with where something answers now, if anywhere. Our listener stands in for an API server to come."""
+        address, server = self._facts["address"], self._server.partition("//")[2]
+        own = url_for(address, layout.KUBELET_PORT).partition("//")[2] if self._facts["listener"] else ""
+        found = {server: server if self._target else own} if server else {}
+        if address and self._is_control_plane and (not of_kubelet or versions.has_local_kubelet(self._version)):
+            found[address] = own
+        return found
+
+    def _ignores(self, check: str) -> bool:
+        """Where kubeadm has the same check, and the user has told it not to mind."""
+        ignored = config.lookup(self._own, "nodeRegistration", "ignorePreflightErrors")
+        return isinstance(ignored, list) and not {"all", check.lower()}.isdisjoint(str(it).lower() for it in ignored)
+
+    @property
+    def _node_name(self) -> str:
+        return self._wish.node_name or socket.gethostname().lower()
+
+    @property
+    def _server(self) -> str:
+        target = self._target
+        if not target:
+            return f"https://{self._cluster.get('controlPlaneEndpoint') or ''}"
+        return endpoint.to_join_through(target.server, target.own_server, control_plane=self._is_control_plane)
+
+    @cached_property
+    def _unit(self) -> dict[str, str]:
+        """The kubelet's environment."""
+        with suppress(Failure):
+            return kubelet.environment()
+        return {}
+
+    @property
+    def _cri(self) -> runtime.Runtime:
+        return runtime.Runtime(runtime.find_socket(self._documents.runtime_socket(self._kind)))
+
+    @property
+    def _patches(self) -> str:
+        folder = config.lookup(self._own, "patches", "directory")
+        files = Path(str(folder)).glob("*") if folder else ()
+        return "".join(
+            it.read_text(errors="replace") for it in files if it.name.startswith(layout.COMPONENTS) and it.is_file()
+        )
+
+    @cached_property
+    def _kubeadm(self) -> str:
+        return phases.version()
+
+    @property
+    def _version(self) -> str:
+        """The cluster's."""
+        given = str(self._cluster.get("kubernetesVersion", ""))
+        return given if versions.is_exact(given) else self._kubeadm

@@ -1,0 +1,191 @@
+"""Canonical Kubernetes, as the classic snap `k8s`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from .._attempt.begin import advertised_address
+from .._attempt.distribution import Distribution
+from .._attempt.journal import Journal
+from .._attempt.model import ETCD, SNAP, WORKER, Secrets, Target, Wish
+from .._errors import Failure, Pending
+from .._etcd.urls import PEER_PORT
+from .._host import disk, flags, services
+from .._host.services import Service
+from .._host.snapshot import Snapshot, Units
+from .._kubeadm import layout, written
+from .._kubeadm.layout import Layout
+from .._waiting import Deadline, wait_for
+from . import command, paths
+
+if TYPE_CHECKING:
+    from .._kube.api import Api
+    from .._preflight.examination import Examination
+
+_DAEMON = paths.unit("k8sd")
+_DQLITE = paths.unit("k8s-dqlite")  # the datastore of earlier releases
+_PKI = layout.CONFIG / "pki"
+_KUBECONFIGS = [f"{name}.conf" for name in ("admin", "controller", "proxy", "scheduler", "kubelet")]
+_KEYS = (
+    *("ca", "client-ca", "front-proxy-ca", "front-proxy-client", "serviceaccount", "kubelet"),
+    *("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "etcd/ca", "etcd/server", "etcd/peer"),
+    "etcd/client",
+)
+# All that it writes in its own folder. The rest holds the operator's images and volumes.
+_OWN = ("args", "lock", "node-token", "var/lib/etcd", "var/lib/k8s-dqlite", "var/lib/k8sd")
+_RUNTIME = ("etc/containerd", "run/containerd")  # under containerd-base-dir
+
+
+class Snap(Distribution):
+    name = SNAP
+    kubelet_unit = paths.unit("kubelet")
+    logged_units = ("snap.k8s.*",)
+
+    def runs(self, component: str) -> bool:
+        return paths.arguments(component).exists()
+
+    def flag(self, component: str, name: str) -> str:
+        return flags.read(paths.arguments(component)).get(name, "")
+
+    def etcd_data(self) -> str:
+        return self.flag("etcd", "data-dir") or str(paths.ETCD_DATA)
+
+    def traces(self, folders: Layout) -> list[str]:
+        files = (paths.IDENTITY, *map(paths.arguments, ("kubelet", "etcd", "kube-apiserver")))
+        return [*folders.traces(), *(str(file) for file in files if file.exists())]
+
+    def installed_layout(self, *, with_etcd: bool) -> Layout:
+        kubelet_root = self.flag("kubelet", "root-dir") or str(layout.KUBELET)
+        return Layout(str(_PKI), kubelet_root, self.etcd_data() if with_etcd else "")
+
+    def fingerprint(self) -> str:
+        return str(_set_up_at())
+
+    def running_installer(self) -> str:
+        return "k8s" if command.is_changing() else ""
+
+    def describe_cluster(self, api: Api) -> dict[str, Any]:
+        status, admin = command.status(), written.text_of(layout.CONFIG / "admin.conf")
+        return {
+            "server": "https://localhost",  # There is no endpoint: each worker has a proxy to every control plane.
+            "authority_data": written.setting(admin, "certificate-authority-data"),
+            "configuration": "{}",
+            "datastore": status.datastore,
+            "snap_members": [*map(asdict, status.entries)],
+        }
+
+    def examination(self, wish: Wish, target: Target | None) -> Examination:
+        from .._preflight.of_snap import SnapExamination
+
+        return SnapExamination(wish, target, self.layout(wish.kind, wish.secrets, target), self.peer_port(target))
+
+    def layout(self, kind: str, secrets: Secrets, target: Target | None) -> Layout:
+        given = secrets.snap_config.get(kind, {})
+        has_etcd = kind != WORKER and (target.datastore if target else given.get("datastore-type", ETCD)) == ETCD
+        return Layout(
+            certificates=str(_PKI),
+            kubelet_root=_argument(given, "kubelet", "--root-dir") or str(layout.KUBELET),
+            etcd_data=(_argument(given, "etcd", "--data-dir") or str(paths.ETCD_DATA)) if has_etcd else "",
+            others=[os.path.join(given.get("containerd-base-dir") or "/", folder) for folder in _RUNTIME],
+        )
+
+    def peer_port(self, target: Target | None) -> int:
+        return (urlsplit(target.peer_urls[0]).port if target and target.peer_urls else None) or PEER_PORT
+
+    def snapshot(self, folders: Layout, kind: str, secrets: Secrets, copies: Path) -> Snapshot:
+        written_to = [*folders.folders(), *(str(paths.COMMON / it) for it in _OWN), "/etc/cni/net.d", "/opt/cni/bin"]
+        socket_path = f"{folders.others[-1]}/containerd.sock"
+        return Snapshot.take(written_to, folders.kubelet_root, socket_path, copies, self._units())
+
+    def prepare(self, journal: Journal, secrets: Secrets, address: str, target: Target | None) -> None:
+        from .steps import OPTIONS
+
+        folder, given = journal.places.volatile, secrets.snap_config.get(journal.attempt.kind)
+        address = advertised_address(journal.attempt.kind, address, target)
+        options = [f"--name={journal.attempt.node_name}", *([f"--address={address}"] if address else [])]
+        if given:  # With any file, `k8s bootstrap` enables no feature that the file does not name.
+            disk.write_atomically(folder / "config.yaml", json.dumps(given))
+            options.append(f"--file={folder / 'config.yaml'}")
+        disk.write_atomically(folder / OPTIONS, json.dumps(options))
+
+    def is_set_up_anew(self, journal: Journal, since: float) -> bool:
+        return _set_up_at() > since
+
+    def await_rest(self, journal: Journal) -> None:
+        """After a failure k8sd reverts by itself, also when its client is gone. One that never ends is stopped."""
+        has_ended = not {"founded", "joined", "stop"}.isdisjoint(journal.intents)
+        if has_ended or "hand_over" not in journal.intents or not journal.places.volatile.exists():
+            return
+
+        def look() -> None:
+            is_up = services.state(_DAEMON).started
+            if is_up and (paths.IDENTITY.exists() or command.is_in_a_cluster()):
+                raise Pending("k8sd has not left the cluster")
+            command.require_idle_snapd()
+
+        try:
+            wait_for("the snap to revert what it can", look, Deadline(journal.attempt.undo_timeout), interval=0.5)
+        except Failure:
+            services.systemctl("stop", _DAEMON)
+
+    def start_etcd_again(self, journal: Journal) -> None:
+        services.systemctl("restart", paths.unit("etcd"))
+
+    def withdraw(self, journal: Journal) -> None:
+        services.systemctl("disable", "--now", *map(paths.unit, paths.API_SERVICES))
+
+    def stop(self, journal: Journal) -> None:
+        """k8sd runs on, since microcluster may need it for its own quorum until it has left."""
+        services.systemctl("disable", "--now", *map(paths.unit, paths.SERVICES))
+        # Now, because `k8s remove-node` has k8sd delete it.
+        member = os.path.join(os.path.realpath(journal.layout.etcd_data), "member")
+        if journal.layout.etcd_data and os.path.isdir(member):
+            disk.move_aside(member, journal.places.aside)
+
+    def release_files(self, journal: Journal) -> None:
+        services.systemctl("stop", _DAEMON)
+        wait_for("snapd", command.require_idle_snapd, Deadline(journal.attempt.undo_timeout))
+        services.systemctl("stop", self.kubelet_unit, *self._units().others)
+
+    def credentials(self, folders: Layout) -> list[str]:
+        found = (*(layout.CONFIG / name for name in _KUBECONFIGS), _PKI, paths.STATE, paths.COMMON / "node-token")
+        return [os.path.realpath(path) for path in (*found, layout.KUBELET / "pki")]
+
+    def snapshot_without(self, folders: Layout) -> Snapshot:
+        socket_path = self.flag("kubelet", "container-runtime-endpoint").removeprefix("unix://")
+        made = {
+            **folders.made_by_the_kubelet(),
+            str(layout.CONFIG): _KUBECONFIGS,
+            str(_PKI): [f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key")],
+            str(paths.ARGUMENTS): [*paths.SERVICES, "k8s-dqlite"],
+            **{str(folder): ["*"] for folder in (paths.STATE, paths.COMMON / "var/lib/k8s-dqlite")},
+            str(paths.COMMON / "lock"): ["worker"],
+            **({folders.etcd_data: ["member"]} if folders.etcd_data else {}),
+        }
+        units = self._units()
+        blank = {unit: Service(unit == _DAEMON, unit == _DAEMON) for unit in (units.kubelet, *units.others)}
+        # The snap refuses a host that has the folder of that socket.
+        gone = [os.path.dirname(socket_path)] if socket_path.endswith(f"/{_RUNTIME[-1]}/containerd.sock") else []
+        return Snapshot.without(made, folders.kubelet_root, socket_path, units, blank, gone)
+
+    def _units(self) -> Units:
+        has_dqlite = services.show(_DQLITE, "LoadState")["LoadState"] == "loaded"
+        others = [unit for unit in map(paths.unit, paths.SERVICES) if unit != self.kubelet_unit]
+        return Units(
+            self.kubelet_unit, [*others, *([_DQLITE] if has_dqlite else []), _DAEMON], paths.unit("containerd")
+        )
+
+
+def _argument(given: Mapping[str, Any], service: str, name: str) -> str:
+    return str((given.get(f"extra-node-{service}-args") or {}).get(name) or "")
+
+
+def _set_up_at() -> float:
+    """k8sd rewrites the files of arguments whenever the cluster's settings change."""
+    return layout.KUBELET_CONF.stat().st_mtime if layout.KUBELET_CONF.exists() else 0

@@ -1,0 +1,28 @@
+"""Where the k8s snap keeps things on a host. Kubeconfigs and certificates lie where kubeadm has them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+COMMON = Path("/var/snap/k8s/common")
+ARGUMENTS = COMMON / "args"
+STATE = COMMON / "var/lib/k8sd/state"  # of k8sd: microcluster's database, which holds the cluster's CA keys
+# Written first when k8sd begins to found or join a cluster, and deleted last when it has left.
+IDENTITY = STATE / "daemon.yaml"
+ETCD_DATA = COMMON / "var/lib/etcd/data"
+
+DAEMON_PORT = 6400
+API_SERVICES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+SERVICES = ("kubelet", "kube-proxy", "k8s-apiserver-proxy", *API_SERVICES, "etcd", "containerd")
+
+
+def arguments(service: str) -> Path:
+    return ARGUMENTS / service
+
+
+def unit(service: str) -> str:
+    return f"snap.k8s.{service}.service"
+
+
+def is_in_use() -> bool:
+    return any(path.exists() for path in (IDENTITY, *map(arguments, SERVICES)))
