@@ -9,15 +9,16 @@ options:
       - Client URLs of one or more voters, such as V(https://192.0.2.1:2379). The port defaults to 2379.
       - The other members are reached at the client URLs that they advertise. A learner in this list is passed over,
         and endpoints of two different clusters are refused.
-      - By default this is the etcd of the kubeadm control plane that the module runs on, as described by
-        C(/etc/kubernetes/manifests/etcd.yaml). If that etcd is down or a learner, the hosts in its
-        C(--initial-cluster) are tried on the same client port.
+      - By default this is the etcd of the host that the module runs on, as described by kubeadm's
+        C(/etc/kubernetes/manifests/etcd.yaml), the k8s snap's C(/var/snap/k8s/common/args/etcd) or kubespray's
+        C(/etc/etcd.env). If that etcd is down or a learner, the hosts in its C(--initial-cluster) are tried on the
+        same client port. On a control plane with no etcd, it is the one that its API server uses.
     type: list
     elements: str
   ca_cert:
     description:
       - Path of the CA certificate that etcd's certificates are verified with. No other CA is trusted.
-      - If this is left out, all three certificate options come from the kubeadm control plane that the module runs on.
+      - If this is left out, all three certificate options are those of the host's own etcd; see O(endpoints).
         An C(http://) endpoint needs none of them.
     type: path
   client_cert:

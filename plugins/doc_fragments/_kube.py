@@ -7,7 +7,7 @@ options:
   kubeconfig:
     description:
       - Path of a kubeconfig on the host that runs the module. The other connection options override what it says.
-      - On a kubeadm control plane the default is C(/etc/kubernetes/admin.conf). Unless O(host) is given, the module
+      - On a control plane the default is C(/etc/kubernetes/admin.conf). Unless O(host) is given, the module
         then addresses that host's own API server, with no proxy, since the C(controlPlaneEndpoint) may be down.
       - Elsewhere, or with O(context), the default is E(KUBECONFIG) or C(~/.kube/config).
         With O(host) and credentials, and no O(context), none is needed or looked for.
@@ -56,7 +56,7 @@ options:
     description: How to reach the API server.
     type: str
     choices:
-      auto: V(kubectl) where that program is present, otherwise V(kubernetes).
+      auto: V(kubectl) where that program is present, otherwise V(kubernetes). A control plane needs neither.
       kubectl: The C(kubectl) program.
       kubernetes: The Python library C(kubernetes).
     default: auto

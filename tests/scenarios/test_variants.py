@@ -4,7 +4,7 @@ import pytest
 
 from tests.scenarios.rig import observe
 from tests.scenarios.rig.controller import NEWEST, OLDEST
-from tests.scenarios.rig.variants import DualStack, IPv6, Kubeadm, Moved
+from tests.scenarios.rig.variants import DualStack, IPv6, Kubeadm, Moved, Snap
 
 VARIANTS = {
     "1.31-oldest-ansible": Kubeadm("1.31.4", OLDEST),
@@ -14,8 +14,9 @@ VARIANTS = {
     "ipv6": IPv6(),
     "dual-stack": DualStack(),
     "moved": Moved(),
+    "snap": Snap(),
 }
-BY_DEFAULT = ("1.34-newest-ansible", "ipv6")
+BY_DEFAULT = ("1.34-newest-ansible", "ipv6", "snap")
 
 
 @pytest.fixture(params=[pytest.param(it, marks=() if it in BY_DEFAULT else pytest.mark.exhaustive) for it in VARIANTS])

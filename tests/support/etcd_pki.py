@@ -1,4 +1,4 @@
-"""A throwaway CA with the certificates of an etcd on loopback, named as kubeadm names them."""
+"""A throwaway CA with the certificates of an etcd on loopback and other addresses, named as kubeadm names them."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 
 class Pki:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *addresses: str) -> None:
         self.folder = folder
         self._ca_key = ec.generate_private_key(ec.SECP256R1())
         self._ca_name = _name(f"ca of {folder.name}")
         self.ca_cert, _ = self._issue("ca", self._ca_name, self._ca_key, x509.BasicConstraints(True, None))
 
-        loopback = [x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", "::1")]
+        names = [x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", "::1", *addresses)]
         self.server_cert, self.server_key = self._issue(
             "server",
             _name("server"),
             ec.generate_private_key(ec.SECP256R1()),
-            x509.SubjectAlternativeName(loopback),
+            x509.SubjectAlternativeName(names),
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]),
         )
         self.client_cert, self.client_key = self._issue(

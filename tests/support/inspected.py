@@ -13,7 +13,7 @@ class Scene:
 
     def __init__(self, *names):
         self.nodes, self.members, self.hosts = {}, {}, {}
-        self.records, self.alarms = [], []
+        self.records, self.alarms, self.snap_members = [], [], []
         self.server, self.endpoint = "https://lb:6443", ["10.0.0.100"]
         for name in names:
             number = int(name[-1])
@@ -41,6 +41,9 @@ class Scene:
     def add_unstarted_learner(self, number):
         self.add_member(number, name="", is_learner=True, reachable=False, healthy=False)
 
+    def add_snap_members(self, *numbers, is_pending=False):
+        self.snap_members += [{"name": f"n{it}", "address": f"10.0.0.{it}", "is_pending": is_pending} for it in numbers]
+
     def add_attempt(self, host, **changes):
         attempt = {"id": "X", "host": host, "node_name": f"n{host[-1]}", "departure": ""}
         self.records.append({"attempt": attempt, "committed": False, "has_lease": False, "peer_url": ""} | changes)
@@ -67,8 +70,8 @@ class Scene:
         has_quorum = sum(voter["healthy"] for voter in voters) > len(voters) / 2
         members = [member | {"healthy": member["healthy"] and has_quorum} for member in self.members.values()]
         etcd = {"cluster_id": "e1", "has_quorum": has_quorum, "alarms": self.alarms, "members": members}
-        endpoint = {"server": self.server, "endpoint_addresses": self.endpoint}
-        cluster = surveyed.cluster(members=members, nodes=[*self.nodes.values()], **endpoint)
+        more = {"server": self.server, "endpoint_addresses": self.endpoint, "snap_members": self.snap_members}
+        cluster = surveyed.cluster(members=members, nodes=[*self.nodes.values()], **more)
         records = {"attempts": self.records, "unreadable": {}, "fresh": has_quorum}
 
         def as_surveyed(host):

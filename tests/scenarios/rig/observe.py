@@ -129,6 +129,7 @@ def host_state(host):
         ss -Hltn | awk '{{print "port", $4}}' | grep -v '^port 127.0.0.1:[3-6][0-9]\{{4\}}$'
         findmnt -rno TARGET | grep -v '^/run/user' | sed 's/^/mount /'
         systemctl show kubelet -p UnitFileState,DropInPaths,NeedDaemonReload
+        systemctl list-units --plain --no-legend --state=active,activating 'snap.*' | cut -d' ' -f1
         systemctl show kubelet -p ActiveState | sed 's/=activ.*/=started/'
     """
     return set(host.sh(script).stdout.splitlines())

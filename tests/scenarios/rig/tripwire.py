@@ -38,6 +38,7 @@ class Tripwire:
                 server = socketserver.ThreadingUnixStreamServer(path, lambda link, *_, host=host: self._ask(link, host))
                 server.daemon_threads = True
                 threading.Thread(target=server.serve_forever, args=(0.1,)).start()
+                stack.callback(host.run, "rm", "-f", _SOCKET, check=False)
                 stack.enter_context(server)
                 stack.callback(server.shutdown)
             yield self

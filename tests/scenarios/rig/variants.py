@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.scenarios.rig import bare, observe
+from tests.scenarios.rig import bare, observe, snap
 from tests.support.programs import KUBERNETES_VERSION
 
 
@@ -103,3 +103,14 @@ class Moved(Kubeadm):
         documents["JoinConfiguration"].update(
             controlPlane={"localAPIEndpoint": {"bindPort": 7443}}, caCertPath="/srv/k8s/pki/ca.crt"
         )
+
+
+class Snap(Kubeadm):
+    """Its stand-in."""
+
+    errors = (("etcd", "failed to promote etcd learner"), ("kube-apiserver", "failed to wait for kube-apiserver"))
+    damage, mend, cluster_state = map(staticmethod, (snap.damage, snap.mend, snap.cluster_state))
+
+    def prepare(self, lab, controller, *numbers):
+        controller.variables = {"cleanjoin_distribution": "k8s-snap", "cleanjoin_step_timeout": 25}
+        return snap.blank_hosts(lab, *numbers)

@@ -1,7 +1,7 @@
 """What each release has stored opens whole, and what cannot be trusted does not open at all.
 
 The fixtures are as the release that introduced each format wrote them on the lab: a kept control-plane join in
-format 1, and an interrupted removal in format 2.
+format 1, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
 """
 
 import json

@@ -49,6 +49,26 @@ def test_each_fault_is_named_with_its_mend(scene, hurt, expected):
     assert faults(scene) == [expected]
 
 
+def test_the_snaps_own_members_are_lined_up_too(scene):
+    scene.add_snap_members(1, 2)
+    assert faults(scene) == [("missing_snap_member", "cp3", "k8s.remove")]
+    scene.add_snap_members(3)
+    assert faults(scene) == []
+
+    scene.add_snap_members(7, is_pending=True)
+    assert "k8s remove-node n7 --force" in _audit.audit(scene.lineup())["faults"][0]["command"]
+    scene.reimage("cp7")
+    assert faults(scene) == [("stale_snap_member", "cp7", "k8s.cleanup")]
+
+
+def test_a_snap_member_that_fits_two_hosts_is_nobodys(scene):
+    scene.add_snap_members(1, 2, 3)
+    scene.snap_members.append({"name": "n7", "address": "10.0.0.8", "is_pending": False})
+    scene.reimage("cp7")
+    scene.reimage("cp8")
+    assert [fault["kind"] for fault in _audit.audit(scene.lineup())["faults"]] == ["ambiguous"] * 2
+
+
 def test_a_learner_is_no_fault_while_its_join_is_under_way(scene):
     scene.add_unstarted_learner(7)
     scene.reimage("cp7", running_installer="kubeadm")

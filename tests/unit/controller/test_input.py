@@ -26,6 +26,8 @@ def test_answers_as_a_survey_gives_them():
         ("node_name", "a b"),
         ("kubeadm_config", {"token": "secret"}),
         ("report", True),
+        ("distribution", "k3s"),
+        *(("snap_config", value) for value in ("a.yaml", {"token": "secret"}, {"worker": {"etcd-port": "secret"}})),
     ],
 )
 def test_a_wrong_value_is_refused_by_its_variables_name(name, value):

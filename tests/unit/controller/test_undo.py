@@ -1,6 +1,7 @@
 """The undo rules, driven in the order of the revert role through every mix of failing undos."""
 
 import re
+from dataclasses import replace
 
 import yaml
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._ending import outcome_of
@@ -19,7 +20,7 @@ STEPS = {
     "control_plane": ["write_certificates", "start_etcd", "start_control_plane", "seal"],
     "worker": ["join_worker", "seal"],
 }
-DESTRUCTIVE = {"withdraw", "remove_member", "stop", "delete_node", "restore"}
+DESTRUCTIVE = {"withdraw", "remove_member", "stop", "delete_node", "leave", "restore"}
 
 
 def revert(
@@ -35,10 +36,13 @@ def revert(
     state="open",
     revisit=False,
     recorded=False,
+    is_snap=False,
 ):
     """Returns the undos that succeeded, in order, and the outcome."""
     intents, done, results = STEPS[kind][:reached], [], {}
     owns_member = kind == "control_plane"
+    attempt = replace(an_attempt(kind), distribution="k8s-snap" if is_snap else "kubeadm")
+    intents += ["hand_over"] if is_snap and reached else []
 
     def answer(name):
         left = {"remove_member"} if owns_member else set()
@@ -57,7 +61,7 @@ def revert(
             "release": {"residue": sorted(left - set(done))},
         }.get(name, {})
 
-    case = Case(an_attempt(kind), "cp2", keep=keep, revisit=revisit, recorded=recorded)
+    case = Case(attempt, "cp2", keep=keep, revisit=revisit, recorded=recorded)
     for name in ORDER:
         if not Undo(case, results).due()[name]:
             results[name] = {"changed": False, "skipped": True}
@@ -78,6 +82,7 @@ def situations(draw):
         "reached": reached,
         "committed": reached == len(STEPS[kind]) and draw(st.booleans()),
         "node": draw(st.sampled_from(["ours", "absent", "a stranger's"])),
+        "is_snap": draw(st.booleans()),
         "failing": draw(st.sets(st.sampled_from(ORDER), max_size=3)),
     }
 
@@ -96,6 +101,11 @@ def test_the_invariants_hold_whichever_undos_fail(situation):
         assert "close_record" not in done or "close" in done
     if kind == "control_plane" and situation["reached"] >= 2 and "stop" in done:
         assert done.index("remove_member") < done.index("stop")
+    if "leave" in done:  # The snap removes by name, and may need the host's daemon for its own quorum.
+        assert (situation["is_snap"], kind) == (True, "control_plane")
+        assert "remove_member" in done or situation["reached"] < 2
+    elif situation["is_snap"] and kind == "control_plane" and situation["reached"]:
+        assert "restore" not in done
     if situation["node"] == "a stranger's":
         assert "delete_node" not in done
     if "restore" in done:

@@ -10,6 +10,8 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.tls import Cer
 @pytest.fixture(autouse=True)
 def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.setattr(local, "KUBEADM_FOLDER", tmp_path)
+    monkeypatch.setattr(local, "KUBESPRAY_FILE", tmp_path / "etcd.env")
+    monkeypatch.setattr(local.snap, "ARGUMENTS", tmp_path)
     (tmp_path / "manifests").mkdir()
     return tmp_path
 
@@ -54,6 +56,40 @@ def test_certificates_with_no_manifest_mean_kubeadms_defaults(folder: Path) -> N
     assert find_local_etcd() == LocalEtcd("https://127.0.0.1:2379", (), certificates_in(pki))
 
 
+def test_the_snap_has_no_certificate_but_the_servers(folder: Path) -> None:
+    flags = {"listen-client-urls": "https://192.0.2.2:2379,https://127.0.0.1:2379", "peer-cert-file": "/p/peer.crt"}
+    flags |= {"trusted-ca-file": "/p/ca.crt", "cert-file": "/p/server.crt", "key-file": "/p/server.key"}
+    (folder / "etcd").write_text("".join(f'--{name}="{value}"\n' for name, value in flags.items()))
+    certificates = Certificates("/p/ca.crt", "/p/server.crt", "/p/server.key")
+    assert find_local_etcd() == LocalEtcd("https://127.0.0.1:2379", (), certificates)
+
+
+@pytest.mark.parametrize("pair", ["admin", "member"])
+def test_kubespray_names_this_hosts_certificates_in_its_file(folder: Path, pair: str) -> None:
+    member = """\
+ETCD_NAME=etcd2
+ETCD_LISTEN_CLIENT_URLS=https://192.0.2.2:2379,https://127.0.0.1:2379
+ETCD_INITIAL_CLUSTER=etcd1=https://192.0.2.1:2380,etcd2=https://192.0.2.2:2380
+ETCD_TRUSTED_CA_FILE=/ssl/ca.pem
+ETCD_CERT_FILE=/ssl/member-cp2.pem
+ETCD_KEY_FILE=/ssl/member-cp2-key.pem
+"""
+    admin = "ETCDCTL_CACERT=/ssl/ca.pem\nETCDCTL_KEY=/ssl/admin-cp2-key.pem\nETCDCTL_CERT=/ssl/admin-cp2.pem\n"
+    (folder / "etcd.env").write_text(member + admin * (pair == "admin"))
+    certificates = Certificates("/ssl/ca.pem", f"/ssl/{pair}-cp2.pem", f"/ssl/{pair}-cp2-key.pem")
+    assert find_local_etcd() == LocalEtcd("https://127.0.0.1:2379", ("https://192.0.2.1:2379",), certificates)
+
+
+def test_an_external_etcd_is_the_one_that_the_api_server_names_unless_one_runs_here(folder: Path) -> None:
+    flags = ("servers=https://192.0.2.8:2379,https://etcd9", "cafile=/e/ca", "certfile=/e/crt", "keyfile=/e/key")
+    (folder / "manifests/kube-apiserver.yaml").write_text("".join(f"    - --etcd-{flag}\n" for flag in flags))
+    certificates = Certificates("/e/ca", "/e/crt", "/e/key")
+    assert find_local_etcd() == LocalEtcd("https://192.0.2.8:2379", ("https://etcd9:2379",), certificates)
+
+    write_manifest(folder, "- --name=cp2")
+    assert find_local_etcd().endpoint == "https://127.0.0.1:2379"
+
+
 def test_another_host_is_told_which_options_to_set() -> None:
-    with pytest.raises(Failure, match=r"not a kubeadm control plane.*set endpoints, ca_cert"):
+    with pytest.raises(Failure, match=r"no etcd of kubeadm, k8s-snap or kubespray.*set endpoints, ca_cert"):
         find_local_etcd()
