@@ -16,6 +16,7 @@ from ._outcome import (
     SKIPPED,
     Outcome,
     error_of,
+    playbook_command,
     recover_command,
 )
 from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, WATCHES, Undo
@@ -59,6 +60,9 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     if state == journal.REVERTED and not undo.due()["find_helper"]:  # by another run, or by a step whose reply was lost
         return Outcome(REVERTED, **known)
     left = _left(undo)
+    if late := undo.saw("fence", "late"):
+        left.append(f"{', '.join(late)} and any member or Node, which came after another run had reverted the attempt")
+        return Outcome(NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"], **known)
     if state == journal.COMMITTED and not (case.revisit and left):
         return Outcome(COMMITTED, left=left, **known)
     if state == journal.ABANDONED or undo.done("abandon") or (undo.verdict == OVERTAKEN and undo.done("close_record")):

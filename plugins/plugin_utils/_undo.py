@@ -109,6 +109,8 @@ class Undo:
             "fence_unless_live": may_be_live,
             "abort_unless_live": may_be_live and self.state != journal.OPEN,
             "host_unseen": case.revisit and self.state != journal.OPEN,
+            "was_handed_over": self.state == journal.OPEN and self._intended("hand_over"),
+            "is_revoked": self.done("revoke"),
             "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
         }
 

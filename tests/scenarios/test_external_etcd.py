@@ -110,5 +110,7 @@ def test_a_control_plane_is_reverted_joins_and_leaves_and_etcd_is_not_touched(la
     [member_id] = cluster_before["members"]
     assert member_id in controller.module("cp2", "etcd_member_info").output
 
+    joiner.write("/etc/kubernetes/pki/etcd/peer.key", "of a member that systemd runs here")
     controller.play("remove", cleanjoin_hosts="cp2").expect(cp2="committed")
+    assert joiner.sh("find /etc/kubernetes -type f").stdout == "/etc/kubernetes/pki/etcd/peer.key\n"
     assert observe.cluster_state(first) == cluster_before

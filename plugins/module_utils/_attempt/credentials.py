@@ -53,17 +53,17 @@ def token_ids(api: Api) -> list[str]:
     return [*_tokens(api)]
 
 
-def revoke_used(api: Api, attempt: Attempt, before: Collection[str], on_host: str) -> list[str]:
-    """Revoke the new tokens that only the attempt's host has used. Returns those that nobody is seen to have used."""
+def revoke_used(api: Api, node_names: Collection[str], before: Collection[str], on_host: str) -> list[str]:
+    """Revoke the new tokens that only this host has used. Returns the others that may be its."""
     requests, unknown = api.list(CSRS), []
     for token_id, token in _tokens(api).items():
         if token_id in before or _description(token).startswith((_OWNER_DESCRIPTION, TOKEN_DESCRIPTION)):
             continue
         made_with_it = (it for it in requests if it["spec"].get("username") == f"system:bootstrap:{token_id}")
-        users = {csr.belongs_to(request, attempt.node_name) for request in made_with_it}
+        users = {any(csr.belongs_to(request, name) for name in node_names) for request in made_with_it}
         if users == {True} or (not users and token_id == on_host):
             _delete(api, _SECRETS, token)
-        elif not users:
+        elif users != {False} or token_id == on_host:
             unknown.append(f"the bootstrap token {token_id} is new, but may be someone else's")
     return unknown
 

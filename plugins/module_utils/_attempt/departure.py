@@ -95,13 +95,13 @@ class Departure(Helper):
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, spare=()))
         return {"changed": False}
 
-    def find_node(self) -> Result:
+    def find_node(self, was_handed_over: bool) -> Result:
         who = self._committed_leaver()
         if not (who and who.node_uid) or self._undo("the Node", lambda: self._successor(who)):
             return {"changed": False, "name": "", "uid": ""}
         return {"changed": False, "name": self._attempt.node_name, "uid": who.node_uid}
 
-    def release(self) -> Result:
+    def release(self, was_handed_over: bool, is_revoked: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is gone."""
         who = self._committed_leaver()
         member = self._undo("the member list", lambda: self._member(who)) if who else None

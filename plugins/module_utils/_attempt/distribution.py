@@ -139,5 +139,5 @@ class Distribution(ABC):
         """The files and folders in which a join puts private keys."""
 
     @abstractmethod
-    def snapshot_without(self, folders: Layout) -> Snapshot:
+    def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
         """Of a host that has joined, as it would be if it had not."""

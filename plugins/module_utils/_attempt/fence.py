@@ -19,7 +19,7 @@ from .._kubeadm import layout, written
 from .._waiting import Deadline, wait_for
 from . import distribution as distributions
 from .distribution import Distribution
-from .journal import OPEN, Journal, Places, start_kubelet
+from .journal import OPEN, REVERTED, Journal, Places, start_kubelet
 from .model import BOOTSTRAP, Result
 
 _NODE_KEYS = "/registry/minions/"
@@ -58,6 +58,8 @@ def fence(journal: Journal, revisit: bool) -> Result:
         "peer_url": journal.peer_url,
         "has_moved": bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
         "used_token": written.setting(written.text_of(layout.BOOTSTRAP_CONF), "token").rpartition(".")[0],
+        # Nothing of ours can stop the user's tasks from going on after another run's revert.
+        "late": distribution.traces(journal.layout) if is_handed_over and journal.state == REVERTED else [],
         "logs": str(journal.places.logs),
         "overtaken": overtaken,
         "doubt": doubt,

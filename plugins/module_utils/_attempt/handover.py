@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._errors import Pending, Refusal
+from .._kube.api import Object
 from .._kubeadm import config
 from .._snap import command as snap
 from . import credentials, node
@@ -41,7 +42,9 @@ class Handover(Helper):
         if not (record and record.before and attempt.distribution == KUBEADM):
             return result
         before = Before(**record.before).tokens
-        left = self._undo("the tokens", lambda: credentials.revoke_used(self._api, attempt, before, used_token))
+        own = self._undo("the Node", lambda: node.own(self._api, attempt))
+        names = [attempt.node_name, *([own["metadata"]["name"]] if own else [])]
+        left = self._undo("the tokens", lambda: credentials.revoke_used(self._api, names, before, used_token))
         return {**result, "never_undone": left}
 
     def _equip(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
@@ -90,6 +93,11 @@ class Handover(Helper):
             if is_here and member.id not in Before(**record.before).members:
                 return member.peer_urls[0]
         return expected
+
+    def _own_node(self, was_handed_over: bool) -> Object | None:
+        """The host's Node from before the checks under the claim, or from after the attempt's end, looks the same."""
+        record = self._ledger.read()
+        return super()._own_node(was_handed_over) if (record.before if record else was_handed_over) else None
 
     def _own_entry(self) -> snap.Entry | None:
         record = self._ledger.read() if self._attempt.has_snap_member else None

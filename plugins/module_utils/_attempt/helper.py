@@ -17,6 +17,7 @@ from .._etcd.model import Member
 from .._etcd.store import Store
 from .._kube import local as kube
 from .._kube import node_cleanup, store
+from .._kube.api import Object
 from .._kubeadm import config, phases
 from .._waiting import Deadline, wait_for
 from . import credentials, journal, liveness, node
@@ -98,7 +99,7 @@ class Helper:
         address, successor, has_left = urlsplit(url).hostname or "", "", False
         if record and record.committed:
             has_left = host_unseen and not member and not self._undo("the Node", lambda: node.stays(api, attempt))
-        elif host_unseen and record and (not attempt.has_member or (own_url and member)):
+        elif host_unseen and record and (attempt.is_handed_over or not attempt.has_member or (own_url and member)):
             successor = self._undo("the Nodes", lambda: self._successor_of(record, address, attempt.node_name))
         elif host_has_moved and member and self._undo("the Nodes", lambda: node.successor(api, attempt, address)):
             self._undo("the claim's release", self._ledger.release_claim)
@@ -124,9 +125,9 @@ class Helper:
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, record.leases_before))
         return {"changed": bool(record)}
 
-    def find_node(self) -> Result:
+    def find_node(self, was_handed_over: bool) -> Result:
         """By its label, since the kubelet may have been told another name. With no Node, `uid` is empty."""
-        own = self._undo("the Node", lambda: node.own(self._api, self._attempt))
+        own = self._undo("the Node", lambda: self._own_node(was_handed_over))
         if own:
             return {"changed": False, "name": own["metadata"]["name"], "uid": own["metadata"]["uid"]}
         is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt) or self._ledger.is_anothers())
@@ -140,12 +141,14 @@ class Helper:
         had_entry = self._undo("the snap", lambda: forget(self._own_entry, self._api, self._members, timeout))
         return {"changed": had_entry}
 
-    def release(self) -> Result:
+    def release(self, was_handed_over: bool, is_revoked: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the membership is settled."""
         record = self._undo("the record", self._ledger.read)
         member = self._undo("the member list", lambda: self._member_at(self._own_peer_url(record)))
         residue = self._release_claim_without(member)
-        residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record))
+        residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record, was_handed_over))
+        if record and record.before and not is_revoked:  # Only the record can tell its tokens from older ones.
+            residue.append("any token that the join has used")
         if not residue:
             self.close_record()
         return {"changed": bool(record), "residue": residue}
@@ -157,6 +160,10 @@ class Helper:
     def _members(self) -> list[Member]:
         """Those of another datastore are never asked for."""
         return self._etcd.members() if self._attempt.datastore == ETCD else []
+
+    def _own_node(self, was_handed_over: bool) -> Object | None:
+        """`was_handed_over`: the host's journal is open, and says that the join was handed over."""
+        return node.own(self._api, self._attempt)
 
     def _own_entry(self) -> Entry | None:
         """The attempt's, among the snap's members."""
@@ -251,10 +258,10 @@ class Helper:
         except Failure:
             return {}
 
-    def _leftovers(self, record: Record | None) -> list[str]:
+    def _leftovers(self, record: Record | None, was_handed_over: bool) -> list[str]:
         attempt, api = self._attempt, self._api
         left = credentials.token_leftovers(api, attempt)
-        own = node.own(api, attempt)
+        own = self._own_node(was_handed_over)
         if own:
             left.append(f"Node {own['metadata']['name']}")
         if record and not node.named(api, attempt):

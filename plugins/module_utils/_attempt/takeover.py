@@ -9,7 +9,7 @@ from .._host import disk
 from . import distribution as distributions
 from . import journal as journals
 from .journal import Journal, Places
-from .model import Attempt, Leaver, Result
+from .model import ETCD, Attempt, Leaver, Result
 
 
 def take_over(attempt: Attempt, leaver: dict[str, Any]) -> Result:
@@ -22,7 +22,7 @@ def take_over(attempt: Attempt, leaver: dict[str, Any]) -> Result:
     if distribution.has_files() and distribution.fingerprint() != who.installation:
         return {"changed": False, "overtaken": f"{distribution.name} has set the host up anew since"}
     folders = distribution.installed_layout(with_etcd=who.cleans_etcd_data)
-    snapshot = distribution.snapshot_without(folders)
+    snapshot = distribution.snapshot_without(folders, with_etcd_keys=attempt.datastore == ETCD)
     for folder in (journals.STORE, places.folder, places.logs):
         folder.mkdir(mode=0o700, exist_ok=True)
     disk.flush_folders(places.folder)

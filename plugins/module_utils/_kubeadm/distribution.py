@@ -148,5 +148,6 @@ class Kubeadm(Distribution):
     def credentials(self, folders: Layout) -> list[str]:
         return folders.credentials()
 
-    def snapshot_without(self, folders: Layout) -> Snapshot:
-        return Snapshot.without(folders.made_by_kubeadm(), folders.kubelet_root, self.runtime_socket())
+    def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
+        made = folders.made_by_kubeadm(with_etcd_keys=with_etcd_keys)
+        return Snapshot.without(made, folders.kubelet_root, self.runtime_socket())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,12 +64,12 @@ class Layout:
         )
         return [os.path.join(os.path.realpath(path.parent), path.name) for path in paths]
 
-    def made_by_kubeadm(self) -> dict[str, list[str]]:
+    def made_by_kubeadm(self, *, with_etcd_keys: bool) -> dict[str, list[str]]:
         """By folder, the patterns of the names in it that a join makes. An operator's own files lie among them."""
         made = {
             str(CONFIG): [f"{name}.conf" for name in _KUBECONFIGS],
             str(MANIFESTS): [manifest(component).name for component in COMPONENTS],
-            self.certificates: list(PKI_FILES),
+            self.certificates: keys_among(PKI_FILES, with_etcd=with_etcd_keys),
             **self.made_by_the_kubelet(),
         }
         return {**made, self.etcd_data: ["member"]} if self.etcd_data else made
@@ -83,3 +84,8 @@ class Layout:
         if os.path.isdir(self.etcd_data) and set(os.listdir(self.etcd_data)) - {"lost+found"}:
             found.append(self.etcd_data)
         return found
+
+
+def keys_among(names: Iterable[str], *, with_etcd: bool) -> list[str]:
+    """A member of an external etcd may run on the host, and keep its own where a stacked one would."""
+    return [name for name in names if with_etcd or not name.startswith("etcd/")]

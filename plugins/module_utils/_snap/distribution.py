@@ -118,7 +118,7 @@ class Snap(Distribution):
         return _set_up_at() > since
 
     def await_rest(self, journal: Journal) -> None:
-        """After a failure k8sd reverts by itself, also when its client is gone. One that never ends is stopped."""
+        """After a failure k8sd reverts by itself, also when its client is gone. A restart ends one that does not."""
         has_ended = not {"founded", "joined", "stop"}.isdisjoint(journal.intents)
         if has_ended or "hand_over" not in journal.intents or not journal.places.volatile.exists():
             return
@@ -132,7 +132,7 @@ class Snap(Distribution):
         try:
             wait_for("the snap to revert what it can", look, Deadline(journal.attempt.undo_timeout), interval=0.5)
         except Failure:
-            services.systemctl("stop", _DAEMON)
+            services.systemctl("restart", _DAEMON)
 
     def start_etcd_again(self, journal: Journal) -> None:
         services.systemctl("restart", paths.unit("etcd"))
@@ -157,12 +157,13 @@ class Snap(Distribution):
         found = (*(layout.CONFIG / name for name in _KUBECONFIGS), _PKI, paths.STATE, paths.COMMON / "node-token")
         return [os.path.realpath(path) for path in (*found, layout.KUBELET / "pki")]
 
-    def snapshot_without(self, folders: Layout) -> Snapshot:
+    def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
         socket_path = self.flag("kubelet", "container-runtime-endpoint").removeprefix("unix://")
+        pairs = [f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key")]
         made = {
             **folders.made_by_the_kubelet(),
             str(layout.CONFIG): _KUBECONFIGS,
-            str(_PKI): [f"{name}.{ending}" for name in _KEYS for ending in ("crt", "key")],
+            str(_PKI): layout.keys_among(pairs, with_etcd=with_etcd_keys),
             str(paths.ARGUMENTS): [*paths.SERVICES, "k8s-dqlite"],
             **{str(folder): ["*"] for folder in (paths.STATE, paths.COMMON / "var/lib/k8s-dqlite")},
             str(paths.COMMON / "lock"): ["worker"],

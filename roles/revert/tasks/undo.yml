@@ -113,6 +113,8 @@
     - name: Look for the attempt's Node
       cleanjoin.k8s._cluster_step:
         step: find_node
+        given:
+          was_handed_over: "{{ __cleanjoin_due.was_handed_over }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.find_node
       register: __cleanjoin_find_node
@@ -137,6 +139,9 @@
     - name: Check that nothing is left in the cluster, and release the claim
       cleanjoin.k8s._cluster_step:
         step: release
+        given:
+          was_handed_over: "{{ __cleanjoin_due.was_handed_over }}"
+          is_revoked: "{{ __cleanjoin_due.is_revoked }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.release
       register: __cleanjoin_release

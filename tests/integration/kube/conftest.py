@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from ansible.module_utils.testing import patch_module_args
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options, store
 from ansible_collections.cleanjoin.k8s.plugins.modules import k8s_node_cleanup
 
 from tests.support.apiserver import api_server
@@ -33,6 +34,13 @@ def front(server):
 @pytest.fixture
 def kubeconfig(server, front, tmp_path):
     return server.kubeconfig(tmp_path / "kubeconfig", url=front.url)
+
+
+@pytest.fixture
+def api(server, kubeconfig):
+    given = {"transport": "kubernetes", "kubeconfig": str(kubeconfig)}
+    yield options.connect({**dict.fromkeys(options.ARGUMENT_SPEC), **given})
+    server.remove(f"/api/v1/namespaces/kube-system/secrets/{store.NAME}")
 
 
 @pytest.fixture(autouse=True)

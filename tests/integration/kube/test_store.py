@@ -4,21 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options, store
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import store
 
 pytestmark = pytest.mark.xdist_group("kube")
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
-
-
-@pytest.fixture
-def api(kubeconfig):
-    api = options.connect(
-        {**dict.fromkeys(options.ARGUMENT_SPEC), "transport": "kubernetes", "kubeconfig": str(kubeconfig)}
-    )
-    yield api
-    if left := api.get(f"{SECRETS}/{store.NAME}"):
-        api.delete(f"{SECRETS}/{store.NAME}", uid=left["metadata"]["uid"])
 
 
 def test_a_transaction_applies_only_if_every_expectation_holds_and_the_last_key_takes_the_secret_along(api):

@@ -37,6 +37,7 @@ def revert(
     revisit=False,
     recorded=False,
     is_snap=False,
+    late=(),
 ):
     """Returns the undos that succeeded, in order, and the outcome."""
     intents, done, results = STEPS[kind][:reached], [], {}
@@ -52,6 +53,7 @@ def revert(
                 "state": "committing" if committed and kind == "bootstrap" else state,
                 "intents": intents,
                 "doubt": doubt,
+                "late": late,
                 "overtaken": overtaken,
             },
             "find_helper": {"results": [{"item": "cp1", "usable": True}]},
@@ -136,6 +138,12 @@ def test_a_host_on_which_kubeadm_was_run_since_is_never_undone(situation):
 def test_an_attempt_that_another_run_has_finished_is_not_undone_again(situation, state):
     situation["failing"] -= {"fence"}
     assert revert(**situation | {"committed": False}, state=state, revisit=True)[0] == ["fence"]
+
+
+def test_what_the_users_tasks_make_after_another_runs_revert_is_not_called_reverted():
+    outcome = revert("worker", 1, state="reverted", node="a stranger's", late=["kubelet.conf"])[1]
+    assert outcome.outcome == "needs_operator"
+    assert "kubelet.conf" in outcome.left[0]
 
 
 def test_without_a_look_at_its_host_an_earlier_runs_attempt_is_undone_only_on_the_word_of_its_record():

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 from link import COMMON, SNAP, Error
@@ -144,15 +143,10 @@ def start_control_plane(address, etcd_servers):
 
 def clean_up():
     """The snap's hook for a host that leaves. The kubeconfigs, etcd's keys and the kubelet's folder stay."""
-    units = [f"snap.k8s.{file.name}" for file in (COMMON / "args").glob("*")]
-
-    def stop():
-        subprocess.run(["systemctl", "disable", "--now", *units], capture_output=True)
-        shutil.rmtree("/run/containerd", ignore_errors=True)
-        _CHANGES.write_text("7 Done today Running service command\n")
-
+    units = " ".join(f"snap.k8s.{file.name}" for file in (COMMON / "args").glob("*"))
     _CHANGES.write_text("7 Doing today Running service command\n")
-    threading.Timer(2, stop).start()  # As snapd does it, while k8sd goes on.
+    stop = f"sleep 2; systemctl disable --now {units}; rm -r /run/containerd; sed -i s/Doing/Done/ {_CHANGES}"
+    run("systemd-run", "sh", "-c", stop)  # As snapd does it, whatever becomes of k8sd.
     for file in PKI.glob("*.*"):
         file.unlink()
     for folder in (ETCD, COMMON / "args", COMMON / "lock", "/etc/containerd", "/opt/cni/bin"):

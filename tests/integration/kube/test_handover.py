@@ -1,0 +1,77 @@
+"""What a join that was handed over may take for its own. The attempt is a worker's, with its record in the Secret."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import credentials, helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.handover import Handover
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
+
+from tests.support.apiserver_objects import ago, node
+from tests.support.attempts import an_attempt
+
+pytestmark = pytest.mark.xdist_group("kube")
+
+SECRETS = "/api/v1/namespaces/kube-system/secrets"
+ATTEMPT = replace(an_attempt("worker"), join_tasks=True, datastore="external", addresses=["10.0.0.2"])
+
+
+@pytest.fixture
+def step(api, monkeypatch):
+    monkeypatch.setattr(helper.kube, "connect_local", lambda: api)
+    return lambda name, *given, attempt=ATTEMPT: getattr(Handover(attempt, name), name)(*given)
+
+
+def register(server, name="n2", machine="machine"):
+    body = node(name, "False", ago(0))
+    body["status"] |= {"nodeInfo": {"machineID": machine}, "addresses": [{"type": "InternalIP", "address": "10.0.0.2"}]}
+    return server.add("/api/v1/nodes", body)["metadata"]["uid"]
+
+
+def add_token(server, token_id):
+    server.add(SECRETS, {"metadata": {"name": f"bootstrap-token-{token_id}"}, "type": "bootstrap.kubernetes.io/token"})
+
+
+@pytest.mark.parametrize(("machine", "is_ours"), [("machine", True), ("another", False)])
+def test_a_node_that_came_under_the_claim_is_its_own_if_it_is_this_machines(server, step, machine, is_ours):
+    step("claim", None, "", {})
+    uid = register(server, "by-another-name", machine)
+    assert step("find_node", False)["uid"] == (uid if is_ours else "")
+
+
+def test_the_node_for_which_the_claim_was_refused_is_not(server, step):
+    register(server)
+    with pytest.raises(Refusal, match="already has a Node"):
+        step("claim", None, "", {})
+
+    assert step("find_node", False)["name"] == ""
+    assert step("release", False, True)["residue"] == []
+    assert step("find_node", False)["name"] == ""
+
+
+def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone(server, step, monkeypatch):
+    attempt = replace(ATTEMPT, kind="control_plane", datastore="etcd")
+    monkeypatch.setattr(helper, "Store", lambda _: helper.store.Store(helper.kube.connect_local()))
+    monkeypatch.setattr(Handover, "_etcd", type("WithNoMembers", (), {"members": list}))
+    monkeypatch.setattr(Handover, "_require_working_voters", lambda _: None)
+    monkeypatch.setattr(credentials, "timestamp_in", lambda _: "2020-01-01T00:00:00Z")
+    step("claim", None, "https://10.0.0.2:2380", {}, attempt=attempt)
+    step("abort", "", False, False, False, attempt=attempt)
+    step("release", True, False, attempt=attempt)
+    register(server)
+
+    assert step("abort", "", False, True, False, attempt=attempt)["overtaken"] == "Node n2 has joined in its place"
+
+
+def test_only_a_new_token_that_the_host_has_is_revoked_and_the_record_waits_for_that(server, api, step):
+    add_token(server, "before")
+    step("claim", None, "", {})
+    for token_id in ("itsown", "others"):
+        add_token(server, token_id)
+
+    assert step("release", True, False)["residue"] == ["any token that the join has used"]
+    [listed] = step("revoke", "itsown")["never_undone"]
+
+    assert "others" in listed
+    assert credentials.token_ids(api) == ["before", "others"]
+    assert step("release", True, True)["residue"] == []
