@@ -10,6 +10,7 @@ from tests.scenarios.rig import bare, observe, systemd_etcd, tripwire
 from tests.support.programs import CHECKOUT
 
 
+@pytest.mark.exhaustive
 def test_the_example_grows_etcd_to_three_and_reverts_a_failure_at_each_step(lab, controller, tmp_path):
     seed, *joiners = hosts = lab.up(21, 22, 23)
     systemd_etcd.install(tmp_path, *hosts)
@@ -108,7 +109,7 @@ def test_a_control_plane_is_reverted_joins_and_leaves_and_etcd_is_not_touched(la
     assert observe.is_ready(joiner)
     assert "The datastore is external" in controller.play("audit").expect_faults().output
     [member_id] = cluster_before["members"]
-    assert member_id in controller.module("cp2", "etcd_member_info").output
+    assert member_id in controller.module("cp2", "etcd_member_info", wait_timeout=9).output
 
     joiner.write("/etc/kubernetes/pki/etcd/peer.key", "of a member that systemd runs here")
     controller.play("remove", cleanjoin_hosts="cp2").expect(cp2="committed")

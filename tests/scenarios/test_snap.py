@@ -113,10 +113,6 @@ def test_a_kept_join_whose_host_has_rebooted_is_reverted_by_recover(lab, control
     before = snap.cluster_state(first), observe.host_state(joiner)
     verify = controller.write("verify.yml", REJECT)
     controller.play("join", "-lcp2", cleanjoin_verify_tasks=verify, cleanjoin_on_failure="keep").expect(cp2="kept")
-    (controller.folder / "journal-3.json").write_text(joiner.sh("cat /var/lib/cleanjoin/*/journal.json").stdout)  # XXX
-    (controller.folder / "record-3.json").write_text(
-        observe.etcdctl(first, "get", "/cleanjoin/attempts/n2", "--print-value-only").stdout
-    )  # XXX
     joiner.reboot()
 
     controller.play("recover", "-lcp2").expect(cp2="reverted")

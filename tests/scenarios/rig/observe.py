@@ -122,7 +122,7 @@ def host_state(host):
         find / /var/lib/kubelet -xdev \( {pruned} \) -prune \
             -o -type f -printf 'file %p %m %u:%g %s %T@\n' -o -printf '%y %p %m %u:%g %l\n'
         find /etc /var/lib/kubelet -type f -exec sha256sum {{}} +
-        for space in $(ctr namespaces list -q); do
+        for space in $([ ! -S /run/containerd/containerd.sock ] || ctr namespaces list -q); do
             ctr -n $space containers list -q | sed "s/^/container $space /"
             ctr -n $space tasks list | tail -n +2
         done

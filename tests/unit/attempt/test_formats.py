@@ -46,6 +46,11 @@ def test_each_format_opens_whole(load, version):
     if version == 1:  # It knows only joins.
         kept["attempt"]["departure"] = written["attempt"]["departure"] = ""
         written["leaver"] = {}
+    if version <= 2:  # They know only kubeadm with stacked etcd, and our own steps.
+        for each in (kept, written):
+            each["attempt"] |= {"distribution": "kubeadm", "datastore": "etcd", "join_tasks": False, "addresses": []}
+        kept["snapshot"] |= {"kubelet_unit": "kubelet.service", "other_services": {}, "runtime_unit": ""}
+        kept["layout"]["others"], written["before"] = [], {}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 
