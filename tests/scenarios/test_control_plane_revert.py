@@ -47,7 +47,7 @@ class InVerifyTasks:
         pass
 
 
-BY_DEFAULT = {(BeforeTheAdd, 2), (EtcdNeverStarts, 3), (AfterPromotion, 1)}
+BY_DEFAULT = {(EtcdNeverStarts, 3)}
 CELLS = [
     pytest.param(
         fault(),

@@ -13,6 +13,7 @@ def patch_api_server(host, *operations):
     host.write("/etc/kubeadm-patches/kube-apiserver1+json.json", json.dumps(operations))
 
 
+@pytest.mark.exhaustive
 def test_the_error_has_the_telling_lines_of_the_log_and_the_run_ends_with_the_table(lab, controller):
     [first] = bare.cluster(lab, 1)
     joiner, worker = bare.blank_hosts(lab, 2, 11)

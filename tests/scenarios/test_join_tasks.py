@@ -68,7 +68,8 @@ def test_kubeadm_gives_up_by_itself_on_an_etcd_that_never_starts(lab, controller
     assert (observe.cluster_state(first), observe.host_state(joiner)) == before
 
 
-@pytest.mark.parametrize("name", ["cp2", pytest.param("w1", marks=pytest.mark.exhaustive)])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["cp2", "w1"])
 def test_a_whole_join_is_reverted_when_a_later_task_fails(lab, controller, first, name):
     [joiner] = bare.blank_hosts(lab, 2 if name == "cp2" else 11)
     controller.inventory("cp1", name)

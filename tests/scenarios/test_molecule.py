@@ -12,7 +12,11 @@ from tests.support.programs import CHECKOUT
 
 @pytest.mark.parametrize(
     ("scenario", "has_cluster", "blank"),
-    [("bootstrap", False, ["cp1"]), ("join", True, ["cp2", "w1"]), ("revert", True, ["w1"])],
+    [
+        pytest.param("bootstrap", False, ["cp1"], marks=pytest.mark.exhaustive),
+        ("join", True, ["cp2", "w1"]),
+        pytest.param("revert", True, ["w1"], marks=pytest.mark.exhaustive),
+    ],
     ids=["bootstrap", "join", "revert"],
 )
 def test_role(lab, controller, scenario, has_cluster, blank):

@@ -125,6 +125,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     assert untouched(hosts) == before
 
 
+@pytest.mark.exhaustive
 def test_a_join_begins_with_it_and_adds_no_member(lab, controller):
     """A skewed clock, a peer port that is blocked towards the joiner only, and what can be wrong with etcd."""
     [first], [joiner] = bare.cluster(lab, 1), bare.blank_hosts(lab, 2)

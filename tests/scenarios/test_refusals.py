@@ -50,6 +50,7 @@ def test_a_bootstrap_is_refused(lab, controller):
     assert untouched(hosts[:1]) == before[:1]
 
 
+@pytest.mark.exhaustive
 def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controller):
     [first] = bare.cluster(lab, 1)
     stranger, blank = bare.blank_hosts(lab, 2, 3)

@@ -27,6 +27,7 @@ def pair(lab, controller):
     return hosts
 
 
+@pytest.mark.exhaustive
 def test_lost_replies_change_nothing_and_a_new_leader_is_removed_while_it_runs(controller, pair):
     """Also: an operator's own token and kubeadm-certs survive, and the retry gets a new ID and none of the old data."""
     first, joiner = pair
@@ -55,6 +56,7 @@ def test_lost_replies_change_nothing_and_a_new_leader_is_removed_while_it_runs(c
     assert now["our keys"] == []
 
 
+@pytest.mark.exhaustive
 def test_a_default_route_that_the_members_cannot_reach_costs_nothing(controller, pair):
     first, joiner = pair
     joiner.add_interface("10.99.0.2/24", default_route=True)

@@ -15,6 +15,7 @@ def keys_on(host):
     return {entry["key"]: entry["mod_revision"] for entry in listed if not entry.get("lease")}
 
 
+@pytest.mark.exhaustive
 def test_the_survivor_of_three_keeps_every_key_and_the_two_that_join_it_survive_its_restart(lab, controller):
     first, *others = bare.cluster(lab, 3)
     controller.inventory("cp1", "cp2", "cp3")

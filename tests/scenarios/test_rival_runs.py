@@ -116,6 +116,7 @@ def test_a_job_gives_up_on_a_kept_attempts_claim_and_recover_ends_that(lab, cont
     controller.play("recover").expect(cp1="unchanged", cp2="unchanged", cp3="unchanged")
 
 
+@pytest.mark.exhaustive
 def test_of_two_bootstraps_at_once_at_most_one_founds_a_cluster(lab, controller):
     hosts = bare.blank_hosts(lab, 1, 2)
     controller.inventory("cp1", "cp2")

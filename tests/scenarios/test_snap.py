@@ -50,6 +50,7 @@ def test_case_15_a_member_that_only_the_snap_remembers_is_named_and_removed_befo
     controller.play("join").expect(cp1="committed", cp2="unchanged", cp3="unchanged")
 
 
+@pytest.mark.exhaustive
 def test_joins_that_the_snap_takes_for_good_are_reverted_in_all_three_stores(lab, controller):
     [first] = snap.cluster(lab, 1)
     joiners = snap.blank_hosts(lab, 2, 11)
@@ -142,6 +143,7 @@ def test_another_datastore_is_said_and_skipped(lab, controller, tmp_path):
     assert "The datastore is external" in controller.play("audit").expect_faults().output
 
 
+@pytest.mark.exhaustive
 def test_k3s_rke2_and_a_snap_that_was_not_asked_for_are_refused_by_name(lab, controller):
     bare.cluster(lab, 1)
     k3s, rke2 = bare.blank_hosts(lab, 11, 12)

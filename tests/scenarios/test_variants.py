@@ -16,7 +16,7 @@ VARIANTS = {
     "moved": Moved(),
     "snap": Snap(),
 }
-BY_DEFAULT = ("1.34-newest-ansible", "ipv6", "snap")
+BY_DEFAULT = ("ipv6",)
 
 
 @pytest.fixture(params=[pytest.param(it, marks=() if it in BY_DEFAULT else pytest.mark.exhaustive) for it in VARIANTS])
