@@ -2,6 +2,8 @@
 
 import yaml
 
+import pytest
+
 from tests.scenarios.rig import bare, observe
 
 
