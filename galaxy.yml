@@ -9,10 +9,12 @@ description: A host either joins a Kubernetes cluster, or the cluster and the ho
 license:
   - GPL-3.0-or-later
 tags: [infrastructure, kubernetes, kubeadm, etcd]
+repository: https://example.org/cleanjoin/k8s  # Galaxy requires one. Put the real address here before publishing.
 dependencies: {}
 build_ignore:
   - .*
   - "*.tar.gz"
-  - extensions
+  - collections
+  - extensions/molecule
   - pyproject.toml
   - tests

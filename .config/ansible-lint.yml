@@ -4,5 +4,3 @@ strict: true
 skip_list:
   # Variables carry the collection's prefix, because all the roles share them.
   - var-naming[no-role-prefix]
-  # The collection is not published yet, and has no address to give.
-  - galaxy[no-repository]

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
 from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kube import machines, options
@@ -22,7 +24,7 @@ class ActionModule(ControllerAction):
         hostvars = variables["hostvars"]
         lineup = _lineup.line_up(_surveyed.hosts(run, self._task.args["other_surveys"], hostvars))
         if operation == RECONCILE:
-            plan = _orphans.plan(lineup, self._machines(run, variables))
+            plan = _orphans.plan(lineup, _machines(run, variables))
         else:
             plan = _leavers.plan(operation, lineup)
 
@@ -51,19 +53,23 @@ class ActionModule(ControllerAction):
             **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
         }
 
-    def _machines(self, run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:
-        """Asked from the controller, so that the management cluster's credentials never leave it."""
-        name = "cleanjoin_management_kubeconfig"
-        if not run["management_kubeconfig"]:
-            return []
-        given = {"kubeconfig": users_file(name, run["management_kubeconfig"], variables), "transport": "auto"}
-        try:
-            api = options.connect({**dict.fromkeys(options.ARGUMENT_SPEC), **given})
-            return machines.machines(api, run["management_cluster"])
-        except Failure as failure:
-            raise Refusal(
-                f"The controller cannot list the Machines with {name}, so nothing is removed. {failure}"
-            ) from None
+
+def _machines(run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:
+    """Asked from the controller, so that the management cluster's credentials never leave it."""
+    name, given = "cleanjoin_management_kubeconfig", dict.fromkeys(options.ARGUMENT_SPEC)
+    if run["management_kubeconfig"]:
+        given["kubeconfig"] = users_file(name, run["management_kubeconfig"], variables, any_size=True)
+    elif run["management_cluster"]:  # as AWX's Kubernetes credential gives them
+        name = "the K8S_AUTH_ variables"
+        given |= ArgumentSpecValidator(options.ARGUMENT_SPEC).validate({}).validated_parameters
+    else:
+        return []
+    try:
+        return machines.machines(options.connect({**given, "transport": "auto"}), run["management_cluster"])
+    except Failure as failure:
+        raise Refusal(
+            f"The controller cannot list the Machines with {name}, so nothing is removed. {failure}"
+        ) from None
 
 
 def _about_the_datastore(departure: Departure, lineup: Lineup) -> str:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 
-from ansible.errors import AnsibleError
-from ansible.inventory.manager import InventoryManager, split_host_pattern
-
 from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
-from ..plugin_utils import _settings
+from ..plugin_utils import _patterns, _settings
 from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._settings import Settings
 
 _BY_NAME = (CLEANUP, REMOVE, REPLACE)
+_OLDEST_ANSIBLE = (2, 19)  # Earlier ones evaluate text in places where we take it to be safe.
 
 
 class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
+        running = variables["ansible_version"]
+        if (running["major"], running["minor"]) < _OLDEST_ANSIBLE:  # Ansible itself only warns.
+            raise Refusal(f"cleanjoin.k8s needs ansible-core 2.19 or later, and this is {running['full']}.")
         settings = self.settings(_run_wide(variables), _settings.RUN_WIDE)
         groups = variables["groups"]
         control_planes = list(groups.get(settings.control_plane_group, []))
@@ -55,13 +56,12 @@ class ActionModule(ControllerAction):
 
     def _wanted(self, settings: Settings, control_planes: list[str], groups: dict[str, list[str]]) -> set[str]:
         operation = self._task.args["operation"]
-        if operation in _BY_NAME and all(
-            part.startswith(("!", "&")) for part in split_host_pattern(settings.hosts or [])
-        ):
+        patterns = _patterns.parts(settings.hosts or [], groups)
+        if operation in _BY_NAME and all(part.startswith(("!", "&")) for part in patterns):
             raise Refusal(f"{operation} acts only on the hosts that cleanjoin_hosts names, and that names none.")
-        if settings.management_cluster and not settings.management_kubeconfig:
-            raise Refusal("cleanjoin_management_cluster needs cleanjoin_management_kubeconfig.")
-        named = set(groups["all"]) if settings.hosts is None else self._matching(settings.hosts, groups)
+        if settings.management_cluster and not (settings.management_kubeconfig or os.environ.get("K8S_AUTH_HOST")):
+            raise Refusal("cleanjoin_management_cluster needs cleanjoin_management_kubeconfig, or K8S_AUTH_HOST.")
+        named = set(groups["all"]) if settings.hosts is None else _patterns.matching(patterns, groups)
         if operation == "restore_quorum":
             if settings.confirm_survivor not in control_planes:
                 raise Refusal(
@@ -73,21 +73,6 @@ class ActionModule(ControllerAction):
         if operation == RECONCILE and settings.hosts is not None:
             raise Refusal("reconcile judges every etcd member, so it cannot honour cleanjoin_hosts. Leave that out.")
         return named.intersection(control_planes) if operation == RECONCILE else named
-
-    def _matching(self, patterns: list[str], groups: dict[str, list[str]]) -> set[str]:
-        inventory = InventoryManager(self._loader, parse=False)
-        for group, hosts in groups.items():
-            inventory.add_group(group)
-            for host in hosts:
-                inventory.add_host(host, group=group)
-        try:
-            # One by one, since Ansible only warns of a part that matches nothing.
-            for pattern in split_host_pattern(patterns):
-                if not inventory.get_hosts(pattern.lstrip("!&")):
-                    raise Refusal(f"cleanjoin_hosts has {pattern}, which matches no host of the inventory.")
-            return {host.name for host in inventory.get_hosts(patterns)}
-        except AnsibleError as error:
-            raise Refusal(f"cleanjoin_hosts is wrong: {error.message}") from None
 
 
 def _run_wide(variables: Variables) -> Variables:

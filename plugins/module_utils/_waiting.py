@@ -9,6 +9,7 @@ from . import _progress
 from ._errors import Failure, Pending
 
 T = TypeVar("T")
+Checkpoint = Callable[[], None]  # raises if the work must stop
 
 # Work that keeps advancing may take this many times its timeout, and no more.
 OVERALL_FACTOR = 10

@@ -13,13 +13,11 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kubeadm.config import Document
-from . import _documents, _link, _settings
+from . import _documents, _link, _settings, _size
 from ._settings import Settings
 
 Variables = dict[str, Any]
 Result = dict[str, Any]
-
-_COLLECTION = Path(__file__).resolve().parents[2]
 
 
 class Action(ActionBase):
@@ -64,7 +62,9 @@ class Action(ActionBase):
             return _documents.checked(settings.kubeadm_config, name)
         if not settings.kubeadm_config:
             return []
-        path = users_file(name, settings.kubeadm_config, variables)
+        if _documents.is_text(settings.kubeadm_config):
+            return _documents.parse(settings.kubeadm_config, name)
+        path = users_file(name, settings.kubeadm_config.strip(), variables)
         try:
             text = self._loader.get_text_file_contents(path)
         except (AnsibleError, UnicodeError) as error:
@@ -76,13 +76,15 @@ class ControllerAction(Action):
     _requires_connection = False
 
 
-def users_file(name: str, path: str, variables: Variables) -> str:
+def users_file(name: str, path: str, variables: Variables, *, any_size: bool = False) -> str:
     """Find a file beside the user's playbook, in the working directory or beside the inventory."""
     playbook_dir = Path(variables["playbook_dir"])
-    is_ours = playbook_dir.resolve() == _COLLECTION / "playbooks"
+    is_ours = (playbook_dir.parent / "roles/_attempt").is_dir()  # As an AWX project, it is not the installed copy.
     folders = [None if is_ours else playbook_dir, os.getcwd(), variables.get("inventory_dir")]
     candidates = dict.fromkeys(os.path.join(folder, os.path.expanduser(path)) for folder in folders if folder)
     for candidate in candidates:
         if os.path.isfile(candidate):
+            if not any_size and os.path.getsize(candidate) > _size.MOST_BYTES:
+                raise Refusal(f"{name} ({candidate}) {_size.TOO_LARGE}.")
             return os.path.abspath(candidate)
     raise Refusal(f"{name} names a file that is not on the controller: {', '.join(candidates)}.")

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import yaml
+from ansible.errors import AnsibleError
+from ansible.parsing import vault
 
 from ..module_utils._errors import Refusal
 from ..module_utils._kubeadm import config
 from ..module_utils._kubeadm.config import Document
+from . import _size
 
 _NOT_FOR_US = ("ResetConfiguration", "UpgradeConfiguration")
 
@@ -31,19 +34,62 @@ _SHAPES: dict[tuple[str, ...], tuple[type, ...]] = {
 _WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 
 
+class _Loader(yaml.SafeLoader):
+    """Reads as kubeadm does, where PyYAML would not, and opens Ansible's inline vaults."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+            if key.value in seen:
+                raise _Unreadable(problem="a key stands twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
+        """To PyYAML, 2001:0:0:0:0:0:0:1 is a number in base 60."""
+        return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
+
+    def construct_vault(self, node: yaml.ScalarNode) -> str:
+        try:
+            return str(vault.EncryptedString(ciphertext=str(self.construct_scalar(node))))
+        except AnsibleError:
+            raise _Unreadable(problem="no vault secret opens it", problem_mark=node.start_mark) from None
+
+
+class _Unreadable(yaml.MarkedYAMLError):
+    """Its problem quotes nothing."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
+_Loader.add_constructor("!vault", _Loader.construct_vault)
+
+
+def is_text(value: str) -> bool:
+    """As from a survey's text area, and not a path."""
+    return "\n" in value.strip() or "apiVersion" in value
+
+
 def parse(text: str, source: str) -> list[Document]:
     try:
-        return checked(list(yaml.safe_load_all(text)), source)
-    except yaml.YAMLError as error:
+        # Files that were put together have a byte order mark each.
+        return checked(list(yaml.load_all(re.sub("(?m)^\ufeff", "", text), _Loader)), source)
+    except yaml.reader.ReaderError:
+        raise Refusal(f"{source} is not plain text in UTF-8.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise Refusal(f"{source} is not valid YAML{where}.") from None
+        why = f": {error.problem}" if isinstance(error, _Unreadable) else ""
+        raise Refusal(f"{source} is not valid YAML{where}{why}.") from None
 
 
 def checked(documents: Sequence[Any], source: str) -> list[Document]:
     """The documents as plain JSON data, without those that are empty or for other kubeadm commands."""
+    try:
+        documents = _size.plain(documents)
+    except ValueError as error:
+        raise Refusal(f"{source} {error}.") from None
     kept: dict[str, Document] = {}
-    for number, document in enumerate(json.loads(json.dumps(list(documents), default=_as_text)), 1):
+    for number, document in enumerate(documents, 1):
         if document is None:
             continue
         where = f"Document {number} of {source}"
@@ -71,8 +117,3 @@ def _require_shape(document: Document, where: str) -> None:
         entries = config.lookup(document, "nodeRegistration", name)
         if isinstance(entries, list) and not all(isinstance(entry, dict) and key in entry for entry in entries):
             raise Refusal(f"{where}: each entry of nodeRegistration.{name} needs a {key}.")
-
-
-def _as_text(value: Any) -> str:
-    """YAML's timestamps, and strings from a vault."""
-    return str(value.isoformat() if hasattr(value, "isoformat") else value)

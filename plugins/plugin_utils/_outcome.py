@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..module_utils._host.programs import redact
+from ._patterns import is_plain
 
 COMMITTED, UNCHANGED, SKIPPED = "committed", "unchanged", "skipped"
 REFUSED, REVERTED, KEPT, RESIDUE, NEEDS_OPERATOR = "refused", "reverted", "kept", "residue", "needs_operator"
@@ -62,12 +64,18 @@ class Outcome:
 
 
 def playbook_command(playbook: str, **variables: str) -> str:
-    options = "".join(f" -e {shlex.quote(f'{name}={value}')}" for name, value in variables.items())
+    def assignment(name: str, value: str) -> str:
+        """Ansible would split anything else into several variables, and evaluate it."""
+        return f"{name}={value}" if is_plain(value) else f"{{{name}: !unsafe {json.dumps(value, ensure_ascii=False)}}}"
+
+    options = "".join(f" -e {shlex.quote(assignment(*variable))}" for variable in variables.items())
     return f"ansible-playbook cleanjoin.k8s.{playbook}{options}"
 
 
 def recover_command(host: str) -> str:
-    return f"{playbook_command('recover')} --limit {shlex.quote(host)}"
+    if is_plain(host):
+        return f"{playbook_command('recover')} --limit {host}"
+    return playbook_command("recover", cleanjoin_hosts=host)
 
 
 def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import ipaddress
-import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -12,6 +11,7 @@ from typing import Any, Callable
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DISTRIBUTIONS, KUBEADM, WORKER
 from ..module_utils._errors import Refusal
+from . import _size
 
 PREFIX = "cleanjoin_"
 
@@ -67,9 +67,11 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     for name, value in variables.items():
         short = name.removeprefix(PREFIX)
         try:
-            if value is not None and (value != "" or short == "hosts"):
+            given = _size.plain(value)
+            is_blank = isinstance(given, str) and not given.strip()
+            if given is not None and (not is_blank or short == "hosts"):
                 parser: Callable[[Any], Any] = _PARSERS.get(short) or _text
-                values[short] = parser(value)
+                values[short] = parser(given)
         except ValueError as error:
             problems.append(f"{name} {error}.")
     if problems:
@@ -96,10 +98,13 @@ def node_name(value: Any) -> str:
 
 
 def address(value: Any) -> str:
+    if isinstance(value, int):
+        raise ValueError("must be an IP address, and YAML has read it as a number. Put it in quotes")
     try:
-        return str(ipaddress.ip_address(_text(value).strip("[]")))
+        found = ipaddress.ip_address(_text(value).strip("[]"))
     except ValueError:
-        raise ValueError(f"must be an IP address, not {value!r}") from None
+        raise ValueError(f"must be an IP address with no port, prefix or leading zero, not {value!r}") from None
+    return str(getattr(found, "ipv4_mapped", None) or found)
 
 
 def _text(value: Any) -> str:
@@ -109,7 +114,7 @@ def _text(value: Any) -> str:
 
 
 def _seconds(value: Any) -> int:
-    text = str(value).strip()
+    text = str(value).strip().removesuffix(".0")
     if not (text.isdecimal() and 0 < int(text) <= _LONGEST_TIMEOUT):
         raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {value!r}")
     return int(text)
@@ -117,9 +122,10 @@ def _seconds(value: Any) -> int:
 
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def choose(value: Any) -> str:
-        if value not in choices:
+        choice = _text(value).lower()
+        if choice not in choices:
             raise ValueError(f"must be {' or '.join(choices)}, not {value!r}")
-        return str(value)
+        return choice
 
     return choose
 
@@ -128,12 +134,11 @@ def _snap_config(value: Any) -> dict[str, Any]:
     kinds = (BOOTSTRAP, CONTROL_PLANE, WORKER)
     if not (isinstance(value, Mapping) and all(key in kinds and isinstance(it, Mapping) for key, it in value.items())):
         raise ValueError(f"must be a mapping with any of the keys {', '.join(kinds)}, each of which holds a mapping")
-    plain: dict[str, Any] = json.loads(json.dumps(value, default=str))
-    for given in plain.values():
+    for given in value.values():
         for key, it in given.items():
             if key in _SNAP_SHAPES and it is not None and not isinstance(it, _SNAP_SHAPES[key][0]):
                 raise ValueError(f"has {key}, which must be {_SNAP_SHAPES[key][1]}")
-    return plain
+    return dict(value)
 
 
 def _namespaced_name(value: Any) -> str:
@@ -143,16 +148,15 @@ def _namespaced_name(value: Any) -> str:
 
 
 def _patterns(value: Any) -> list[str]:
-    items = value if isinstance(value, list) else [value]
-    patterns = [pattern for item in items for pattern in re.split(r"[,\s]+", _text(item)) if pattern]
-    if not patterns:
-        raise ValueError("is empty, so it names no host, and nothing was done")
+    patterns = [*map(_text, value if isinstance(value, list) else [value])]
+    if not re.search(r"[^,\s]", "".join(patterns)):
+        raise ValueError("is empty, so it names no host, and nothing was done. For every host, set it to all")
     return patterns
 
 
 def _path_or_list(value: Any) -> str | list[Any]:
     if not isinstance(value, (str, list)):
-        raise ValueError(f"must be the path of a file or a list of documents, not {_kind_of(value)}")
+        raise ValueError(f"must be the path of a file, its text or a list of documents, not {_kind_of(value)}")
     return value
 
 

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from ..module_utils._attempt.model import KUBEADM, SNAP, Target
+from ..module_utils._etcd.urls import LOOPBACK
 
 Cluster = Mapping[str, Any]
 Result = Mapping[str, Any]
@@ -171,4 +172,4 @@ def member_in_words(member: Mapping[str, Any]) -> str:
 
 
 def _from_afar(urls: Sequence[str]) -> list[str]:
-    return [url for url in urls if urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")]
+    return [url for url in urls if urlsplit(url).hostname not in LOOPBACK]

@@ -101,10 +101,6 @@ class Lab:
             _in_parallel(lambda host: Disk(saved / host.name).copy_to(host.disk, build), map(self.host, numbers))
             return self.up(*numbers)
 
-    def drop_snapshots(self) -> None:
-        with self._state.held():
-            _delete(self._state.snapshots)
-
     def _snapshot_folder(self, name: str) -> Path:
         if not re.fullmatch(r"\w[\w.+-]*", name):
             raise LabError(f"{name!r} cannot name a snapshot. Use letters, digits and _.+-")

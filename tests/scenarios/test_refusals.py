@@ -1,8 +1,7 @@
 """Bad input is refused by name, before anything changes."""
 
-import yaml
-
 import pytest
+import yaml
 
 from tests.scenarios.rig import bare, observe
 

@@ -7,7 +7,9 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -62,6 +64,20 @@ def kubernetes_programs(version: str = KUBERNETES_VERSION) -> Path:
 def oldest_python() -> Path:
     """The oldest Python that hosts may have, with no library that the collection could lean on."""
     return conda_packages("python-3.9", "python=3.9") / "bin" / "python3.9"
+
+
+def awx_collection() -> Path:
+    """A collections path with awx.awx, which the package `ansible` carries."""
+
+    def unpack(folder: Path) -> None:
+        download = ("download", "-q", "--no-deps", "--dest", folder, "ansible==12.3.0")
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True, stdout=sys.stderr)
+        [wheel] = folder.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(folder, (it for it in archive.namelist() if it.startswith("ansible_collections/awx/")))
+        wheel.unlink()
+
+    return cached("awx-collection", unpack)
 
 
 def collections_path() -> Path:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Callable
 
 from .._errors import Failure, Pending
 from .._host import disk
 from .._kube.local import connect_as, connect_local
 from .._kubeadm import layout, written
-from .._waiting import Deadline, wait_for
+from .._waiting import Checkpoint, Deadline, wait_for
 from . import credentials, node
 from .journal import ABANDONED, COMMITTED, COMMITTING, OPEN, Journal
 from .model import BOOTSTRAP, CONTROL_PLANE, TAINT, Result
-
-Checkpoint = Callable[[], None]
 
 
 @contextlib.contextmanager

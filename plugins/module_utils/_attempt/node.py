@@ -7,13 +7,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._errors import Pending
+from .._etcd.urls import LOOPBACK
 from .._kube.api import Api, Object
 from .._kube.drain import MIRROR
 from .._kube.node_cleanup import NODES, pods_on
 from .model import LABEL, TAINT_KEY, Attempt
 
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def summary(node: Object) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def summary(node: Object) -> dict[str, Any]:
 def signs_of(member: Mapping[str, Any]) -> set[str]:
     """The names and addresses by which an etcd member can be matched."""
     hosts = (urlsplit(url).hostname for url in (*member["peer_urls"], *member.get("client_urls", ())))
-    return {sign for sign in (member["name"].lower(), *hosts) if sign and sign not in _LOOPBACK}
+    return {sign for sign in (member["name"].lower(), *hosts) if sign and sign not in LOOPBACK}
 
 
 def accounts_for(node: Mapping[str, Any], member: Mapping[str, Any]) -> bool:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 from .._etcd.cluster import Cluster
 from .._etcd.store import Store
+from .._waiting import Checkpoint
 from .model import Attempt
 from .record import Aborted, Ledger
-
-Checkpoint = Callable[[], None]
 
 
 def to_add(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:

@@ -9,6 +9,7 @@ from .._errors import Failure
 
 CLIENT_PORT = 2379
 PEER_PORT = 2380
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 _URL = re.compile(r"(?P<scheme>[^:/]+)://(?P<authority>[^/?#]*)(?P<rest>.*)", re.DOTALL)
 _AUTHORITY = re.compile(r"(?P<host>\[[^\]]*\]|[^:\[\]]*)(:(?P<port>[^:]*))?")

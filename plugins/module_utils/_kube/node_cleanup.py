@@ -85,7 +85,7 @@ class NodeCleanup:
         self._uid_settled = False
         self._up_to_date = False
         self._first_pulse: Pulse | None = None
-        self.uid = uid
+        self.uid = uid and uid.strip().lower()
         self.changed = False
         self.removed: list[Item] = []
         self.remaining: list[Item] = []

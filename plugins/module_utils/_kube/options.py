@@ -18,6 +18,8 @@ from .kubectl import Kubectl, find_kubectl
 from .library import Library
 from .transport import Connection
 
+_MOST_MEBIBYTES = 64
+
 
 def _option(name: str, kind: str, alias: str = "", **more: Any) -> dict[str, Any]:
     aliases = [alias] if alias else []
@@ -95,6 +97,8 @@ def _check(options: Mapping[str, Any]) -> None:
             # The mistake may be that of giving the content, which is not to be repeated.
             shown = f", and {path} is not" if re.fullmatch(r"[\w ./@~-]{1,255}", path) else ""
             raise Refusal(f"{name} must be the path of a readable file on the host that runs the module{shown}.")
+        if path and os.path.getsize(path) > _MOST_MEBIBYTES * 2**20:
+            raise Refusal(f"{name} ({path}) is larger than the limit of {_MOST_MEBIBYTES} MiB.")
     if os.pathsep in (options["kubeconfig"] or ""):
         raise Refusal(f"kubeconfig must be one path, with no {os.pathsep!r} in it.")
     if bool(options["client_cert"]) != bool(options["client_key"]):

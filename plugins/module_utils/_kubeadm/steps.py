@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._attempt import advance, node
-from .._attempt.advance import Checkpoint
 from .._attempt.begin import advertised_address
 from .._attempt.journal import Journal
 from .._attempt.model import CONTROL_PLANE, ETCD, TAINT, WORKER, Result, Secrets, Target
@@ -15,7 +14,7 @@ from .._errors import Failure, Pending
 from .._host import disk, kubelet, network, programs, services
 from .._host.crashes import CrashLoop, Watch
 from .._kube.local import connect_local
-from .._waiting import Deadline, wait_for
+from .._waiting import Checkpoint, Deadline, wait_for
 from . import config, endpoint, layout, written
 from .config import Documents, Registration
 from .phases import Phases

@@ -125,6 +125,15 @@
         uid: "{{ __cleanjoin_find_node.uid or omit }}"
         force: "{{ __cleanjoin_find_node.uid != '' }}"  # Its Lease is still fresh.
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
+        # Said, so that the play's K8S_AUTH_ variables cannot lead to another cluster.
+        kubeconfig: null
+        context: null
+        host: null
+        api_key: null
+        ca_cert: null
+        client_cert: null
+        client_key: null
+        validate_certs: null
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.delete_node
       register: __cleanjoin_delete_node

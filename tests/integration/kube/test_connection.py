@@ -1,9 +1,12 @@
 """How the module finds the API server and proves who it is."""
 
 import json
+import os
+import shutil
 import sys
 
 import pytest
+import yaml
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import kubectl, local, options
 
@@ -78,6 +81,30 @@ def test_a_token_file_is_found_beside_the_kubeconfig(transport, kubeconfig):
     assert connect(transport, kubeconfig=kubeconfig).get(DEFAULT_NAMESPACE)
 
 
+def test_certificates_are_found_beside_the_kubeconfig_of_several_clusters(transport, server, tmp_path, dead_url):
+    (tmp_path / "my cluster/pki").mkdir(parents=True)
+    for file in (server.pki.ca_cert, server.pki.client_cert, server.pki.client_key):
+        shutil.copy(file, tmp_path / "my cluster/pki")
+    pair = {"client-certificate": "pki/healthcheck-client.crt", "client-key": "./pki/healthcheck-client.key"}
+    servers = {"other": dead_url, "ours": f"{server.url}/"}
+    config = {
+        "current-context": "other",
+        "clusters": [
+            {"name": name, "cluster": {"server": url, "certificate-authority": "pki/ca.crt"}}
+            for name, url in servers.items()
+        ],
+        "users": [{"name": "admin", "user": pair}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": "admin"}} for name in servers],
+    }
+    kubeconfig = tmp_path / "my cluster/config"
+    kubeconfig.write_text("\ufeff" + yaml.safe_dump(config), newline="\r\n")
+    assert connect(transport, kubeconfig=kubeconfig, context="ours").get(DEFAULT_NAMESPACE)
+
+    os.truncate(kubeconfig, 2**27)
+    with pytest.raises(Refusal, match="larger than the limit"):
+        connect(transport, kubeconfig=kubeconfig)
+
+
 def test_a_client_certificate_needs_no_kubeconfig(transport, server):
     files = {name: getattr(server.pki, name) for name in ("ca_cert", "client_cert", "client_key")}
     assert connect(transport, host=server.url, **files).get(DEFAULT_NAMESPACE)
@@ -104,11 +131,12 @@ def test_tls_is_verified_unless_turned_off(transport, server, front, tmp_path):
 
 
 def test_a_token_from_awx_works_and_shows_nowhere(server, cleanup, kubectl_log, home, monkeypatch):
-    server.add("/api/v1/nodes", node("n2", "Unknown", ago(600)))
-    monkeypatch.setenv("K8S_AUTH_HOST", server.url)
+    uid = server.add("/api/v1/nodes", node("n2", "Unknown", ago(600)))["metadata"]["uid"]
+    monkeypatch.setenv("K8S_AUTH_HOST", f"{server.url}/")
+    monkeypatch.setenv("K8S_AUTH_VERIFY_SSL", "True")
     monkeypatch.setenv("K8S_AUTH_API_KEY", ADMIN_TOKEN)
     monkeypatch.setenv("K8S_AUTH_SSL_CA_CERT", str(server.pki.ca_cert))
-    result = cleanup(kubeconfig=None, own_process=True)
+    result = cleanup(kubeconfig=None, own_process=True, uid=uid.upper(), force="false", wait_timeout="30")
     assert result["removed"] == ["Node n2"]
     calls = [line for line in kubectl_log.read_text().splitlines() if line.startswith("call: ")]
     assert ADMIN_TOKEN not in json.dumps([result, calls])

@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.action import _plan_departures
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.machines import Machine, machines
@@ -10,7 +11,7 @@ from tests.support.machines import DEFINITION, machine
 MACHINES = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/machines"
 
 
-def test_machines_are_listed_and_a_listing_that_fails_is_never_empty(server, kubeconfig):
+def test_machines_are_listed_and_a_listing_that_fails_is_never_empty(server, kubeconfig, monkeypatch):
     def connect(transport, context):
         given = {"kubeconfig": str(kubeconfig), "transport": transport, "context": context}
         return options.connect(dict.fromkeys(options.ARGUMENT_SPEC) | given)
@@ -33,3 +34,9 @@ def test_machines_are_listed_and_a_listing_that_fails_is_never_empty(server, kub
             machines(api, "default/mistyped")
         with pytest.raises(Failure, match="Forbidden"):
             machines(connect(transport, "nobody"), "")
+
+    for name, value in {"HOST": server.url, "API_KEY": ADMIN_TOKEN, "SSL_CA_CERT": server.pki.ca_cert}.items():
+        monkeypatch.setenv(f"K8S_AUTH_{name}", str(value))
+    by_credential = {"management_kubeconfig": "", "management_cluster": "default/lab"}
+    assert _plan_departures._machines(by_credential, {}) == [Machine("default/old", "n1")]
+    assert _plan_departures._machines({**by_credential, "management_cluster": ""}, {}) == []

@@ -1,18 +1,20 @@
-import re
-
 import pytest
+import yaml
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import Documents
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _documents, _settings
 
 from tests.support.programs import CHECKOUT
 
 JOIN = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"
+BOMB = "a0: &a0 [secret]\n" + "".join(f"a{it + 1}: &a{it + 1} [*a{it}, *a{it}]\n" for it in range(60))
 
 
 def test_answers_as_a_survey_gives_them():
     given = {"step_timeout": " 30 ", "report": "", "hosts": "a, b\nc", "address": "[2001:DB8:0::4]", "node_name": "N1"}
     assert _settings.parse({f"cleanjoin_{name}": value for name, value in given.items()}) == _settings.Settings(
-        step_timeout=30, hosts=["a", "b", "c"], address="2001:db8::4", node_name="n1"
+        step_timeout=30, hosts=["a, b\nc"], address="2001:db8::4", node_name="n1"
     )
 
 
@@ -22,7 +24,8 @@ def test_answers_as_a_survey_gives_them():
         *(("step_timeout", value) for value in (0, -1, "soon", 1.5, True, 10**9)),
         *(("hosts", value) for value in ("", [], [3])),
         ("on_failure", "ignore"),
-        ("address", "10.0.0.256"),
+        *(("address", value) for value in ("10.0.0.256", "010.0.0.1", "10.0.0.1/24", "10.0.0.1:6443", 93359088000001)),
+        pytest.param("report", "secret" * 2**18, id="too large"),
         ("node_name", "a b"),
         ("kubeadm_config", {"token": "secret"}),
         ("report", True),
@@ -36,20 +39,49 @@ def test_a_wrong_value_is_refused_by_its_variables_name(name, value):
     assert "secret" not in str(refusal.value)
 
 
-def test_the_manual_lists_exactly_the_variables():
-    listed = re.findall(r"^\| `(cleanjoin_\w+)`", (CHECKOUT / "docs/reference.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(_settings.NAMES)
+@pytest.mark.parametrize(
+    ("name", "clean", "forms"),
+    [
+        ("step_timeout", 30, ["30", " 30\n", 30.0, "30.0"]),
+        ("step_timeout", None, ["", " ", "\r\n"]),
+        ("on_failure", "keep", ["Keep", " KEEP "]),
+        ("address", "192.0.2.4", [" 192.0.2.4 ", "::ffff:192.0.2.4", "[::FFFF:C000:204]"]),
+        ("address", "2001:db8::4", ["2001:0DB8:0:0:0:0:0:0004", "[2001:db8::4]"]),
+    ],
+)
+def test_each_spelling_means_the_same(name, clean, forms):
+    for form in forms:
+        assert _settings.parse({f"cleanjoin_{name}": form}) == _settings.parse({f"cleanjoin_{name}": clean})
 
 
-def test_documents_as_editors_save_them():
-    text = "\ufeff---\n---\n" + JOIN + "---\napiVersion: x\nkind: ResetConfiguration\n---\n"
-    assert [document["kind"] for document in _documents.parse(text.replace("\n", "\r\n"), "f")] == ["JoinConfiguration"]
+@pytest.mark.parametrize("order", [1, -1])
+def test_documents_as_editors_save_them(order):
+    init = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: InitConfiguration\nlocalAPIEndpoint:\n  advertiseAddress: "
+    parts = [JOIN, "", "# nothing\n", f"{init}2001:0:0:0:0:0:0:1\n", "apiVersion: x\nkind: ResetConfiguration\n"]
+    text = "".join(f"---\n\ufeff{part}" for part in parts[::order]).replace("\n", "\r\n")
+
+    documents = _documents.parse(text, "f")
+
+    assert sorted(document["kind"] for document in documents) == ["InitConfiguration", "JoinConfiguration"]
+    assert Documents(documents).address("InitConfiguration") == "2001:0:0:0:0:0:0:1"
+
+
+def test_the_undo_path_leaves_no_connection_option_to_the_environment():
+    [block, *_] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
+    [given] = filter(None, (task.get("cleanjoin.k8s.k8s_node_cleanup") for task in block["block"]))
+    assert {name for name, spec in options.ARGUMENT_SPEC.items() if "fallback" in spec} <= given.keys()
 
 
 @pytest.mark.parametrize(
     ("text", "why"),
     [
         ("token: secret\n  x: y", "not valid YAML at line 2"),
+        (f"{JOIN}secret: 1\nsecret: 2", "line 4, column 1: a key stands twice"),
+        (JOIN.encode("utf-16").decode(errors="surrogateescape"), "not plain text in UTF-8"),
+        (f"{JOIN}a: 2026-13-45", "not valid YAML"),
+        (f"{JOIN}a: &a [*a]", "holds itself"),
+        pytest.param(JOIN + BOMB, "larger than the limit", id="aliases"),
+        pytest.param("[" * 5000, "not valid YAML", id="nesting"),
         ("- secret", "no apiVersion and kind"),
         (f"{JOIN}---\n{JOIN}", "a second JoinConfiguration"),
         ("apiVersion: v1\nkind: Pod", "of the kind Pod"),

@@ -1,0 +1,87 @@
+---
+# Creates the project, the job templates, the workflow and the schedule. docs/awx.md says how to run it.
+- name: Set up cleanjoin.k8s in AWX
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars_files: [surveys.yml]
+  vars:
+    # Also give scm_url, image, inventory and credentials.
+    organization: Default
+    prefix: cleanjoin
+    audit_rule: DTSTART:20260101T000000Z RRULE:FREQ=HOURLY;INTERVAL=1
+    questions:
+      preflight: ["{{ which_hosts }}"]
+      cluster: ["{{ which_hosts }}", "{{ step_timeout }}", "{{ on_failure }}"]
+      join: ["{{ which_hosts }}", "{{ step_timeout }}", "{{ on_failure }}"]
+      recover: ["{{ which_hosts }}"]
+      audit: ["{{ which_hosts }}"]
+      cleanup: ["{{ named_hosts }}"]
+      remove: ["{{ named_hosts }}", "{{ step_timeout }}"]
+      replace: ["{{ named_hosts }}", "{{ step_timeout }}"]
+  tasks:
+    - name: Require the answers, before anything is made
+      ansible.builtin.assert:
+        that: [scm_url is defined, image is defined, inventory is defined, credentials is defined]
+        quiet: true
+
+    - name: Register the execution environment
+      awx.awx.execution_environment:
+        name: "{{ prefix }}"
+        organization: "{{ organization }}"
+        image: "{{ image }}"
+
+    - name: Create the project, and wait for its sync
+      awx.awx.project:
+        name: "{{ prefix }}"
+        organization: "{{ organization }}"
+        scm_type: git
+        scm_url: "{{ scm_url }}"
+        credential: "{{ scm_credential | default(omit) }}"
+        default_environment: "{{ prefix }}"
+
+    - name: Create the job templates
+      awx.awx.job_template:
+        name: "{{ prefix }} {{ item.key }}"
+        organization: "{{ organization }}"
+        project: "{{ prefix }}"
+        playbook: playbooks/{{ item.key }}.yml
+        inventory: "{{ inventory }}"
+        credentials: "{{ credentials }}"
+        job_type: run
+        ask_job_type_on_launch: true
+        job_slice_count: 1  # A slice sees only some of the control planes.
+        survey_enabled: true
+        survey_spec: {name: "", description: "", spec: "{{ item.value }}"}
+      loop: "{{ questions | dict2items }}"
+      loop_control:
+        label: "{{ item.key }}"
+
+    - name: Create the workflow
+      awx.awx.workflow_job_template:
+        name: "{{ prefix }} grow"
+        organization: "{{ organization }}"
+        description: Preflight, then join, and recover if that fails or is cancelled
+        survey_enabled: true
+        survey_spec: {name: "", description: "", spec: ["{{ which_hosts }}", "{{ step_timeout }}"]}
+
+    - name: Give it its nodes, each before the one that leads to it
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ prefix }} grow"
+        organization: "{{ organization }}"
+        lookup_organization: "{{ organization }}"
+        identifier: "{{ item.name }}"
+        unified_job_template: "{{ prefix }} {{ item.name }}"
+        success_nodes: "{{ item.then | default([]) }}"
+        failure_nodes: "{{ item.otherwise | default([]) }}"
+      loop:
+        - {name: recover}
+        - {name: join, otherwise: [recover]}
+        - {name: preflight, then: [join]}
+
+    - name: Schedule the audit
+      awx.awx.schedule:
+        name: "{{ prefix }} audit"
+        organization: "{{ organization }}"
+        unified_job_template: "{{ prefix }} audit"
+        rrule: "{{ audit_rule }}"

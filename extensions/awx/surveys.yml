@@ -1,0 +1,31 @@
+---
+# Every question of a workflow's template needs a default. An empty cleanjoin_hosts is refused, so it is required.
+which_hosts: &which_hosts
+  variable: cleanjoin_hosts
+  question_name: Hosts
+  question_description: Names or patterns, split by commas, spaces or new lines
+  type: textarea
+  required: true
+  default: all
+
+named_hosts:
+  <<: *which_hosts
+  default: ""
+
+step_timeout:
+  variable: cleanjoin_step_timeout
+  question_name: Step timeout
+  question_description: Seconds that a step may go without progress. Empty leaves it to the inventory, or 120
+  type: integer
+  required: false
+  min: 1
+  max: 86400
+
+on_failure:
+  variable: cleanjoin_on_failure
+  question_name: On failure
+  question_description: keep leaves a failed attempt in place until recover
+  type: multiplechoice
+  choices: [revert, keep]
+  required: true
+  default: revert

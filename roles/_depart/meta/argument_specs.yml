@@ -1,0 +1,20 @@
+---
+# Under the key `main`, Ansible would refuse a role parameter that is meant for your own tasks, and a survey's empty
+# answer. The role checks its variables itself.
+argument_specs:
+  main.yml:
+    short_description: Private. Take hosts or members out of the cluster
+    author: The cleanjoin.k8s maintainers
+    options:
+      cleanjoin_old_name:
+        type: str
+        description: >-
+          For C(cleanup), C(remove) and C(replace), the Node name that the host had, where nothing else matches.
+      cleanjoin_management_kubeconfig:
+        type: str
+        description: For C(reconcile), the kubeconfig of a Cluster API management cluster, on the controller.
+      cleanjoin_management_cluster:
+        type: str
+        description: >-
+          For C(reconcile), the Cluster whose Machines count, as V(NAMESPACE/NAME). By default all. With no kubeconfig,
+          the controller's E(K8S_AUTH_HOST) and its like are used.

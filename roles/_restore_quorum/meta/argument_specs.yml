@@ -1,0 +1,11 @@
+---
+# Under the key `main`, Ansible would refuse a role parameter that is meant for your own tasks, and a survey's empty
+# answer. The role checks its variables itself.
+argument_specs:
+  main.yml:
+    short_description: Private. Make one survivor's etcd a cluster of its own
+    author: The cleanjoin.k8s maintainers
+    options:
+      cleanjoin_confirm_survivor:
+        type: str
+        description: For C(restore_quorum), the survivor's name in the inventory.

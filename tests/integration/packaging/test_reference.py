@@ -1,0 +1,17 @@
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _settings
+
+from tests import reference
+
+
+def test_the_reference_is_what_the_specs_say():
+    assert reference.PAGE.read_text() == reference.page(), "Run: tests/run reference"
+
+
+def test_the_roles_agree_with_each_other_and_with_the_code():
+    specs = {}
+    for options in reference.role_options().values():
+        for name, spec in options.items():
+            assert specs.setdefault(name, spec) == spec, name
+    assert sorted(specs) == sorted(_settings.NAMES)
+    for name, spec in specs.items():
+        assert spec.get("default") == (getattr(_settings.Settings(), name.removeprefix("cleanjoin_")) or None), name
