@@ -1,10 +1,13 @@
 """Jobs as AWX runs them: each from a copy of the project, with a survey's answers."""
 
 import json
+import re
 
 import pytest
 
 from tests.scenarios.rig import awx, bare, leaks, observe
+from tests.support import manual
+from tests.support.programs import CHECKOUT
 
 ODD = """w'1 "x"; $(id) {{ 6*7 }}"""
 
@@ -48,18 +51,19 @@ def test_a_check_changes_nothing_a_failed_join_says_so_in_its_artifacts_and_the_
 
 
 @pytest.mark.exhaustive
-def test_a_cancelled_job_of_a_users_project_is_mended_by_recover_from_a_new_copy(lab, controller, first, collections):
+def test_a_cancelled_job_of_a_users_project_is_mended_by_recover_from_a_new_copy(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
     source = controller.folder / "project"
-    files = {f"playbooks/{it}.yml": [{"import_playbook": f"cleanjoin.k8s.{it}"}] for it in ("join", "recover")}
-    files["collections/requirements.yml"] = {
-        "collections": [{"name": str(*collections.glob("*.tar.gz")), "type": "file"}]
+    requirements, wrapper = map(manual.example, ("# collections/requirements.yml", "# playbooks/join.yml"))
+    files = {
+        "collections/requirements.yml": re.sub(r"https://\S+", f"file://{CHECKOUT}", requirements),
+        **{f"playbooks/{it}.yml": wrapper.replace("k8s.join", f"k8s.{it}") for it in ("join", "recover")},
+        "kubeadm.yaml": json.dumps(bare.documents()["JoinConfiguration"]),
     }
-    files["kubeadm.yaml"] = bare.documents()["JoinConfiguration"]
-    for name, content in files.items():
+    for name, text in files.items():
         (source / name).parent.mkdir(parents=True, exist_ok=True)
-        (source / name).write_text(json.dumps(content))
+        (source / name).write_text(text)
     project = awx.Project(lab, source, controller.folder / "hosts.ini")
     answers = {"cleanjoin_hosts": "all", "cleanjoin_kubeadm_config": "kubeadm.yaml", "cleanjoin_step_timeout": "30"}
     before = observe.cluster_state(first), observe.host_state(joiner)

@@ -4,18 +4,11 @@ import pytest
 
 from tests.scenarios.rig import bare, observe
 from tests.scenarios.rig.writer import writing_to
+from tests.support import manual
 from tests.support.programs import CHECKOUT
 
 JOIN = (CHECKOUT / "docs/examples/join.yml").read_text()
 FAIL = "\n- {name: Check the rack, ansible.builtin.fail: {msg: The rack is on fire.}}\n"
-PLAYBOOK = """
-- hosts: all
-  become: true
-  gather_facts: false
-  roles:
-    - role: cleanjoin.k8s.join
-      cleanjoin_join_tasks: join.yml
-"""
 
 
 @pytest.fixture
@@ -45,7 +38,8 @@ def test_a_join_whose_etcd_never_starts_is_reverted_and_then_commits_in_the_user
     assert joiner.sh("grep -lx kubeadm /proc/[0-9]*/comm", check=False).stdout == ""
 
     joiner.mend_image("etcd")
-    controller.play(controller.write("site.yml", PLAYBOOK)).expect(cp1="unchanged", cp2="committed", w1="committed")
+    playbook = controller.write("site.yml", manual.example("# site.yml"))
+    controller.play(playbook).expect(cp1="unchanged", cp2="committed", w1="committed")
 
     assert observe.voters(first) == ["n1", "n2"]
     assert sorted(observe.nodes(first)) == ["n1", "n11", "n2"]

@@ -6,6 +6,7 @@ import pytest
 
 from tests.scenarios.rig import bare, leaks, observe, snap, systemd_etcd
 from tests.scenarios.rig.writer import writing_to
+from tests.support import manual
 
 REJECT = [{"ansible.builtin.fail": {"msg": "The rack is on fire."}}]
 
@@ -101,8 +102,9 @@ def test_a_failed_bootstrap_is_reverted_and_the_settings_reach_the_snap(lab, con
     controller.play("bootstrap", cleanjoin_verify_tasks=controller.write("verify.yml", REJECT)).expect(cp1="reverted")
     assert observe.host_state(host) == before
 
-    config = {"bootstrap": {"extra-node-kubelet-args": {"--max-pods": "77"}}}
-    controller.play("bootstrap", cleanjoin_snap_config=config).expect(cp1="committed")
+    controller.play("bootstrap", "-e", f"@{controller.write('snap.yml', manual.example('# snap.yml'))}").expect(
+        cp1="committed"
+    )
     assert observe.nodes(host)["n1"]["status"]["capacity"]["pods"] == "77"
 
 

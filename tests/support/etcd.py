@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tests.support.debian_programs import etcd_programs
 from tests.support.etcd_pki import Pki
-from tests.support.etcd_programs import etcd_programs
 from tests.support.etcd_relay import Cable, Relay
 
 # Only so that a state that never comes fails its test.

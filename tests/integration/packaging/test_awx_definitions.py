@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _settings
 
+from tests.support import manual
 from tests.support.programs import CHECKOUT, awx_collection
 
 PROGRAMS = Path(sys.executable).parent
@@ -53,7 +54,8 @@ def api():
 
 
 def test_the_modules_accept_the_definitions_and_they_fit_the_collection(api, tmp_path):
-    given = {"scm_url": "file:///project", "image": "cleanjoin-ee", "inventory": "production", "credentials": ["ssh"]}
+    (tmp_path / "awx.yml").write_text(manual.example("# awx.yml"))
+    (tmp_path / "extensions").symlink_to(CHECKOUT / "extensions")
     environment = {
         **{name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")},
         "ANSIBLE_COLLECTIONS_PATH": str(awx_collection()),
@@ -61,8 +63,9 @@ def test_the_modules_accept_the_definitions_and_they_fit_the_collection(api, tmp
         "CONTROLLER_HOST": f"http://127.0.0.1:{api.server_port}",
         "CONTROLLER_OAUTH_TOKEN": "any",
     }
-    argv = [PROGRAMS / "ansible-playbook", CHECKOUT / "extensions/awx/configure.yml", "-e", json.dumps(given)]
-    done = subprocess.run(argv, env=environment, input="", capture_output=True, text=True)
+    program, *arguments = manual.example("ansible-playbook extensions/awx").split()
+    argv = [PROGRAMS / program, *arguments]
+    done = subprocess.run(argv, cwd=tmp_path, env=environment, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
     templates = {it["id"]: it for it in api.stored["job_templates/"]}

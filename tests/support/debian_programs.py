@@ -1,4 +1,4 @@
-"""Debian's builds of etcd, unpacked into the cache. Nothing is installed, and apt's own state is left alone."""
+"""Debian's builds of etcd and HAProxy, unpacked into the cache. apt's own state is left alone."""
 
 from __future__ import annotations
 
@@ -17,14 +17,23 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 def etcd_programs(version: str) -> Path:
     """The folder with etcd and etcdctl of this minor version."""
+    return _unpacked(f"etcd-{version}", SUITES[version], "etcd-server", "etcd-client") / "usr" / "bin"
 
+
+def haproxy_files() -> Path:
+    """A root with the program, and the libraries that the lab's hosts lack."""
+    libraries = ("libjemalloc2", "liblua5.4-0", "libopentracing-c-wrapper0t64", "libopentracing1")
+    return _unpacked("haproxy", "trixie", "haproxy", *libraries)
+
+
+def _unpacked(name: str, suite: str, *packages: str) -> Path:
     def make(folder: Path) -> None:
-        print(f"Unpacking etcd {version} from Debian {SUITES[version]} into {folder}", file=sys.stderr)
+        print(f"Unpacking {name} from Debian {suite} into {folder}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as scratch:
-            for package in _download(SUITES[version], Path(scratch), "etcd-server", "etcd-client"):
+            for package in _download(suite, Path(scratch), *packages):
                 subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
 
-    return cached(f"etcd-{version}", make) / "usr" / "bin"
+    return cached(name, make)
 
 
 def _download(suite: str, scratch: Path, *packages: str) -> list[Path]:
@@ -61,4 +70,4 @@ def _mirror() -> str:
         release, component, uri = target.split(" ", 2)
         if release in (*SUITES.values(), "stable", "oldstable") and component == "main":
             return uri
-    raise RuntimeError(f"apt has no source for Debian {' or '.join(SUITES.values())}, so etcd cannot be downloaded.")
+    raise RuntimeError(f"apt has no source for Debian {' or '.join(SUITES.values())}, so nothing can be downloaded.")

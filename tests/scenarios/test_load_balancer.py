@@ -1,0 +1,80 @@
+"""HAProxy as the controlPlaneEndpoint. It prefers the joiner, and then a control plane that is dead."""
+
+import shutil
+
+import pytest
+
+from tests.scenarios.rig import bare, observe
+from tests.support.debian_programs import haproxy_files
+
+CONFIG = """
+defaults
+  mode tcp
+  timeout connect 2s
+  timeout client 1h
+  timeout server 1h
+  option redispatch
+listen api
+  bind :6443
+  balance first
+  option httpchk GET /healthz
+  default-server check check-ssl verify none inter 2s rise 1 maxconn 1000
+  server joiner 10.77.0.3:6443
+  server dead 10.77.0.2:6443
+  server first 10.77.0.1:6443
+listen statistics
+  bind :8404
+  mode http
+  stats uri /
+"""
+
+
+def start_haproxy(host):
+    shutil.copytree(haproxy_files(), f"/proc/{host.pid_file.read_text().split()[0]}/root/opt/haproxy")
+    host.write("/etc/haproxy.cfg", CONFIG)
+    host.sh("cd /opt/haproxy/usr; LD_LIBRARY_PATH=$(echo $PWD/lib/*-linux-gnu) sbin/haproxy -D -f /etc/haproxy.cfg")
+
+
+def sessions_of(balancer, server):
+    rows = balancer.run("curl", "-sf", "http://127.0.0.1:8404/;csv").stdout.splitlines()
+    [row] = (row.split(",") for row in rows if row.startswith(f"api,{server},"))
+    return int(row[7])
+
+
+@pytest.mark.exhaustive
+def test_joins_are_reverted_and_commit_through_it(lab, controller):
+    first, dead, joiner, worker, balancer = bare.blank_hosts(lab, 1, 2, 3, 11, 21)
+    start_haproxy(balancer)
+    documents = bare.documents()
+    documents["ClusterConfiguration"]["controlPlaneEndpoint"] = f"{balancer.address}:6443"
+    controller.variables["cleanjoin_kubeadm_config"] = [*documents.values()]
+    controller.inventory("cp1", "cp2")
+    controller.play("cluster").expect(cp1="committed", cp2="committed")
+
+    # Its etcd lives on, since no cluster grows while quorum would depend on the joiner.
+    dead.run("mv", "/etc/kubernetes/manifests/kube-apiserver.yaml", "/tmp")
+    dead.block_ports(6443)
+    observe.until("its API server to end", lambda: not dead.sh("ss -Hltn sport = 6443").stdout)
+
+    def state():
+        return observe.cluster_state(first), [*map(observe.host_state, (joiner, worker))]
+
+    observe.until("its endpoint to go", lambda: observe.cluster_state(first)["API servers"] == [first.address])
+    observe.until(
+        "its mirror Pod to go", lambda: "Pod kube-system/kube-apiserver-n2" not in observe.cluster_state(first)
+    )
+    controller.inventory("cp1", "cp2", "cp3", "w1")
+    before = state()
+    through_it = {"command": "kubectl --kubeconfig=/etc/kubernetes/admin.conf get nodes", "delegate_to": "cp1"}
+    verify = [{"wait_for": {"timeout": 5}}, through_it, {"fail": {"msg": "The rack is on fire."}}]
+
+    run = controller.play("join", "-lcp3,w1", cleanjoin_verify_tasks=controller.write("verify.yml", verify))
+
+    run.expect(cp3="reverted", w1="reverted")
+    assert {entry["cause"] for entry in run.report.values()} == {"The rack is on fire."}
+    assert sessions_of(balancer, "joiner") > 0
+    assert state() == before
+
+    controller.play("join", "-lcp3,w1").expect(cp3="committed", w1="committed")
+    assert observe.voters(first) == ["n1", "n2", "n3"]
+    assert sorted(observe.nodes(first)) == ["n1", "n11", "n2", "n3"]
