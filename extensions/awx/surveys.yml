@@ -1,5 +1,5 @@
 ---
-# Every question of a workflow's template needs a default. An empty cleanjoin_hosts is refused, so it is required.
+# Every required question of a workflow's template needs a default. An empty cleanjoin_hosts is refused, so it is required.
 which_hosts: &which_hosts
   variable: cleanjoin_hosts
   question_name: Hosts
@@ -27,5 +27,4 @@ on_failure:
   question_description: keep leaves a failed attempt in place until recover
   type: multiplechoice
   choices: [revert, keep]
-  required: true
-  default: revert
+  required: false

@@ -37,13 +37,13 @@ _WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 class _Loader(yaml.SafeLoader):
     """Reads as kubeadm does, where PyYAML would not, and opens Ansible's inline vaults."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
             if key.value in seen:
                 raise _Unreadable(problem="a key stands twice", problem_mark=key.start_mark)
             seen.add(key.value)
-        return super().construct_mapping(node, deep)
+        return node
 
     def construct_integer(self, node: yaml.ScalarNode) -> int | str:
         """To PyYAML, 2001:0:0:0:0:0:0:1 is a number in base 60."""
@@ -75,7 +75,7 @@ def parse(text: str, source: str) -> list[Document]:
         return checked(list(yaml.load_all(re.sub("(?m)^\ufeff", "", text), _Loader)), source)
     except yaml.reader.ReaderError:
         raise Refusal(f"{source} is not plain text in UTF-8.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         why = f": {error.problem}" if isinstance(error, _Unreadable) else ""

@@ -19,8 +19,12 @@ def parts(given: Sequence[str], groups: Groups) -> list[str]:
     for line in (line.strip() for text in given for line in text.splitlines()):
         if line in groups["all"] and not is_plain(line):
             found.append("~" + "".join(f"\\U{ord(character):08x}" for character in line) + "$")
+        elif re.search(r"(^|[,\s])\*\s+[^!&,\s]", line):
+            raise Refusal("cleanjoin_hosts has a * before a name, as in a bullet list. That would mean every host.")
         else:
             found += split_host_pattern(re.split(r"[,\s]+", line))
+    if broken := [part for part in found if re.fullmatch(r"[!&]*(~|~.*\|)?", part)]:
+        raise Refusal(f"cleanjoin_hosts has {broken[0]}, which is half a pattern. Leave out the space after it.")
     return found
 
 

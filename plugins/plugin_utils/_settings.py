@@ -154,6 +154,13 @@ def _patterns(value: Any) -> list[str]:
     return patterns
 
 
+def _path(value: Any) -> str:
+    """What was given in its place may be a secret."""
+    if "\n" in _text(value) or "apiVersion" in value:
+        raise ValueError("must be the path of a file, and not its content")
+    return _text(value)
+
+
 def _path_or_list(value: Any) -> str | list[Any]:
     if not isinstance(value, (str, list)):
         raise ValueError(f"must be the path of a file, its text or a list of documents, not {_kind_of(value)}")
@@ -168,6 +175,7 @@ def _kind_of(value: Any) -> str:
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "hosts": _patterns,
     "kubeadm_config": _path_or_list,
+    **dict.fromkeys(("join_tasks", "verify_tasks", "management_kubeconfig", "kubeconfig_dest", "report"), _path),
     "distribution": _one_of(*DISTRIBUTIONS),
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),

@@ -50,31 +50,29 @@ def test_joins_are_reverted_and_commit_through_it(lab, controller):
     controller.variables["cleanjoin_kubeadm_config"] = [*documents.values()]
     controller.inventory("cp1", "cp2")
     controller.play("cluster").expect(cp1="committed", cp2="committed")
+    controller.inventory("cp1", "cp2", "cp3", "w1")
+    through_it = {"command": "kubectl --kubeconfig=/etc/kubernetes/admin.conf get nodes", "delegate_to": "cp1"}
+    verify = controller.write("verify.yml", [{"wait_for": {"timeout": 5}}, through_it, {"fail": {"msg": "On fire."}}])
 
-    # Its etcd lives on, since no cluster grows while quorum would depend on the joiner.
+    def fails_and_then_commits(name, host):
+        before = observe.cluster_state(first), observe.host_state(host)
+        run = controller.play("join", f"-l{name}", cleanjoin_verify_tasks=verify).expect(**{name: "reverted"})
+        assert run.report[name]["cause"] == "On fire."
+        assert (observe.cluster_state(first), observe.host_state(host)) == before
+        assert sessions_of(balancer, "joiner") > 0
+        controller.play("join", f"-l{name}").expect(**{name: "committed"})
+
+    # At first its etcd lives on, since no cluster grows while quorum would depend on the joiner.
     dead.run("mv", "/etc/kubernetes/manifests/kube-apiserver.yaml", "/tmp")
     dead.block_ports(6443)
-    observe.until("its API server to end", lambda: not dead.sh("ss -Hltn sport = 6443").stdout)
-
-    def state():
-        return observe.cluster_state(first), [*map(observe.host_state, (joiner, worker))]
-
     observe.until("its endpoint to go", lambda: observe.cluster_state(first)["API servers"] == [first.address])
-    observe.until(
-        "its mirror Pod to go", lambda: "Pod kube-system/kube-apiserver-n2" not in observe.cluster_state(first)
-    )
-    controller.inventory("cp1", "cp2", "cp3", "w1")
-    before = state()
-    through_it = {"command": "kubectl --kubeconfig=/etc/kubernetes/admin.conf get nodes", "delegate_to": "cp1"}
-    verify = [{"wait_for": {"timeout": 5}}, through_it, {"fail": {"msg": "The rack is on fire."}}]
+    fails_and_then_commits("cp3", joiner)
 
-    run = controller.play("join", "-lcp3,w1", cleanjoin_verify_tasks=controller.write("verify.yml", verify))
+    dead.off()
+    components = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    late = {f"Pod kube-system/{name}-n3" for name in components}
+    observe.until("cp3 to settle", lambda: observe.cluster_state(first).keys() >= {*late, "Lease kube-node-lease/n3"})
+    fails_and_then_commits("w1", worker)
 
-    run.expect(cp3="reverted", w1="reverted")
-    assert {entry["cause"] for entry in run.report.values()} == {"The rack is on fire."}
-    assert sessions_of(balancer, "joiner") > 0
-    assert state() == before
-
-    controller.play("join", "-lcp3,w1").expect(cp3="committed", w1="committed")
     assert observe.voters(first) == ["n1", "n2", "n3"]
     assert sorted(observe.nodes(first)) == ["n1", "n11", "n2", "n3"]

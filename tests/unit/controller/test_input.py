@@ -3,7 +3,7 @@ import yaml
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import Documents
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _documents, _settings
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _documents, _patterns, _settings
 
 from tests.support.programs import CHECKOUT
 
@@ -30,6 +30,7 @@ def test_answers_as_a_survey_gives_them():
         ("kubeadm_config", {"token": "secret"}),
         ("report", True),
         ("distribution", "k3s"),
+        ("management_kubeconfig", "users:\n- user: {token: secret}"),
         *(("snap_config", value) for value in ("a.yaml", {"token": "secret"}, {"worker": {"etcd-port": "secret"}})),
     ],
 )
@@ -66,6 +67,19 @@ def test_documents_as_editors_save_them(order):
     assert Documents(documents).address("InitConfiguration") == "2001:0:0:0:0:0:0:1"
 
 
+def test_a_key_may_override_a_merged_one():
+    [document] = _documents.parse(JOIN + "a: &a {x: 1}\nb: {c: &c {<<: *a, x: 2}}\nd: {<<: *c}", "f")
+    assert document["d"] == {"x": 2}
+
+
+def test_what_only_looks_like_a_pattern_for_every_host_is_refused():
+    groups = {"all": ["w1", "w2", "w3"]}
+    for given in ("* w1\n* w2", "~ w1", "~w1| w2", "w1, ! w2", "all & w1"):
+        with pytest.raises(Refusal, match=r"bullet list|half a pattern"):
+            _patterns.parts([given], groups)
+    assert _patterns.matching(_patterns.parts(["* !w1"], groups), groups) == {"w2", "w3"}
+
+
 def test_the_undo_path_leaves_no_connection_option_to_the_environment():
     [block, *_] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
     [given] = filter(None, (task.get("cleanjoin.k8s.k8s_node_cleanup") for task in block["block"]))
@@ -82,6 +96,7 @@ def test_the_undo_path_leaves_no_connection_option_to_the_environment():
         (f"{JOIN}a: &a [*a]", "holds itself"),
         pytest.param(JOIN + BOMB, "larger than the limit", id="aliases"),
         pytest.param("[" * 5000, "not valid YAML", id="nesting"),
+        (f"{JOIN}a: !!bool secret", "not valid YAML"),
         ("- secret", "no apiVersion and kind"),
         (f"{JOIN}---\n{JOIN}", "a second JoinConfiguration"),
         ("apiVersion: v1\nkind: Pod", "of the kind Pod"),
