@@ -126,6 +126,6 @@ def test_the_labs_examples(tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    assert "NAMESPACE" in run("bash", "-ec", manual.example("tests/run lab up"), cwd=CHECKOUT)
+    assert "   control-plane   " in run("bash", "-ec", manual.example("tests/run lab up"), cwd=CHECKOUT)
     imports = "from pathlib import Path\nfrom tests.lab import Lab\n"
     assert run(sys.executable, "-c", imports + manual.example("with Lab()"), cwd=tmp_path).count('"pong"') == 2
