@@ -1,16 +1,15 @@
 ---
 # Every required question of a workflow's template needs a default. An empty cleanjoin_hosts is refused, so it is required.
-which_hosts: &which_hosts
+named_hosts: &named_hosts
   variable: cleanjoin_hosts
   question_name: Hosts
   question_description: Names or patterns, split by commas, spaces or new lines
   type: textarea
   required: true
-  default: all
 
-named_hosts:
-  <<: *which_hosts
-  default: ""
+which_hosts:
+  <<: *named_hosts
+  default: all
 
 step_timeout:
   variable: cleanjoin_step_timeout

@@ -135,7 +135,7 @@ def explore(seed_number, examples):
     run_state_machine_as_test(seed(seed_number)(lambda: Orders()), settings=chosen)
 
 
-@pytest.mark.parametrize("seed_number", [1, 2, *(pytest.param(it, marks=pytest.mark.exhaustive) for it in (3, 4))])
+@pytest.mark.parametrize("seed_number", [1, *(pytest.param(it, marks=pytest.mark.exhaustive) for it in (2, 3, 4))])
 def test_the_invariants_hold_in_every_order(seed_number):
     Orders.outcomes.clear()
     explore(seed_number, 500)

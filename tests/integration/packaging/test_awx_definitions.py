@@ -75,7 +75,7 @@ def test_the_modules_accept_the_definitions_and_they_fit_the_collection(api, tmp
         defaults = {question["variable"]: question.get("default") for question in survey["spec"]}
         _settings.require_known(defaults)
         is_destructive = Path(template["playbook"]).stem in ("cleanup", "remove", "replace")
-        assert defaults.pop("cleanjoin_hosts") == ("" if is_destructive else "all")
+        assert defaults.pop("cleanjoin_hosts") == (None if is_destructive else "all")
         assert _settings.parse(defaults) == _settings.Settings()
 
     def playbook_of(item):
