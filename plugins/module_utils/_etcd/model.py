@@ -54,6 +54,6 @@ class Status:
 
 
 def normalise_id(text: str) -> str:
-    if not re.fullmatch(r"\s*[0-9a-fA-F]{1,16}\s*", text) or not int(text, 16):
+    if not re.fullmatch(r"[0-9a-fA-F]{1,16}", text) or not int(text, 16):
         raise Failure(f"'{text}' is not a member ID: that is up to 16 hexadecimal digits, as etcdctl prints it.")
     return f"{int(text, 16):x}"
