@@ -4,6 +4,7 @@
 argument_specs:
   main.yml:
     short_description: Private. Take hosts or members out of the cluster
+    description: Used by this collection's playbooks, and free to change in any release.
     author: The cleanjoin.k8s maintainers
     options:
       cleanjoin_old_name:

@@ -4,6 +4,7 @@
 argument_specs:
   main.yml:
     short_description: Private. Make one survivor's etcd a cluster of its own
+    description: Used by this collection's playbooks, and free to change in any release.
     author: The cleanjoin.k8s maintainers
     options:
       cleanjoin_confirm_survivor:

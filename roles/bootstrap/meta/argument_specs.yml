@@ -4,6 +4,7 @@
 argument_specs:
   main.yml:
     short_description: Found a cluster, or leave the host as it was
+    description: Use it with C(become), under the linear strategy and without C(any_errors_fatal).
     author: The cleanjoin.k8s maintainers
     options:
       cleanjoin_hosts:
