@@ -24,6 +24,7 @@ def as_bare_kubeadm_leaves_them(lab):
     return seen
 
 
+@pytest.mark.exhaustive
 def test_cluster_builds_what_bare_kubeadm_builds_and_shows_no_credential(lab, controller):
     expected = as_bare_kubeadm_leaves_them(lab)
     hosts = bare.blank_hosts(lab, *NUMBERS)

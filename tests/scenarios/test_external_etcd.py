@@ -88,6 +88,7 @@ def first(lab, controller, tmp_path):
     return first
 
 
+@pytest.mark.exhaustive
 def test_a_control_plane_is_reverted_joins_and_leaves_and_etcd_is_not_touched(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")

@@ -25,6 +25,7 @@ def meeting_at(step, *hosts):
     return wires
 
 
+@pytest.mark.exhaustive
 def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, first):
     joiners = bare.blank_hosts(lab, 2, 3)
     controller.inventory("cp1", "cp2", "cp3")
