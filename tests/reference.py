@@ -1,5 +1,6 @@
-"""Writes the tables of docs/reference.md from the roles' and the modules' own specs: `tests/run reference`."""
+"""Writes the manual's generated parts, from the roles' and modules' specs and the matrix: `tests/run reference`."""
 
+import functools
 import json
 import os
 import re
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import yaml
 
+from tests.support import matrix
 from tests.support.programs import CHECKOUT, collections_path
 
-PAGE = CHECKOUT / "docs/reference.md"
 MODULES = ("etcd_member", "learner_promote", "etcd_member_info", "k8s_node_cleanup")
 
 
@@ -21,30 +22,39 @@ def role_options():
     return {it.parts[-3]: yaml.safe_load(it.read_text())["argument_specs"]["main.yml"]["options"] for it in files}
 
 
-def page():
+@functools.cache
+def module_docs():
+    argv = [Path(sys.executable).with_name("ansible-doc"), "--json", *(f"cleanjoin.k8s.{name}" for name in MODULES)]
+    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path())}
+    docs = json.loads(subprocess.run(argv, env=environment, input="", capture_output=True, check=True).stdout)
+    return {name: docs[f"cleanjoin.k8s.{name}"] for name in MODULES}
+
+
+def pages():
+    """Their texts as they should be, by path."""
     variables = {name: spec for options in role_options().values() for name, spec in options.items()}
-    text = PAGE.read_text()
-    for name, part in (("variables", _options("Variable", variables)), ("modules", _modules())):
-        before, _, rest = text.partition(start := f"<!-- generated: {name} -->\n")
-        text = f"{before}{start}{part}\n{rest[rest.index('<!-- end -->') :]}"
-    return text
+    parts = {"variables": _options("Variable", variables), "modules": _modules(), "matrix": matrix.as_table()}
+    marked = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)")
+    files = (CHECKOUT / "docs/reference.md", CHECKOUT / "docs/faults.md")
+    pages = {file: marked.sub(lambda it: f"{it[1]}{parts.pop(it[2])}\n", file.read_text()) for file in files}
+    assert not parts, "No page has a place for these."
+    return pages
 
 
 def _modules():
-    argv = [Path(sys.executable).with_name("ansible-doc"), "--json", *(f"cleanjoin.k8s.{name}" for name in MODULES)]
-    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path())}
-    docs = json.loads(subprocess.run(argv, env=environment, input="", capture_output=True, text=True).stdout)
-    parts, shared = [], {}
-    for name in MODULES:
-        doc, returned = (docs[f"cleanjoin.k8s.{name}"][key] for key in ("doc", "return"))
+    parts, shared, noted = [], {}, set()
+    for name, docs in module_docs().items():
+        doc = docs["doc"]
         options = {key: spec for key, spec in doc["options"].items() if not key.startswith("_")}
         own = {key: spec for key, spec in options.items() if shared.get(key) != spec}
+        notes = "\n".join(f"- {_markdown(note)}" for note in doc["notes"] if note not in noted)
         shared |= own
+        noted.update(doc["notes"])
         as_above = ", ".join(f"`{key}`" for key in options if key not in own)
-        parts += [f"### {name}", f"{doc['short_description']}.", *([_options("Option", own)] if own else [])]
-        parts += [f"Options as above: {as_above}."] if as_above else []
-        parts += [f"It returns {', '.join(f'`{key}`' for key in returned)}."]
-    return "\n\n".join(parts)
+        parts += [f"### {name}", f"{doc['short_description']}.", own and _options("Option", own)]
+        parts += [as_above and f"Options as above: {as_above}."]
+        parts += [f"It returns {', '.join(f'`{key}`' for key in docs['return'])}.", notes]
+    return "\n\n".join(filter(None, parts))
 
 
 def _options(heading, specs):
@@ -53,10 +63,14 @@ def _options(heading, specs):
         default = "required" if spec.get("required") else f"`{spec['default']}`" if "default" in spec else ""
         lines = [spec["description"]] if isinstance(spec["description"], str) else spec["description"]
         choices = (f"`{choice}`: {meaning}" for choice, meaning in spec.get("choices", {}).items())
-        meaning = re.sub(r"\b(?:RV|[CEMOV])\(([^)]*)\)", r"`\1`", " ".join([*lines, *choices]))
-        rows.append(f"| `{name}` | {default} | {meaning} |")
+        rows.append(f"| `{name}` | {default} | {_markdown(' '.join([*lines, *choices]))} |")
     return "\n".join(rows)
 
 
+def _markdown(text):
+    return re.sub(r"\b(?:RV|[CEMOV])\(([^)]*)\)", r"`\1`", text)
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for path, text in pages().items():
+        path.write_text(text)

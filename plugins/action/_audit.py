@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..plugin_utils import _audit, _lineup, _surveyed
-from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils import _surveyed
+from ..plugin_utils._repairs import _audit, _lineup
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):

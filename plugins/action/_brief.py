@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..plugin_utils import _surveyed
-from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):
@@ -12,11 +12,7 @@ class ActionModule(ControllerAction):
         hosts = _surveyed.control_planes(run, self._task.args["other_surveys"], variables["hostvars"])
         target = _surveyed.target(hosts)
         examines = operation in _surveyed.JOINING and not (operation == "bootstrap" and target)
-        joiners = [
-            host.name
-            for host in hosts
-            if examines and host.selected and host.facts and not (host.facts["authorities"] or host.facts["unfinished"])
-        ]
+        joiners = [host.name for host in hosts if examines and host.selected and host.facts.get("is_outside")]
         callers = [*_surveyed.helpers(hosts)["working"], *joiners]
         others = [it for it in (*run["hosts"], *run["bystanders"]) if it not in run["control_planes"]]
         # The first listener must last until every other host has been examined, perhaps five at a time.

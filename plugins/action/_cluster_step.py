@@ -15,10 +15,10 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils._attempt.model import WORKER
-from ..plugin_utils._action import Result, Variables
 from ..plugin_utils._outcome import error_of
-from ..plugin_utils._steps import Call, StepAction
-from ..plugin_utils._undo import chosen_helper
+from ..plugin_utils._revert._undo import chosen_helper
+from ..plugin_utils._running._action import Result, Variables
+from ..plugin_utils._running._steps import Call, StepAction
 
 
 class ActionModule(StepAction):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._action import Result, Variables
-from ..plugin_utils._steps import Call, StepAction
+from ..plugin_utils._running._action import Result, Variables
+from ..plugin_utils._running._steps import Call, StepAction
 
 
 class ActionModule(StepAction):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ..module_utils._host import listener
-from ..plugin_utils._action import Action, Result, Variables
+from ..plugin_utils._running._action import Action, Result, Variables
 
 
 class ActionModule(Action):

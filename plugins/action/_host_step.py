@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ..plugin_utils._action import Result, Variables
-from ..plugin_utils._steps import StepAction
+from ..plugin_utils._running._action import Result, Variables
+from ..plugin_utils._running._steps import StepAction
 
 
 class ActionModule(StepAction):

@@ -7,8 +7,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
-from ..plugin_utils import _plan, _preflight, _secrets, _surveyed
-from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils import _secrets, _surveyed
+from ..plugin_utils._joining import _plan, _preflight
+from ..plugin_utils._joining._plan import Decision
 from ..plugin_utils._outcome import (
     COMMITTED,
     NEEDS_OPERATOR,
@@ -19,7 +20,7 @@ from ..plugin_utils._outcome import (
     Outcome,
     recover_command,
 )
-from ..plugin_utils._plan import Decision
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
 _DEEDS = {BOOTSTRAP: "found a cluster", CONTROL_PLANE: "join as a control plane", WORKER: "join as a worker"}

@@ -11,11 +11,13 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kube import machines, options
-from ..plugin_utils import _leavers, _lineup, _orphans, _surveyed
-from ..plugin_utils._action import ControllerAction, Result, Variables, users_file
-from ..plugin_utils._leavers import Departure
-from ..plugin_utils._lineup import Lineup
+from ..plugin_utils import _surveyed
+from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._outcome import UNCHANGED, Outcome
+from ..plugin_utils._repairs import _leavers, _lineup, _orphans
+from ..plugin_utils._repairs._leavers import Departure
+from ..plugin_utils._repairs._lineup import Lineup
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):
@@ -98,8 +100,8 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
     facts = line.host.facts if line.host and leaver.cleans_host else {}
     if line.node:
         node_name = line.node["name"]
-    elif facts:
-        node_name = facts["registered_name"] or facts["hostname"].lower()
+    elif line.host and facts:
+        node_name = line.host.kubelet_name
     else:
         node_name = f"etcd-member-{leaver.member_id}"  # The record needs a name that is nobody else's.
     is_anothers = not line.node and any(node["name"] == node_name for node in lineup.nodes)
@@ -127,7 +129,7 @@ def _planned(attempt: Attempt, departure: Departure) -> str:
     steps = (
         leaver.drains and f"cordon and drain Node {name}",
         member and member["is_leader"] and "move etcd's leadership",
-        member and f"remove the {role} {member['id']} ({member['name'] or 'unnamed'}, {leaver.peer_url})",
+        member and f"remove the {role} {_surveyed.member_in_words(member)}",
         leaver.cleans_host and "stop the kubelet and every Pod",
         leaver.node_uid and f"delete Node {name} (UID {leaver.node_uid})",
         leaver.snap_member and f"have the snap remove its member {leaver.snap_member}",

@@ -6,10 +6,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ..module_utils._attempt.model import RECONCILE
-from ..plugin_utils import _recovery, _surveyed
-from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils import _surveyed
 from ..plugin_utils._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome
-from ..plugin_utils._undo import Case
+from ..plugin_utils._revert import _recovery
+from ..plugin_utils._revert._undo import Case
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):

@@ -9,8 +9,9 @@ from pathlib import Path
 from ansible.utils.display import Display
 
 from ..plugin_utils import _table
-from ..plugin_utils._action import ControllerAction, Result, Variables
 from ..plugin_utils._outcome import COMMITTED, SKIPPED, UNCHANGED, Outcome
+from ..plugin_utils._plain import plain
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):
@@ -27,7 +28,7 @@ class ActionModule(ControllerAction):
             outcomes[name] = replace(outcomes[name], warnings=[*map(str, cautions)])
         report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
         if "audit" in self._task.args:
-            report["audit"] = json.loads(json.dumps(self._task.args["audit"]))
+            report["audit"] = plain(self._task.args["audit"])
 
         failures = {name: outcome for name, outcome in outcomes.items() if outcome.fails}
         for name in (*run["hosts"], *strays):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._action import Action, Result, Variables
-from ..plugin_utils._narration import narrated
+from ..plugin_utils._running._action import Action, Result, Variables
+from ..plugin_utils._running._narration import narrated
 
 
 class ActionModule(Action):

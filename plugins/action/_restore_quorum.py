@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from ..module_utils._attempt.model import REPLACE, SNAP, new_id
 from ..plugin_utils import _surveyed
-from ..plugin_utils._action import Action, Result, Variables
 from ..plugin_utils._outcome import (
     COMMITTED,
     NEEDS_OPERATOR,
@@ -16,6 +15,7 @@ from ..plugin_utils._outcome import (
     error_of,
     playbook_command,
 )
+from ..plugin_utils._running._action import Action, Result, Variables
 from ..plugin_utils._surveyed import Host
 
 

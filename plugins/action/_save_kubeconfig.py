@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..module_utils._host import disk
 from ..module_utils._kube.local import ADMIN_CONF
-from ..plugin_utils._action import Action, Result, Variables
+from ..plugin_utils._running._action import Action, Result, Variables
 
 
 class ActionModule(Action):

@@ -6,9 +6,10 @@ import os
 
 from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
-from ..plugin_utils import _patterns, _settings
-from ..plugin_utils._action import ControllerAction, Result, Variables
-from ..plugin_utils._settings import Settings
+from ..plugin_utils._input import _patterns, _settings
+from ..plugin_utils._input._reading import settings_of
+from ..plugin_utils._input._settings import Settings
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 _BY_NAME = (CLEANUP, REMOVE, REPLACE)
 _OLDEST_ANSIBLE = (2, 19)  # Earlier ones evaluate text in places where we take it to be safe.
@@ -19,7 +20,7 @@ class ActionModule(ControllerAction):
         running = variables["ansible_version"]
         if (running["major"], running["minor"]) < _OLDEST_ANSIBLE:  # Ansible itself only warns.
             raise Refusal(f"cleanjoin.k8s needs ansible-core 2.19 or later, and this is {running['full']}.")
-        settings = self.settings(_run_wide(variables), _settings.RUN_WIDE)
+        settings = settings_of(_run_wide(variables), self._templar, _settings.RUN_WIDE)
         groups = variables["groups"]
         control_planes = list(groups.get(settings.control_plane_group, []))
         if not control_planes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._action import ControllerAction, Result, Variables
+from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 
 class ActionModule(ControllerAction):

@@ -14,11 +14,13 @@ from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, 
 from ..module_utils._errors import Refusal
 from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
-from ..plugin_utils import _secrets, _settings, _surveyed
-from ..plugin_utils._action import Result, Variables, users_file
+from ..plugin_utils import _secrets, _surveyed
+from ..plugin_utils._input import _settings
+from ..plugin_utils._input._reading import documents_of, settings_of, users_file
+from ..plugin_utils._input._settings import Settings
 from ..plugin_utils._outcome import error_of
-from ..plugin_utils._settings import Settings
-from ..plugin_utils._steps import Call, StepAction
+from ..plugin_utils._running._action import Result, Variables
+from ..plugin_utils._running._steps import Call, StepAction
 
 _LOOKING_CLOSELY = (*DEPARTURES, "audit", "restore_quorum")
 
@@ -62,7 +64,7 @@ class ActionModule(StepAction):
         try:
             if kind or (self._looks_closely and "control_plane" in self._task.args):
                 _settings.require_known(variables)
-                settings = self.settings(variables)
+                settings = settings_of(variables, self._templar)
                 self._wishes = {
                     name: getattr(settings, name) for name in ("node_name", "address", "old_name", "step_timeout")
                 }
@@ -90,7 +92,7 @@ class ActionModule(StepAction):
 
     def _note_wishes(self, kind: str, settings: Settings, variables: Variables) -> tuple[dict[str, str], str]:
         """Returns those that the host itself is to check."""
-        given = self.documents(settings, variables)
+        given = documents_of(settings, variables, self._loader)
         documents = Documents(given)
         identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
         cluster = documents.get(config.CLUSTER)

@@ -10,7 +10,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.connection import ssh
 from ansible.plugins.connection.ssh import DOCUMENTATION  # noqa: F401 (it defines the options)
 
-from ..plugin_utils import _link
+from ..plugin_utils._running import _link, _losses
 
 _EXPECT_LOSS = ("reboot", "wait_for_connection")
 
@@ -44,5 +44,5 @@ class Connection(ssh.Connection):
             if self._expects_loss:
                 raise
             message = f"{self.host} cannot be reached: {error.message.strip()}"
-            _link.note_loss(self._joiner, message)
+            _losses.note_loss(self._joiner, message)
             raise AnsibleError(message) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Callable
 
-from ..plugin_utils import _link
+from ..plugin_utils._running import _losses
 
 _SSH = ("ssh", "smart", "ansible.builtin.ssh", "ansible.legacy.ssh")
 _IMPLICITLY_LOCAL = ("localhost", "127.0.0.1", "::1")
@@ -30,4 +30,4 @@ def connection_of(short_name: str, hostvars: Mapping[str, Any], joiner: str, joi
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_rescuable": rescuable, "_connection_of": connection_of, "_loss_since": _link.loss_since}
+        return {"_rescuable": rescuable, "_connection_of": connection_of, "_loss_since": _losses.loss_since}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Callable
 
-from ..plugin_utils import _departing, _ending
 from ..plugin_utils._outcome import REFUSED, UNCHANGED, Outcome, error_of
-from ..plugin_utils._undo import Case, Result, Undo, chosen_helper
+from ..plugin_utils._plain import plain
+from ..plugin_utils._revert import _departing, _ending
+from ..plugin_utils._revert._undo import Case, Result, Undo, chosen_helper
 
 
 def due(results: Mapping[str, Result], task: Mapping[str, Any]) -> dict[str, bool]:
@@ -22,7 +22,7 @@ def after_pass(
     """The outcome so far, and whether another pass is worth it. `before` is what the last pass has returned."""
     undo, passes = _undo(results, task), before.get("passes", 0) + 1
     cause = error_of(error["result"], hidden=bool(error["no_log"])) if error else ""
-    earlier = Outcome(**_plain(before["outcome"])) if before else None
+    earlier = Outcome(**plain(before["outcome"])) if before else None
     if isinstance(undo, _departing.Departing):
         outcome = _departing.outcome_of(undo, cause, error.get("task", ""), earlier)
     else:
@@ -44,13 +44,8 @@ def fails(outcome: Mapping[str, Any]) -> bool:
 
 
 def _undo(results: Mapping[str, Result], task: Mapping[str, Any]) -> Undo:
-    case = Case.from_task(_plain(task))
-    return (_departing.Departing if case.attempt.departure else Undo)(case, _plain(results))
-
-
-def _plain(value: Any) -> Any:
-    # Ansible hands over lazy containers, which cannot be copied.
-    return json.loads(json.dumps(value, default=str))
+    case = Case.from_task(plain(task))
+    return (_departing.Departing if case.attempt.departure else Undo)(case, plain(results))
 
 
 class FilterModule:

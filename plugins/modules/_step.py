@@ -46,11 +46,11 @@ def performer(side: str, step: str, calls: list[dict[str, Any]]) -> Callable[[di
     Only what the step needs is imported, since all of that is compiled anew in every task.
     """
     if side == "host":
-        from ..module_utils._attempt.host import run_on_host
+        from ..module_utils._host_steps.dispatch import run_on_host
 
         return lambda attempt, given: run_on_host(step, Attempt(**attempt), given)
     if side == "cluster":
-        from ..module_utils._attempt.cluster import performer as on_helper
+        from ..module_utils._cluster_steps.dispatch import performer as on_helper
 
         perform = on_helper(step, [Attempt(**call["attempt"]) for call in calls])
         return lambda attempt, given: perform(Attempt(**attempt), given)
@@ -58,7 +58,7 @@ def performer(side: str, step: str, calls: list[dict[str, Any]]) -> Callable[[di
         from ..module_utils._preflight.dialing import dial_all
 
         return lambda _, given: {"changed": False, "blocked": dial_all(**given)}
-    from ..module_utils._attempt.look import look
+    from ..module_utils._survey.look import look
 
     return lambda _, given: look(**given)
 

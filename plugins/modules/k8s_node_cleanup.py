@@ -51,6 +51,7 @@ notes:
   - This is not a drain. Pods are deleted at once, whatever their disruption budgets. A host that is only cut off looks
     dead but still runs its containers, so make sure that it is down before its StatefulSet Pods start elsewhere.
   - Stop the kubelet first. One that still has its credentials registers the Node again when it restarts.
+  - A kubelet that has just stopped counts as live until its Lease runs out, so give O(uid) and O(force) in a rescue.
   - With no Node to go by, the CertificateSigningRequest of a host that is just joining under O(name) is deleted too.
   - The user needs C(get) and C(delete) on nodes, csinodes and the leases in C(kube-node-lease), and C(list) and
     C(delete) on pods and certificatesigningrequests.

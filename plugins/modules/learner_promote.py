@@ -31,7 +31,8 @@ notes:
   - A learner does not answer while it receives its first copy of the database. That progress is read from C(/metrics)
     and C(/debug/vars) on the client URL of the leader, over HTTP with either transport. Where those are not served, as
     with C(--listen-client-http-urls), O(wait_timeout) must cover the whole copy.
-  - A learner shows no progress while it loads the copy that it has received. O(wait_timeout) must cover that.
+  - A learner shows no progress while it loads the copy that it has received, or for 15 s after a failed snapshot.
+    O(wait_timeout) must cover that.
 seealso:
   - module: cleanjoin.k8s.etcd_member
   - module: cleanjoin.k8s.etcd_member_info

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..module_utils._host.programs import redact
-from ._patterns import is_plain
+from ..module_utils._redaction import redact
+from ._input._patterns import is_plain
 
 COMMITTED, UNCHANGED, SKIPPED = "committed", "unchanged", "skipped"
 REFUSED, REVERTED, KEPT, RESIDUE, NEEDS_OPERATOR = "refused", "reverted", "kept", "residue", "needs_operator"

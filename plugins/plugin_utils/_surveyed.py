@@ -13,6 +13,7 @@ import yaml
 
 from ..module_utils._attempt.model import KUBEADM, SNAP, Target
 from ..module_utils._etcd.urls import LOOPBACK
+from ._plain import plain
 
 Cluster = Mapping[str, Any]
 Result = Mapping[str, Any]
@@ -43,6 +44,11 @@ class Host:
         return str(self.wishes.get("node_name") or self.facts["hostname"].lower())
 
     @property
+    def kubelet_name(self) -> str:
+        """The Node name that its kubelet has now, whatever the inventory wishes."""
+        return str(self.facts["registered_name"] or self.facts["hostname"].lower())
+
+    @property
     def address(self) -> str:
         return str(self.wishes.get("address", ""))
 
@@ -57,6 +63,13 @@ class Host:
     @property
     def has_cluster(self) -> bool:
         return bool(self.facts) and self.facts["runs_api_server"] and not self.facts["unfinished"]
+
+    def may_share_cluster_with(self, other: Host) -> bool:
+        """By their API servers or, failing that, by the CAs that they trust."""
+        if "cluster" in self.facts and "cluster" in other.facts:
+            return bool(self.facts["cluster"]["uid"] == other.facts["cluster"]["uid"])
+        own, theirs = set(self.facts["authorities"]), set(other.facts["authorities"])
+        return not (own and theirs) or bool(own & theirs)
 
 
 def control_planes(run: Mapping[str, Any], other_surveys: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
@@ -160,9 +173,9 @@ def target(hosts: Sequence[Host]) -> dict[str, Any] | None:
         peer_urls=[str(voter["peer_urls"][0]) for voter in working],
         client_urls=[str(url) for voter in working for url in _from_afar(voter["client_urls"])[:1]],
         database_size=int(facts.get("database_size", 0)),
-        named_files=json.loads(json.dumps(facts.get("named_files", {}))),
+        named_files=plain(facts.get("named_files", {})),
         datastore=str(cluster["datastore"]),
-        snap_members=json.loads(json.dumps(cluster["snap_members"])),
+        snap_members=plain(cluster["snap_members"]),
     )
     return asdict(found)
 

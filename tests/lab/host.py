@@ -41,6 +41,15 @@ class Host:
     def __repr__(self) -> str:
         return f"<Host {self.name}>"
 
+    @property
+    def pid(self) -> int:
+        """Of its systemd, as last recorded."""
+        return int(self.pid_file.read_text().split()[0])
+
+    def outside(self, path: str) -> str:
+        """Where this machine sees a path of the running host."""
+        return f"/proc/{self.pid}/root{path}"
+
     # Commands
 
     def argv(self, *argv: str | Path) -> list[str]:

@@ -13,9 +13,7 @@ from tests.support.matrix import (
     POWER_CUT,
     REPLY_LOST,
     STEPS,
-    as_table,
 )
-from tests.support.programs import CHECKOUT
 
 KINDS = ("bootstrap", "control_plane", "worker")
 ONLY_IN = {
@@ -81,7 +79,7 @@ def test_cell(kind, step, fault):
 def test_the_model_ends_as_the_lab_does(cell):
     with World(cell.size) as world:
         run = meet(world, cell.kind, cell.step, cell.fault)
-        assert run.outcome == (cell.outcome or ("committed" if cell.commits else "reverted")), run.report
+        assert run.outcome == (cell.outcome or cell.ending), run.report
         world.heal()
         assert world.judge.has_joined(run.machine) == cell.commits
 
@@ -94,8 +92,7 @@ def test_the_matrix_has_every_step_that_the_roles_take():
     assert {(kind, step) for kind in KINDS for step in taken[kind] - {"survey"}} == set(ROWS)
 
 
-def test_the_lab_meets_every_step_and_the_manual_says_how():
+def test_the_lab_meets_every_step():
     on_the_lab = {("revert" if cell.is_in_revert else cell.kind, cell.step) for cell in LAB_CELLS}
     every_step = {(group, step) for group, steps in STEPS.items() for step in steps}
     assert every_step - on_the_lab == {("revert", "abandon")}  # See test_unfinished.py.
-    assert as_table() in (CHECKOUT / "docs/faults.md").read_text()

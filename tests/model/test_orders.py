@@ -4,7 +4,8 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import helper, record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import join
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
@@ -153,7 +154,7 @@ def _commit_without_the_swap(self, taints):
     ("rule_name", "owner", "name", "bug"),
     [
         pytest.param("quorum", removal, "keeps_quorum", lambda *_: True, id="quorum"),
-        pytest.param("ownership", helper.Helper, "_require_vacancy", lambda *_: None, id="ownership"),
+        pytest.param("ownership", join.Join, "_require_vacancy", lambda *_: None, id="ownership"),
         pytest.param("commit point", record.Ledger, "commit", _commit_without_the_swap, id="commit point"),
     ],
 )

@@ -30,3 +30,9 @@ def controller(lab, collections, tmp_path):
     config = controller.write("kubeadm.yaml", yaml.safe_dump_all(bare.documents().values()))
     controller.variables["cleanjoin_kubeadm_config"] = config
     return controller
+
+
+@pytest.fixture
+def first(lab):
+    """The only control plane of a cluster that bare kubeadm has built."""
+    return bare.cluster(lab, 1)[0]

@@ -12,11 +12,6 @@ from tests.support.programs import CHECKOUT
 ODD = """w'1 "x"; $(id) {{ 6*7 }}"""
 
 
-@pytest.fixture
-def first(lab):
-    return bare.cluster(lab, 1)[0]
-
-
 def test_a_check_changes_nothing_a_failed_join_says_so_in_its_artifacts_and_the_next_commits(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1")

@@ -7,16 +7,10 @@ import pytest
 from tests.scenarios.rig import bare, observe
 from tests.scenarios.rig.writer import writing_to
 
-BLOCK_PEERS = """nft -f - << END
-table inet lab {
-    chain inward { type filter hook input priority 0; tcp dport 2380 drop; }
-    chain outward { type filter hook output priority 0; tcp dport 2380 drop; }
-}
-END"""
-
 
 def fail_at_the_learner(first, joiner, seconds):
-    joiner.sh(BLOCK_PEERS)
+    joiner.block_ports(2380)
+    joiner.block_ports(2380, outgoing=True)
     done = bare.join(first, joiner, control_plane=True, check=False, timeouts={"etcdAPICall": f"{seconds}s"})
     assert "can only promote a learner member which is in sync" in done.stderr
 
@@ -39,7 +33,7 @@ def test_the_learner_of_a_blocked_join_is_named_and_removed_and_the_host_then_jo
     assert [line for line in run.output.splitlines() if line.startswith("cp2  ") and learner in line]
 
     def lasting_state():
-        files = joiner.sh("find /etc /var/lib/etcd /var/lib/cleanjoin; systemctl is-active kubelet", check=False)
+        files = joiner.sh("find /etc /var/lib/etcd; test ! -e /var/lib/cleanjoin; systemctl is-active kubelet")
         return observe.cluster_state(first), files.stdout
 
     before = lasting_state()
@@ -57,7 +51,7 @@ def test_the_learner_of_a_blocked_join_is_named_and_removed_and_the_host_then_jo
     joiner.sh("test -s /var/lib/cleanjoin/*/aside/etc/kubernetes/pki/ca.key")
     controller.play("audit").expect_faults()
 
-    joiner.sh("nft delete table inet lab")
+    joiner.unblock_ports()
     controller.play("join").expect(cp1="unchanged", cp2="committed")
     assert observe.voters(first) == ["n1", "n2"]
 

@@ -94,5 +94,7 @@ def test_cluster_works_when_installed_from_git_and_without_pipelining(lab, contr
     run.expect(**everyone("committed"))
     assert observe.voters(hosts[0]) == ["n1", "n2", "n3"]
     observe.kubectl(hosts[0], "wait", "--for=condition=Ready", "--timeout=120s", *(f"node/{it.name}" for it in hosts))
-    assert leaks.found_in(run.output, leaks.remembered(hosts)) == []
+    credentials = leaks.remembered(hosts)
+    assert len(credentials) == 4 + 2
+    assert leaks.found_in(run.output, credentials) == []
     assert controller.play("cluster").expect(**everyone("unchanged")).output.count("changed=0") == len(NAMES)

@@ -5,11 +5,11 @@ import contextlib
 import pytest
 
 from tests.scenarios.rig import bare, observe, tripwire
+from tests.scenarios.rig.controller import FAIL
 from tests.scenarios.rig.writer import writing_to
 from tests.support.matrix import AROUND_VERIFY, FAILS, HELPER_LOST, KILLED, LAB_CELLS, POWER_CUT, REPLY_LOST
 
 CHECK = {"ansible.builtin.command": "true"}
-FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 STOP_ETCD = {"ansible.builtin.shell": "mv /etc/kubernetes/manifests/etcd.yaml /tmp; pkill -9 -x etcd"}
 
 
@@ -63,16 +63,6 @@ class Trial:
         put = ("put", "/quorum", "kept")
         observe.until("a write", lambda: not observe.etcdctl(self.first, *put, check=False).returncode, 30)
 
-    def require_as_before(self):
-        def differences():
-            now, before = observe.cluster_state(self.first), self.cluster_before
-            return {key: now.get(key) for key in {*now, *before} if now.get(key) != before.get(key)}
-
-        # An API server that has died or come back takes some seconds to leave or join its Service.
-        with contextlib.suppress(AssertionError):
-            observe.until("the Service", lambda: "API servers" not in differences(), 60)
-        assert differences() == {}
-
     def require_committed(self):
         witness = self.first or self.joiner
         node = observe.nodes(witness)[self.joiner.name]
@@ -90,10 +80,9 @@ class Trial:
 def test_cell(lab, controller, cell):
     trial = Trial(lab, controller, cell)
     name, first, joiner = trial.name, trial.first, trial.joiner
-    finished = "committed" if cell.commits else "reverted"
 
     with writing_to(first) if first else contextlib.nullcontext():
-        run = trial.meet_the_fault().expect(**{name: cell.outcome or finished})
+        run = trial.meet_the_fault().expect(**{name: cell.outcome or cell.ending})
 
         # With the second of two voters gone, no majority is alive.
         if first and cell.outcome != "needs_operator":
@@ -106,18 +95,18 @@ def test_cell(lab, controller, cell):
             assert "cleanjoin.k8s.recover" in run.report[name]["next_steps"][-1]
             is_out = cell.outcome == "residue" and not cell.commits
             if is_out:
-                trial.require_as_before()
+                observe.require_cluster_state(first, trial.cluster_before)
             joiner.boot()
             if is_out and (cell.kind == "worker" or cell.size > 1):
                 assert observe.kubelet_is_held_back(joiner)
             if is_out:
-                trial.require_as_before()
+                observe.require_cluster_state(first, trial.cluster_before)
             recovery = controller.colleague().play("recover")
-            recovery.expect(**{name: finished})
+            recovery.expect(**{name: cell.ending})
 
         if cell.commits:
             trial.require_committed()
         else:
             assert observe.host_state(joiner) == trial.host_before
             if first:
-                trial.require_as_before()
+                observe.require_cluster_state(first, trial.cluster_before)

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from tests.scenarios.rig import bare, observe
+from tests.scenarios.rig.controller import FAIL
 
 pytestmark = pytest.mark.exhaustive
-
-FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 
 
 def test_nothing_is_removed_on_the_word_of_a_torn_foreign_or_newer_journal(lab, controller):
@@ -65,4 +64,4 @@ def test_a_full_disk_on_the_joiner_does_not_stop_the_clusters_half(lab, controll
     joiner.sh("mount -o remount,size=400m /var/lib/cleanjoin")
     controller.play("recover", "-lcp2").expect(cp2="reverted")
     assert observe.host_state(joiner) == before[1]
-    observe.until("the cluster as it was", lambda: observe.cluster_state(first) == before[0], 30)
+    observe.require_cluster_state(first, before[0])

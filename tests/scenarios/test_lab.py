@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pytest
 from tests.lab import CommandFailed, Host, Lab, LabError, cgroups
 from tests.lab.process import NOT_ENTERED, identity
 from tests.support.programs import CACHE
+from tests.support.waiting import until
 
 Shell = Callable[[str], str]
 CAPABILITIES = {"sys_module": 16, "sys_rawio": 17, "sys_boot": 22, "sys_time": 25}
@@ -66,24 +66,12 @@ def bystander() -> Iterator[subprocess.Popen[bytes]]:
         process.kill()
 
 
-def pid_of(host: Host) -> int:
-    return int(host.pid_file.read_text().split()[0])
-
-
 def has_ended(pid: int) -> bool:
     # Someone else reaps the lab's processes, so a zombie counts. The lab's own wait is on the pidfd.
     try:
         return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return True
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    for _ in range(600):
-        if condition():
-            return
-        time.sleep(0.1)
-    pytest.fail("The condition never came true.")
 
 
 def test_root_cannot_gain_the_right_to_set_the_clock_reboot_or_load_modules(as_root: Shell) -> None:
@@ -121,7 +109,7 @@ def test_the_network_has_no_way_out(lab: Lab, host: Host) -> None:
 def test_a_stale_pid_file_leads_to_no_other_process(
     host: Host, bystander: subprocess.Popen[bytes], forged: str
 ) -> None:
-    init, prepared = pid_of(host), host.argv("true")
+    init, prepared = host.pid, host.argv("true")
     reused = host.pid_file.read_text().replace(str(init), str(bystander.pid), 1)
     host.pid_file.write_text(reused if forged == "the number" else identity(bystander.pid))
 
@@ -148,9 +136,9 @@ def test_a_command_ends_with_its_caller(host: Host) -> None:
         return host.run("pgrep", "--exact", "--full", "sleep 777", check=False).returncode == 0
 
     with subprocess.Popen(host.argv("sleep", "777")) as caller:
-        wait_until(is_sleeping)
+        until("the command", is_sleeping)
         caller.kill()
-    wait_until(lambda: not is_sleeping())
+    until("its end", lambda: not is_sleeping())
 
 
 def test_a_power_cut_keeps_the_disk_and_a_snapshot_brings_it_back(folder: Path) -> None:
@@ -182,11 +170,11 @@ def test_down_leaves_nothing_and_spares_another_lab(folder: Path, host: Host) ->
         lab.ctl([ansible, "-i", inventory, "--become", "-m", "ping", "first"], check=True, stdin=subprocess.DEVNULL)
         (socket,) = (folder / "ssh").iterdir()
         answer = lab.ctl(["ssh", "-S", socket, "-O", "check", "lab"], check=True, capture_output=True).stderr
-        init, master, own = pid_of(twin), int(answer.partition("pid=")[2].partition(")")[0]), groups() - others
+        init, master, own = twin.pid, int(answer.partition("pid=")[2].partition(")")[0]), groups() - others
         assert own
 
     assert has_ended(init)
-    wait_until(lambda: has_ended(master))
+    until("the master's end", lambda: has_ended(master))
     assert not own & groups()
     assert str(folder) not in Path("/proc/self/mountinfo").read_text()
     assert not twin.disk.folder.exists()

@@ -30,7 +30,7 @@ listen statistics
 
 
 def start_haproxy(host):
-    shutil.copytree(haproxy_files(), f"/proc/{host.pid_file.read_text().split()[0]}/root/opt/haproxy")
+    shutil.copytree(haproxy_files(), host.outside("/opt/haproxy"))
     host.write("/etc/haproxy.cfg", CONFIG)
     host.sh("cd /opt/haproxy/usr; LD_LIBRARY_PATH=$(echo $PWD/lib/*-linux-gnu) sbin/haproxy -D -f /etc/haproxy.cfg")
 
@@ -52,14 +52,17 @@ def test_joins_are_reverted_and_commit_through_it(lab, controller):
     controller.play("cluster").expect(cp1="committed", cp2="committed")
     controller.inventory("cp1", "cp2", "cp3", "w1")
     through_it = {"command": "kubectl --kubeconfig=/etc/kubernetes/admin.conf get nodes", "delegate_to": "cp1"}
-    verify = controller.write("verify.yml", [{"wait_for": {"timeout": 5}}, through_it, {"fail": {"msg": "On fire."}}])
+    joiner_is_up = f"curl -s 'http://{balancer.address}:8404/;csv' | grep -q '^api,joiner,.*,UP,'"
+    in_rotation = {"shell": f"until {joiner_is_up}; do sleep 0.5; done", "delegate_to": "cp1"}
+    verify = controller.write("verify.yml", [in_rotation, through_it, {"fail": {"msg": "On fire."}}])
 
     def fails_and_then_commits(name, host):
         before = observe.cluster_state(first), observe.host_state(host)
+        sessions = sessions_of(balancer, "joiner")
         run = controller.play("join", f"-l{name}", cleanjoin_verify_tasks=verify).expect(**{name: "reverted"})
         assert run.report[name]["cause"] == "On fire."
         assert (observe.cluster_state(first), observe.host_state(host)) == before
-        assert sessions_of(balancer, "joiner") > 0
+        assert sessions_of(balancer, "joiner") > sessions
         controller.play("join", f"-l{name}").expect(**{name: "committed"})
 
     # At first its etcd lives on, since no cluster grows while quorum would depend on the joiner.

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.scenarios.rig import bare, observe, tripwire
+from tests.scenarios.rig.controller import FAIL
 from tests.scenarios.rig.writer import writing_to
 
 pytestmark = pytest.mark.exhaustive
 
-FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 CUT = "pkill -9 -f '^sshd.*[d]eploy'"
 _FILTER = "nft 'table inet lab {{ chain ssh {{ type filter hook {} priority 0; tcp {}; }}; }}'"
 REFUSE = f"{_FILTER.format('input', 'dport 22 reject with tcp reset')}; {CUT}"

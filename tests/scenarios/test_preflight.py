@@ -9,7 +9,6 @@ import yaml
 from tests.lab.build import PYTHON
 from tests.lab.images import tags
 from tests.scenarios.rig import bare, observe
-from tests.scenarios.test_refusals import untouched
 
 WILLING_PROXY = """
 import http.server
@@ -60,7 +59,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     worker.write("/etc/kubernetes/pki/ca.crt", "of an earlier cluster")
     worker.run("systemctl", "stop", "containerd")
     worker.write("/usr/local/sbin/ctr", "#!/bin/sh\n", 0o755)  # so that its state can be taken without the runtime
-    before = observe.cluster_state(first), untouched(hosts)
+    before = observe.cluster_state(first), observe.untouched(hosts)
 
     run = controller.play("preflight").expect(cp1="unchanged", cp2="refused", w1="refused")
 
@@ -89,7 +88,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     require_said(run.report["cp2"]["warnings"], f"lacks its sandbox image {tags()['pause']}")
     assert "hunter2" not in run.output
     assert [row.split()[:2] for row in run.table()] == [["cp1", "unchanged"], ["cp2", "refused"], ["w1", "refused"]]
-    assert (observe.cluster_state(first), untouched(hosts)) == before
+    assert (observe.cluster_state(first), observe.untouched(hosts)) == before
 
     for host in hosts:
         host.unblock_ports()
@@ -100,7 +99,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     joiner.sh("mount -o remount,size=200m /var/lib/etcd; mv /var/lib/etcd/{member,lost+found}")
     joiner.write("/etc/default/kubelet", "HTTPS_PROXY=http://127.0.0.1:3128\nNO_PROXY=localhost, 10.77.0.0/24\n")
     claim_version(worker, "kubelet", "--version", "Kubernetes v1.31.4")
-    worker.sh("rm /etc/kubernetes/pki/ca.crt; systemctl start containerd")
+    worker.sh("rm /etc/kubernetes/pki/ca.crt /usr/local/sbin/ctr; systemctl start containerd")
     worker.write("/etc/default/kubelet", "HTTPS_PROXY=127.0.0.1:3128\n")
     worker.run("systemd-run", "--unit=proxy", PYTHON, "-c", WILLING_PROXY)
     observe.until("the proxy", lambda: worker.sh("ss -Hltn sport = :3128").stdout)
@@ -109,7 +108,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     documents["JoinConfiguration"]["nodeRegistration"].update(
         imagePullPolicy="IfNotPresent", ignorePreflightErrors=["Port-10257"]
     )
-    before = untouched(hosts)
+    before = observe.untouched(hosts)
 
     run = controller.play("preflight", cleanjoin_kubeadm_config=[*documents.values()])
 
@@ -122,7 +121,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     )
     require_said(run.report["w1"]["warnings"], "HTTPS_PROXY in kubelet.service would send traffic for 10.77.0.1:6443")
     assert run.output.count("changed=0") == 3
-    assert untouched(hosts) == before
+    assert observe.untouched(hosts) == before
 
 
 @pytest.mark.exhaustive
@@ -132,9 +131,9 @@ def test_a_join_begins_with_it_and_adds_no_member(lab, controller):
     controller.inventory("cp1", "cp2")
 
     def refusal(*arguments, warnings=()):
-        before = observe.members(first), untouched([joiner])
+        before = observe.members(first), observe.untouched([joiner])
         run = controller.play(*arguments or ["join"], "-lcp2").expect(cp2="refused")
-        assert (observe.members(first), untouched([joiner])) == before
+        assert (observe.members(first), observe.untouched([joiner])) == before
         require_said(run.report["cp2"]["warnings"], *warnings)
         return run.report["cp2"]["cause"]
 

@@ -12,15 +12,11 @@ def config_with(kind, **fields):
     return list(documents.values())
 
 
-def untouched(hosts):
-    return [(observe.host_state(host), host.sh("ls /var/lib/cleanjoin", check=False).stdout) for host in hosts]
-
-
 def test_a_bootstrap_is_refused(lab, controller):
     hosts = bare.blank_hosts(lab, 1, 2)
     controller.inventory("cp1", "cp2")
     hosts[1].run("mv", "/usr/bin/kubectl", "/usr/bin/kubectl.gone")
-    before = untouched(hosts)
+    before = observe.untouched(hosts)
 
     def refusal(*arguments, **variables):
         run = controller.play("cluster", "--limit=cp1", *arguments, **variables).expect(cp1="refused")
@@ -44,11 +40,11 @@ def test_a_bootstrap_is_refused(lab, controller):
 
     run = controller.play("cluster").expect(cp1="refused", cp2="refused")
     assert run.report["cp2"]["cause"] == "kubectl is not installed. Install it, in root's PATH."
-    assert untouched(hosts) == before
+    assert observe.untouched(hosts) == before
 
     hosts[1].off()
     assert "cp2 cannot be reached" in refusal()
-    assert untouched(hosts[:1]) == before[:1]
+    assert observe.untouched(hosts[:1]) == before[:1]
 
 
 @pytest.mark.exhaustive
@@ -57,7 +53,7 @@ def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controll
     stranger, blank = bare.blank_hosts(lab, 2, 3)
     config = yaml.safe_dump_all(config_with("ClusterConfiguration", controlPlaneEndpoint="10.77.0.2:6443"))
     stranger.run("sh", "-c", "cat > /tmp/k.yaml && kubeadm init --config=/tmp/k.yaml", input=config)
-    before = observe.cluster_state(first), untouched([blank])
+    before = observe.cluster_state(first), observe.untouched([blank])
 
     controller.inventory("cp1", "cp2", "cp3")
     run = controller.play("cluster", "--limit=cp3").expect(cp3="refused")
@@ -71,5 +67,5 @@ def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controll
     run = controller.play("cluster").expect(cp3="refused")
     assert "10.77.0.1:6443 already answers as Kubernetes" in run.report["cp3"]["cause"]
 
-    assert (observe.cluster_state(first), untouched([blank])) == before
+    assert (observe.cluster_state(first), observe.untouched([blank])) == before
     assert stranger.run("test", "-e", "/var/lib/cleanjoin", check=False).returncode

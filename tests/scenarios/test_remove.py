@@ -37,7 +37,8 @@ def require_gone(first, host):
     assert [key for key in state if key.endswith((f"/{host.name}", f"-{host.name}"))] == state["our keys"] == []
     if host.is_running():
         assert host.sh("find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f 2>&-", check=False).stdout == ""
-        assert host.sh("ctr -n k8s.io containers list -q; grep -rl cleanjoin /etc", check=False).stdout == ""
+        assert host.sh("ctr -n k8s.io containers list -q").stdout == ""
+        assert host.sh("grep -rl cleanjoin /etc", check=False).stdout == ""
 
 
 def test_the_leader_leaves_each_time_from_three_to_one_and_a_budget_holds_a_host(lab, controller):

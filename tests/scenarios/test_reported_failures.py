@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.scenarios.rig import bare, observe
+from tests.scenarios.rig.controller import FAIL
 from tests.scenarios.rig.writer import writing_to
 
-FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}
 ETCDCTL = (
     "etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt"
     " --cert /etc/kubernetes/pki/etcd/server.crt --key /etc/kubernetes/pki/etcd/server.key"

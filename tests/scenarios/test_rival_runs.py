@@ -8,11 +8,6 @@ from tests.scenarios.rig import bare, observe, tripwire
 from tests.scenarios.rig.writer import writing_to
 
 
-@pytest.fixture
-def first(lab):
-    return bare.cluster(lab, 1)[0]
-
-
 def meeting_at(step, *hosts):
     """Holds each host's run at the step, until all have reached it."""
     barrier, wires = threading.Barrier(len(hosts), timeout=120), [tripwire.Tripwire() for _ in hosts]

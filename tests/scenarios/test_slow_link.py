@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.lab.build import PYTHON
 from tests.scenarios.rig import bare, observe
 
 pytestmark = pytest.mark.exhaustive
@@ -13,7 +14,6 @@ pytestmark = pytest.mark.exhaustive
 STEP_TIMEOUT = 25
 MEGABYTES = 200
 RATE = "20mbit"  # so the database needs 80 s or more
-PYTHON = "/opt/python3.9/bin/python3.9"
 
 PUT = """
 import base64, http.client, json, os, ssl, sys

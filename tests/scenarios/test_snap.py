@@ -21,7 +21,7 @@ def stores(host):
     return observe.voters(host), sorted(observe.nodes(host)), snap.members(host)
 
 
-def test_case_15_a_member_that_only_the_snap_remembers_is_named_and_removed_before_a_rejoin(lab, controller):
+def test_a_member_that_only_the_snap_remembers_is_named_and_removed_before_a_rejoin(lab, controller):
     gone, second, _ = snap.cluster(lab, 1, 2, 3)
     controller.inventory("cp1", "cp2", "cp3")
     observe.until(

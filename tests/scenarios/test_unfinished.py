@@ -9,11 +9,6 @@ pytestmark = pytest.mark.exhaustive
 FAIL = {"ansible.builtin.fail": {}}
 
 
-@pytest.fixture
-def first(lab):
-    return bare.cluster(lab, 1)[0]
-
-
 def test_failures_that_ansible_does_not_describe_are_reverted_too(lab, controller, first):
     workers = bare.blank_hosts(lab, 11, 12)
     controller.inventory("cp1", "w1", "w2")

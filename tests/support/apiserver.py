@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tests.support.etcd import Etcd, until
+from tests.support.etcd import Etcd
 from tests.support.etcd_pki import Pki
 from tests.support.programs import kubernetes_programs
+from tests.support.waiting import until
 
 Object = dict[str, Any]
 

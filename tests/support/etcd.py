@@ -8,8 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,16 +17,7 @@ from typing import Any
 from tests.support.debian_programs import etcd_programs
 from tests.support.etcd_pki import Pki
 from tests.support.etcd_relay import Cable, Relay
-
-# Only so that a state that never comes fails its test.
-PATIENCE = 60
-
-
-def until(what: str, condition: Callable[[], object]) -> None:
-    end = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < end, f"Never saw {what}"
-        time.sleep(0.1)
+from tests.support.waiting import until
 
 
 @dataclass
@@ -174,12 +164,12 @@ class Etcd(ExitStack):
         listed = json.loads(self.ctl("member", "list", "--write-out=json", via=via))["members"]
         return {f"{member['ID']:x}": member for member in listed}
 
-    def roles(self, via: Server | None = None) -> dict[str, str]:
+    def roles(self) -> dict[str, str]:
         """Whether each member is a voter or a learner, by the name of the server that has its peer URL."""
         names = {server.peer_url: server.name for server in self.servers}
         return {
             names[member["peerURLs"][0]]: "learner" if member.get("isLearner") else "voter"
-            for member in self.members(via).values()
+            for member in self.members().values()
         }
 
     def id_of(self, server: Server) -> str:
@@ -196,8 +186,8 @@ class Etcd(ExitStack):
             leader = next(each for each in self.servers if self.id_of(each) == f"{status['leader']:x}")
             self.ctl("move-leader", self.id_of(server), via=leader)
 
-    def takes_writes(self, via: Server | None = None) -> bool:
-        return self.try_ctl("put", "probe", "value", via=via).returncode == 0
+    def takes_writes(self) -> bool:
+        return self.try_ctl("put", "probe", "value").returncode == 0
 
     def fill(self) -> None:
         """Put a lone server's database file over its quota, and raise the alarm.

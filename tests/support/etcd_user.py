@@ -10,7 +10,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.cluster import
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.connection import connect
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.tls import Certificates
 
-from tests.support.etcd import PATIENCE, Etcd
+from tests.support.etcd import Etcd
 from tests.support.modules import run_module
 from tests.support.programs import oldest_python
 
@@ -32,7 +32,7 @@ class User:
             "client_cert": pki.client_cert,
             "client_key": pki.client_key,
             "transport": self.transport,
-            "wait_timeout": PATIENCE,
+            "wait_timeout": 60,
             **options,
         }
         # The gateway must work on a stock host.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._lineup import line_up
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs._lineup import line_up
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 
 from tests.support import surveyed

@@ -39,6 +39,11 @@ class Cell:
     def is_in_revert(self):
         return self.step in STEPS["revert"]
 
+    @property
+    def ending(self):
+        """After `recover` at the latest."""
+        return "committed" if self.commits else "reverted"
+
     def __str__(self):
         return f"{self.kind}-{self.step}-{self.fault}-{self.size}"
 
@@ -125,7 +130,7 @@ def as_table():
     def entry(group, step, fault):
         for cell in LAB_CELLS:
             if (cell.step, cell.fault) == (step, fault) and group in ("revert", cell.kind):
-                outcome = cell.outcome or ("committed" if cell.commits else "reverted")
+                outcome = cell.outcome or cell.ending
                 marks = "³" * (cell.size == 3) + "ʷ" * (group == "revert" and cell.kind == "worker")
                 return (f"**{outcome}**" if cell.in_ci else outcome) + marks
         return "·"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import subprocess
@@ -13,7 +12,7 @@ from typing import Any
 
 import ansible.module_utils
 
-from tests.support.programs import CACHE, cached, collections_path
+from tests.support.programs import CACHE, cached, collections_path, digest
 
 # Only so that a module that hangs fails its test, and not the whole run.
 HANG_LIMIT = 300
@@ -65,4 +64,4 @@ def _module_utils_alone() -> Path:
         (folder / "ansible" / "__init__.py").touch()
         (folder / "ansible" / "module_utils").symlink_to(module_utils)
 
-    return cached(f"module-utils-{hashlib.sha256(bytes(module_utils)).hexdigest()[:12]}", link)
+    return cached(f"module-utils-{digest(module_utils)}", link)

@@ -16,6 +16,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("CLEANJOIN_CACHE", "/var/cache/cleanjoin-dev"))
 KUBERNETES_VERSION = "1.34.3"
+_WITH_AWX = "ansible==12.3.0"
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
@@ -31,6 +32,11 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
             make(folder)
             done.touch()
     return folder
+
+
+def digest(*parts: object) -> str:
+    """For the name of a cached folder that depends on these."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:12]
 
 
 def conda_packages(name: str, *specs: str) -> Path:
@@ -70,14 +76,14 @@ def awx_collection() -> Path:
     """A collections path with awx.awx, which the package `ansible` carries."""
 
     def unpack(folder: Path) -> None:
-        download = ("download", "-q", "--no-deps", "--dest", folder, "ansible==12.3.0")
+        download = ("download", "-q", "--no-deps", "--dest", folder, _WITH_AWX)
         subprocess.run([sys.executable, "-m", "pip", *download], check=True, stdout=sys.stderr)
         [wheel] = folder.glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(folder, (it for it in archive.namelist() if it.startswith("ansible_collections/awx/")))
         wheel.unlink()
 
-    return cached("awx-collection", unpack)
+    return cached(f"awx-collection-{digest(_WITH_AWX)}", unpack)
 
 
 def collections_path() -> Path:
@@ -88,4 +94,4 @@ def collections_path() -> Path:
         namespace.mkdir(parents=True)
         (namespace / "k8s").symlink_to(CHECKOUT)
 
-    return cached(f"collections-{hashlib.sha256(bytes(CHECKOUT)).hexdigest()[:12]}", link)
+    return cached(f"collections-{digest(CHECKOUT)}", link)

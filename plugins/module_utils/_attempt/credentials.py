@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 
 from .._kube import csr
 from .._kube.api import Api, Object
-from .._kube.node_cleanup import CSRS
+from .._kube.resources import CSRS, SECRETS
 from .._waiting import OVERALL_FACTOR
 from .model import TOKEN_DESCRIPTION, Attempt
 
-_SECRETS = "/api/v1/namespaces/kube-system/secrets"
-_CERTS = f"{_SECRETS}/kubeadm-certs"
+_CERTS = f"{SECRETS}/kubeadm-certs"
 _CERTS_ACCESS = tuple(
     f"/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/{kind}/kubeadm:kubeadm-certs"
     for kind in ("rolebindings", "roles")
@@ -38,7 +37,7 @@ def issue_token(api: Api, attempt: Attempt, token: str) -> None:
     }
     metadata = {"name": f"bootstrap-token-{attempt.token_id}"}
     api.create(
-        _SECRETS,
+        SECRETS,
         {"apiVersion": "v1", "kind": "Secret", "type": _TOKEN_TYPE, "metadata": metadata, "stringData": content},
     )
 
@@ -46,7 +45,7 @@ def issue_token(api: Api, attempt: Attempt, token: str) -> None:
 def revoke_token(api: Api, attempt: Attempt) -> None:
     token = _own_token(api, attempt)
     if token:
-        _delete(api, _SECRETS, token)
+        _delete(api, SECRETS, token)
 
 
 def token_ids(api: Api) -> list[str]:
@@ -62,7 +61,7 @@ def revoke_used(api: Api, node_names: Collection[str], before: Collection[str], 
         made_with_it = (it for it in requests if it["spec"].get("username") == f"system:bootstrap:{token_id}")
         users = {any(csr.belongs_to(request, name) for name in node_names) for request in made_with_it}
         if users == {True} or (not users and token_id == on_host):
-            _delete(api, _SECRETS, token)
+            _delete(api, SECRETS, token)
         elif users != {False} or token_id == on_host:
             unknown.append(f"the bootstrap token {token_id} is new, but may be someone else's")
     return unknown
@@ -111,14 +110,14 @@ class Upload:
             self._put_back(api, secret)
         # Last, as the garbage collector takes the Secret along with its owner.
         for token in ours:
-            _delete(api, _SECRETS, token)
+            _delete(api, SECRETS, token)
 
     def _put_back(self, api: Api, secret: Object) -> None:
         if self.secret_before:
             metadata = {**secret["metadata"], "ownerReferences": self.secret_before["owners"]}
             api.replace(_CERTS, {**secret, "metadata": metadata, "data": self.secret_before["data"]})
         else:
-            _delete(api, _SECRETS, secret)
+            _delete(api, SECRETS, secret)
 
     def leftovers(self, api: Api) -> list[str]:
         return [f"Secret kube-system/{token['metadata']['name']}" for token in self._own_tokens(api)]
@@ -135,7 +134,7 @@ def token_leftovers(api: Api, attempt: Attempt) -> list[str]:
 
 
 def _own_token(api: Api, attempt: Attempt) -> Object | None:
-    token = api.get(f"{_SECRETS}/bootstrap-token-{attempt.token_id}")
+    token = api.get(f"{SECRETS}/bootstrap-token-{attempt.token_id}")
     return token if token and _description(token) == attempt.token_description else None
 
 
@@ -145,7 +144,7 @@ def _owner_tokens(api: Api) -> list[Object]:
 
 def _tokens(api: Api) -> dict[str, Object]:
     """By their public halves."""
-    tokens = api.list(_SECRETS, fields=f"type={_TOKEN_TYPE}")
+    tokens = api.list(SECRETS, fields=f"type={_TOKEN_TYPE}")
     return {token["metadata"]["name"].removeprefix("bootstrap-token-"): token for token in tokens}
 
 

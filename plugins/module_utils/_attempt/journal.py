@@ -16,7 +16,8 @@ from .._host.identity import machine_id
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
-from .model import Attempt, Unreadable, parse_stored, to_stored
+from .model import Attempt
+from .stored import Unreadable, parse_stored, to_stored
 
 STORE = Path("/var/lib/cleanjoin").resolve()
 VOLATILE = Path("/run/cleanjoin")
@@ -69,6 +70,11 @@ class Places:
     @property
     def fence(self) -> Path:
         return self.volatile / "fenced"
+
+    def make(self, *further: Path) -> None:
+        """They will hold secrets, so they are root's alone."""
+        for folder in (STORE, self.folder, self.logs, *further):
+            folder.mkdir(mode=0o700, exist_ok=True)
 
 
 @dataclass

@@ -6,9 +6,7 @@ import json
 import secrets
 import time
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Callable, TypeVar
-
-from .._errors import Refusal
+from typing import Any
 
 BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
 KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
@@ -21,19 +19,12 @@ TAINT_KEY = "cleanjoin.k8s/joining"
 TAINT = f"{TAINT_KEY}:NoSchedule"
 TOKEN_DESCRIPTION = "cleanjoin.k8s attempt "
 
-FORMAT = 3  # Earlier ones lack only fields whose defaults mean a join by our own steps, with kubeadm and stacked etcd.
 
 ABOUT_A_DEAD_VOTER = (
     "Start it or, if it is gone for good, first take it out with cleanjoin.k8s.remove or cleanjoin.k8s.replace."
 )
 
 Result = dict[str, Any]
-
-T = TypeVar("T")
-
-
-class Unreadable(Refusal):
-    """A journal or a record on whose word nothing may be undone."""
 
 
 @dataclass(frozen=True)
@@ -171,21 +162,3 @@ class Wish:
 
 def new_id() -> str:
     return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(4)}"
-
-
-def parse_stored(text: str, what: str, build: Callable[[dict[str, Any]], T]) -> T:
-    """Read a journal or a record."""
-    try:
-        data = json.loads(text)
-        found = data.pop("format")
-        if found in range(1, FORMAT + 1):
-            return build(data)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Unreadable(f"{what} is damaged, or is not ours.") from error
-    raise Unreadable(
-        f"{what} has format {found}, and this release reads formats up to {FORMAT}. Upgrade cleanjoin.k8s."
-    )
-
-
-def to_stored(data: dict[str, Any]) -> str:
-    return json.dumps({"format": FORMAT, **data}, sort_keys=True)

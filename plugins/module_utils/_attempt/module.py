@@ -6,7 +6,9 @@ from typing import Callable
 
 from .._errors import Failure
 from .._host import programs
-from .model import Result, Unreadable
+from .._redaction import redact
+from .model import Result
+from .stored import Unreadable
 
 
 def result_of(step: Callable[[], Result]) -> Result:
@@ -14,4 +16,4 @@ def result_of(step: Callable[[], Result]) -> Result:
     try:
         return step()
     except (Failure, OSError) as error:
-        return {"failed": True, "msg": programs.redact(str(error)), "unreadable": isinstance(error, Unreadable)}
+        return {"failed": True, "msg": redact(str(error)), "unreadable": isinstance(error, Unreadable)}

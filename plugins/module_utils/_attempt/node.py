@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 from .._errors import Pending
 from .._etcd.urls import LOOPBACK
 from .._kube.api import Api, Object
-from .._kube.drain import MIRROR
-from .._kube.node_cleanup import NODES, pods_on
+from .._kube.resources import NODES, is_static, pods_on
 from .model import LABEL, TAINT_KEY, Attempt
 
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -101,7 +100,7 @@ def host_volumes(api: Api, node_name: str) -> dict[str, bool]:
     """
     volumes: dict[str, bool] = {}
     for pod in pods_on(api, node_name):
-        if MIRROR in pod["metadata"].get("annotations", {}):
+        if is_static(pod):
             continue
         spec = pod["spec"]
         containers = spec["containers"] + spec.get("initContainers", [])

@@ -19,7 +19,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
-from .model import CONTROL_PLANE, Attempt, Before, Leaver, Unreadable, parse_stored, to_stored
+from .model import CONTROL_PLANE, Attempt, Before, Leaver
+from .stored import Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"

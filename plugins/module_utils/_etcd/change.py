@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Callable, ClassVar
 
 from .._errors import Failure, Pending
-from .._waiting import Deadline, wait_for
+from .._waiting import Checkpoint, Deadline, wait_for
 from .cluster import Cluster
 from .matching import Selector
 from .model import Member
@@ -44,7 +44,7 @@ class Change(ABC):
         selector: Selector,
         deadline: Deadline,
         check_mode: bool,
-        checkpoint: Callable[[], None] = lambda: None,
+        checkpoint: Checkpoint = lambda: None,
     ) -> None:
         """`checkpoint` is called after each look and before each request, and may raise to stop the change."""
         self.cluster = cluster

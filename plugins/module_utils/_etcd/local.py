@@ -10,11 +10,12 @@ from pathlib import Path
 
 from .._errors import Failure
 from .._host import flags
+from .._kubeadm import layout
 from .._snap import paths as snap
 from .tls import Certificates
 from .urls import CLIENT_PORT, PEER_PORT, normalise_url, split_url
 
-KUBEADM_FOLDER = Path("/etc/kubernetes")
+KUBEADM_FOLDER = layout.CONFIG
 KUBESPRAY_FILE = Path("/etc/etcd.env")
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}

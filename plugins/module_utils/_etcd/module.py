@@ -7,7 +7,7 @@ from typing import Any, Callable
 from ansible.module_utils.basic import AnsibleModule
 
 from .._errors import Failure
-from .._waiting import Deadline
+from .._waiting import Checkpoint, Deadline
 from .change import Change, Unconfirmed
 from .cluster import Cluster
 from .connection import connect
@@ -33,7 +33,7 @@ SELECTOR_OPTIONS = {
 CHANGE_OPTIONS = {**SELECTOR_OPTIONS, "_attempt": {"type": "dict"}}
 
 # From the cluster and the roles' attempt, to the change's checkpoint.
-Permit = Callable[[Cluster, dict[str, Any]], Callable[[], None]]
+Permit = Callable[[Cluster, dict[str, Any]], Checkpoint]
 
 
 def etcd_module(options: dict[str, Any], **constraints: Any) -> AnsibleModule:

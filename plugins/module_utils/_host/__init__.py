@@ -1,0 +1,1 @@
+"""A Linux host: files, services, the network and the container runtime."""

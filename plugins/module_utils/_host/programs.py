@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import select
 import signal
 import subprocess
@@ -14,10 +13,10 @@ from typing import Callable
 
 from .. import _progress
 from .._errors import Failure
-from .._waiting import Deadline
+from .._redaction import redact
+from .._waiting import Checkpoint, Deadline
 
 _OWNER_VARIABLE = "CLEANJOIN_ATTEMPT"
-_CREDENTIAL = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b|\beyJ[\w+/=-]{40,}")
 _TELLING_LINES = 12
 
 
@@ -27,18 +26,13 @@ def extend_path() -> None:
     os.environ["PATH"] = os.pathsep.join(dict.fromkeys((*os.get_exec_path(), *usual)))
 
 
-def redact(text: str) -> str:
-    """Hide whatever is shaped like a bootstrap token, a certificate key or the snap's token."""
-    return _CREDENTIAL.sub("********", text)
-
-
 def run(
     argv: Sequence[str],
     timeout: float = 60,
     *,
     owner: str = "",
     log: Path | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = lambda: None,
 ) -> str:
     """Run a program and return its output. Output counts as progress against `timeout`.
 
@@ -106,7 +100,7 @@ def running() -> dict[int, list[str]]:
 
 
 def _read_until_exit(
-    process: subprocess.Popen[bytes], take: Callable[[bytes], None], deadline: Deadline, checkpoint: Callable[[], None]
+    process: subprocess.Popen[bytes], take: Callable[[bytes], None], deadline: Deadline, checkpoint: Checkpoint
 ) -> bool:
     assert process.stdout
     while deadline.remaining:

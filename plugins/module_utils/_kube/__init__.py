@@ -1,0 +1,1 @@
+"""The Kubernetes client, the drain and the deletion of a Node."""

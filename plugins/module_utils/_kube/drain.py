@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import datetime, timezone
-from typing import Callable
 
 from .._errors import Failure, Pending
-from .._waiting import Deadline, wait_for
+from .._waiting import Checkpoint, Deadline, wait_for
 from .api import Api, Object
 from .liveness import Pulse
-from .node_cleanup import LEASES, NODES, pods_on
+from .resources import LEASES, NODES, is_static, pods_on
 
-MIRROR = "kubernetes.io/config.mirror"
 _CORDONED_BY = "cleanjoin.k8s/cordoned-by"
 
 
@@ -39,7 +37,7 @@ def workloads(api: Api, node_name: str) -> list[Object]:
     return [
         pod
         for pod in pods_on(api, node_name)
-        if MIRROR not in pod["metadata"].get("annotations", {})
+        if not is_static(pod)
         and _controller_kind(pod) != "DaemonSet"
         and pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")
     ]
@@ -60,7 +58,7 @@ def describe(api: Api, pods: list[Object]) -> list[str]:
     return lines
 
 
-def drain(api: Api, node_name: str, deadline: Deadline, checkpoint: Callable[[], None]) -> None:
+def drain(api: Api, node_name: str, deadline: Deadline, checkpoint: Checkpoint) -> None:
     counts: list[int] = []
 
     def evict_all() -> None:

@@ -116,7 +116,7 @@ def read_error(stderr: str) -> Exception:
     if re.match(r"The .* is invalid", text):
         return Rejection("Invalid", text)
     if text.startswith("error: You must be logged in"):
-        return Rejection("Unauthorized", "the server does not accept these credentials")
+        return Rejection.of(401, b"")
     if "x509: " in text:
         return Failure(f"The API server's certificate cannot be verified: {text}")
     if re.match(r"error: (error loading config file|tls: |unable to load root cert)|Error in configuration", text):

@@ -52,13 +52,21 @@ class Pulse:
                 return f"its kubelet {deed} just now, by a clock that is {abs(age):.0f} s off"
         return None
 
+    def has_moved_since(self, earlier: Pulse) -> bool:
+        return self.renewed != earlier.renewed or self.reported not in (earlier.reported, None)
+
+    @property
+    def longest_silence(self) -> float:
+        """Of a kubelet that runs. It renews four times in a Lease's duration."""
+        return self.lease_seconds / 3
+
     @property
     def seconds_to_watch(self) -> float:
         """How long old times must stay unchanged to show a dead kubelet, and not a wrong clock.
 
-        A kubelet renews four times in a Lease's duration. The node controller watches for changes just as we would.
+        The node controller watches for changes just as we would.
         """
-        return 0.0 if self.given_up or self.renewed is None else self.lease_seconds / 3
+        return 0.0 if self.given_up or self.renewed is None else self.longest_silence
 
 
 def _time(text: str | None) -> datetime | None:

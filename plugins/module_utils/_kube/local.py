@@ -6,19 +6,19 @@ admin.conf points at the controlPlaneEndpoint, which may be down or may lead to 
 from __future__ import annotations
 
 import ipaddress
-import re
 from pathlib import Path
 
 from .._errors import Failure
 from .._host.flags import parse as parse_flags
+from .._kubeadm import layout, written
 from .._snap import paths as snap
 from .api import Api, Object
 from .direct import Direct, context_of
 from .kubectl import Kubectl
 from .transport import CALL_TIMEOUT, Connection
 
-ADMIN_CONF = "/etc/kubernetes/admin.conf"
-MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+ADMIN_CONF = str(layout.ADMIN_CONF)
+MANIFEST = str(layout.manifest("kube-apiserver"))
 
 
 def connect_local(timeout: float = CALL_TIMEOUT) -> Api:
@@ -31,8 +31,8 @@ def connect_local(timeout: float = CALL_TIMEOUT) -> Api:
 def connect_as(kubeconfig: Path) -> Api | None:
     """To the server that it names, on a host that may have no kubectl. None unless it is as kubeadm writes it."""
     context = context_of(str(kubeconfig))
-    servers = re.findall(r"(?m)^ +server: (https://\S+)$", kubeconfig.read_text()) if context else []
-    return Api(Direct(servers[0], context, CALL_TIMEOUT)) if context and servers else None
+    server = written.setting(written.text_of(kubeconfig), "server") if context else ""
+    return Api(Direct(server, context, CALL_TIMEOUT)) if context and server.startswith("https://") else None
 
 
 def cluster_uid(api: Api) -> str:
@@ -69,7 +69,7 @@ def server_in(text: str) -> str:
         address = ipaddress.ip_address(flags.get("bind-address", "::"))
         if address.is_unspecified:
             address = ipaddress.ip_address(flags["advertise-address"])
-        port = int(flags.get("secure-port", "6443"))
+        port = int(flags.get("secure-port", layout.API_PORT))
     except (KeyError, ValueError):
         raise Failure("This host's API server has no usable --advertise-address and --secure-port.") from None
     return f"https://[{address}]:{port}" if address.version == 6 else f"https://{address}:{port}"

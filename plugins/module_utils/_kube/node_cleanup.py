@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -13,13 +12,8 @@ from .._waiting import Deadline, wait_for
 from . import csr
 from .api import Api, Conflict, Object
 from .liveness import Pulse
+from .resources import CSI_NODES, CSRS, LEASES, NODES, is_dns_name, pods_on
 
-NODES = "/api/v1/nodes"
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-CSI_NODES = "/apis/storage.k8s.io/v1/csinodes"
-CSRS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
-
-_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
 _INTERVAL = 1.0
 
 
@@ -49,12 +43,6 @@ class Item:
 
     def describe(self) -> str:
         return f"{self} (held by the finalizer {' and '.join(self.held_by)})" if self.held_by else str(self)
-
-
-def pods_on(api: Api, name: str) -> list[Object]:
-    # Too much is at stake to rely on the selector having arrived.
-    pods = api.list("/api/v1/pods", fields=f"spec.nodeName={name}")
-    return [pod for pod in pods if pod["spec"].get("nodeName") == name]
 
 
 def leftovers(api: Api, name: str) -> list[Item]:
@@ -187,5 +175,5 @@ class NodeCleanup:
 
 
 def _check_name(name: str) -> None:
-    if len(name) > 253 or not _NAME.fullmatch(name):
+    if not is_dns_name(name):
         raise Refusal(f"{name!r} is not the name of a Node, which has only lower-case letters, digits, '-' and '.'.")

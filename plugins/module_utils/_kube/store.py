@@ -15,9 +15,9 @@ from types import MappingProxyType
 from .._errors import Refusal
 from .._waiting import Deadline
 from .api import Api, Conflict, Object
+from .resources import SECRETS
 
 NAME = "cleanjoin-attempts"
-_SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _PATIENCE = 10
 # Workers share a module, and would mostly be in each other's way.
 _ONE_AT_A_TIME = threading.Lock()
@@ -59,7 +59,7 @@ class Store:
                     return True
 
     def _read(self) -> tuple[Object | None, Entries]:
-        secret = self._api.get(f"{_SECRETS}/{NAME}")
+        secret = self._api.get(f"{SECRETS}/{NAME}")
         try:
             stored = json.loads(base64.b64decode(secret["data"]["keys"])) if secret else {}
             return secret, {key: (value, end) for key, (value, end) in stored.items() if not 0 < end <= time.time()}
@@ -69,10 +69,10 @@ class Store:
     def _write(self, secret: Object | None, entries: Entries) -> None:
         data = {"keys": base64.b64encode(json.dumps(entries).encode()).decode()}
         if secret and entries:
-            self._api.replace(f"{_SECRETS}/{NAME}", {**secret, "data": data})
+            self._api.replace(f"{SECRETS}/{NAME}", {**secret, "data": data})
         elif entries:
-            self._api.create(_SECRETS, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "data": data})
+            self._api.create(SECRETS, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "data": data})
         elif secret:
             metadata = secret["metadata"]
-            if not self._api.delete(f"{_SECRETS}/{NAME}", uid=metadata["uid"], version=metadata["resourceVersion"]):
+            if not self._api.delete(f"{SECRETS}/{NAME}", uid=metadata["uid"], version=metadata["resourceVersion"]):
                 raise Conflict("It has gone meanwhile.")

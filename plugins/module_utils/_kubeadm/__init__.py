@@ -1,0 +1,1 @@
+"""kubeadm, as one of the two distributions."""

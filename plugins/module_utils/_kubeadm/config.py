@@ -36,6 +36,10 @@ def lookup(document: Mapping[str, Any], *path: str) -> Any:
     return value
 
 
+def certificates_folder(cluster: Document) -> str:
+    return str(cluster.get("certificatesDir") or layout.PKI)
+
+
 def to_text(documents: Sequence[Document]) -> str:
     """JSON is YAML, and hosts have no YAML library."""
     return "\n---\n".join(json.dumps(document, indent=1) for document in documents) + "\n"
@@ -73,7 +77,7 @@ class Documents:
         # kubeadm copies these from the control plane that it joins through.
         client_files = (external.get(key) for key in ("caFile", "certFile", "keyFile") if control_plane)
         return layout.Layout(
-            certificates=cluster.get("certificatesDir") or str(layout.CONFIG / "pki"),
+            certificates=certificates_folder(cluster),
             kubelet_root=self.kubelet_flag(kind, "root-dir") or str(layout.KUBELET),
             etcd_data=etcd_data if control_plane and not external else "",
             others=[str(file) for file in client_files if file],

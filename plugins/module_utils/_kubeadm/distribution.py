@@ -63,7 +63,7 @@ class Kubeadm(Distribution):
         authority = self.flag("kube-apiserver", "client-ca-file")
         authority = authority or written.setting(written.text_of(layout.KUBELET_CONFIG), "clientCAFile")
         return Layout(
-            certificates=os.path.dirname(authority) or str(layout.CONFIG / "pki"),
+            certificates=os.path.dirname(authority) or str(layout.PKI),
             kubelet_root=self.flag("kubelet", "root-dir") or str(layout.KUBELET),
             etcd_data=self.etcd_data() if with_etcd else "",
         )

@@ -9,6 +9,8 @@ from pathlib import Path
 
 CONFIG = Path("/etc/kubernetes")
 MANIFESTS = CONFIG / "manifests"
+PKI = CONFIG / "pki"
+ADMIN_CONF = CONFIG / "admin.conf"
 KUBELET_CONF = CONFIG / "kubelet.conf"
 BOOTSTRAP_CONF = CONFIG / "bootstrap-kubelet.conf"
 KUBELET = Path("/var/lib/kubelet")
@@ -50,7 +52,7 @@ class Layout:
 
     def folders(self) -> list[str]:
         """All that kubeadm and the kubelet write to. Inner folders are named, as they may be mounts or links."""
-        fixed = (CONFIG, MANIFESTS, CONFIG / "pki", KUBELET, _VOLUME_PLUGINS)
+        fixed = (CONFIG, MANIFESTS, PKI, KUBELET, _VOLUME_PLUGINS)
         movable = (self.certificates, self.kubelet_root, self.etcd_data, *self.others)
         return [str(folder) for folder in (*fixed, *movable) if folder]
 

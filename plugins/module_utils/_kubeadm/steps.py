@@ -6,13 +6,14 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._attempt import advance, node
-from .._attempt.begin import advertised_address
+from .._attempt import node
 from .._attempt.journal import Journal
 from .._attempt.model import CONTROL_PLANE, ETCD, TAINT, WORKER, Result, Secrets, Target
 from .._errors import Failure, Pending
 from .._host import disk, kubelet, network, programs, services
 from .._host.crashes import CrashLoop, Watch
+from .._host_steps import advance
+from .._host_steps.begin import advertised_address
 from .._kube.local import connect_local
 from .._waiting import Checkpoint, Deadline, wait_for
 from . import config, endpoint, layout, written
@@ -61,7 +62,7 @@ def write_certificates(journal: Journal) -> Result:
 
 
 def start_etcd(journal: Journal, initial_cluster: str, target: dict[str, Any]) -> Result:
-    from .._attempt import catching_up  # Only this step needs an etcd client compiled.
+    from .._host_steps import catching_up  # Only this step needs an etcd client compiled.
 
     with _step(journal, "start_etcd") as (phases, checkpoint):
         phases.start_etcd(initial_cluster)

@@ -1,0 +1,1 @@
+"""The checks that a host makes of itself."""

@@ -36,7 +36,7 @@ def of_manifest(manifest: str) -> Files:
 
 def of_joiner(cluster: Document, patches: str, live: Files) -> Files:
     """Those that this host's API server will get. What its patches add is taken to be as on the `live` one."""
-    certificates = cluster.get("certificatesDir") or str(layout.CONFIG / "pki")
+    certificates = config.certificates_folder(cluster)
     volumes = config.lookup(cluster, "apiServer", "extraVolumes") or []
     mounts = {certificates: certificates, **{volume["mountPath"]: volume["hostPath"] for volume in volumes}}
     flags = dict(config.arguments(config.lookup(cluster, "apiServer", "extraArgs")))

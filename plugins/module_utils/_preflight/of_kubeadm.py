@@ -144,7 +144,7 @@ class KubeadmExamination(Examination):
 
     def _leftovers(self) -> Iterator[str]:
         """Beyond the traces that the survey finds."""
-        authority = layout.CONFIG / "pki/ca.crt"
+        authority = layout.PKI / "ca.crt"
         is_in_the_way = not self._is_control_plane and authority.exists() and not self._folders.traces()
         if is_in_the_way and not self._ignores(f"FileAvailable-{str(authority).replace('/', '-')}"):
             yield f"{authority} is left from an earlier join, and kubeadm refuses a worker that has it. Move it away."

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from .._waiting import Deadline
+from .._errors import Failure, Pending
+from .._waiting import Deadline, wait_for
 from . import dialing
 
 # A load balancer takes a while to notice a back end that is dead.
@@ -31,11 +32,10 @@ def of_endpoint(server: str, authority_data: str) -> Iterator[str]:
     url = urlsplit(server)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=base64.b64decode(authority_data).decode())
-    deadline = Deadline(PATIENCE)
-    while (problem := _try_endpoint(url, context)) and deadline.remaining:
-        deadline.pause(0.25)
-    if problem:
-        yield problem
+    try:
+        wait_for("the cluster's endpoint", lambda: _try_endpoint(url, context), Deadline(PATIENCE))
+    except Failure as failure:
+        yield str(failure.__cause__)
 
 
 def is_relayed(proxy: str, destination: str) -> bool:
@@ -54,21 +54,20 @@ def is_relayed(proxy: str, destination: str) -> bool:
         return False
 
 
-def _try_endpoint(url: SplitResult, context: ssl.SSLContext) -> str:
+def _try_endpoint(url: SplitResult, context: ssl.SSLContext) -> None:
     try:
         connection = socket.create_connection((url.hostname, url.port or 443), dialing.TIMEOUT)
     except OSError as error:
-        return (
+        raise Pending(
             f"It cannot reach the cluster's endpoint {url.netloc} ({dialing.in_words(error)})."
             " Check that the endpoint resolves and is up, and open its port from this host."
-        )
+        ) from error
     with connection:
         try:
             context.wrap_socket(connection, server_hostname=url.hostname).close()
         except OSError as error:
             trouble = getattr(error, "verify_message", "") or dialing.in_words(error)
-            return (
+            raise Pending(
                 f"The endpoint {url.netloc} leads it to something other than the cluster's API server ({trouble})."
                 " Check /etc/hosts, DNS and the load balancer."
-            )
-    return ""
+            ) from error

@@ -1,0 +1,1 @@
+"""The last resort, restore_quorum."""

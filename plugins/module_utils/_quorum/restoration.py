@@ -98,8 +98,7 @@ class Restoration:
             raise Refusal(f"{journal.STORE} has {free >> 20} MB free, and needs twice the {needed >> 20} MB to copy.")
 
     def _copy_data(self) -> None:
-        for folder in (journal.STORE, self._places.folder, self._places.logs, self.copy):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        self._places.make(self.copy)
         shutil.copytree(Path(self._data, "member"), self.copy / "member", copy_function=disk.copy_file)
         disk.flush_folders(self._places.folder)
 

@@ -1,0 +1,1 @@
+"""The k8s snap, as one of the two distributions."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from .._attempt.begin import advertised_address
 from .._attempt.distribution import Distribution
 from .._attempt.journal import Journal
 from .._attempt.model import ETCD, SNAP, WORKER, Secrets, Target, Wish
@@ -19,6 +18,7 @@ from .._etcd.urls import PEER_PORT
 from .._host import disk, flags, services
 from .._host.services import Service
 from .._host.snapshot import Snapshot, Units
+from .._host_steps.begin import advertised_address
 from .._kubeadm import layout, written
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 _DAEMON = paths.unit("k8sd")
 _DQLITE = paths.unit("k8s-dqlite")  # the datastore of earlier releases
-_PKI = layout.CONFIG / "pki"
 _KUBECONFIGS = [f"{name}.conf" for name in ("admin", "controller", "proxy", "scheduler", "kubelet")]
 _KEYS = (
     *("ca", "client-ca", "front-proxy-ca", "front-proxy-client", "serviceaccount", "kubelet"),
@@ -62,7 +61,7 @@ class Snap(Distribution):
 
     def installed_layout(self, *, with_etcd: bool) -> Layout:
         kubelet_root = self.flag("kubelet", "root-dir") or str(layout.KUBELET)
-        return Layout(str(_PKI), kubelet_root, self.etcd_data() if with_etcd else "")
+        return Layout(str(layout.PKI), kubelet_root, self.etcd_data() if with_etcd else "")
 
     def fingerprint(self) -> str:
         return str(_set_up_at())
@@ -71,7 +70,7 @@ class Snap(Distribution):
         return "k8s" if command.is_changing() else ""
 
     def describe_cluster(self, api: Api) -> dict[str, Any]:
-        status, admin = command.status(), written.text_of(layout.CONFIG / "admin.conf")
+        status, admin = command.status(), written.text_of(layout.ADMIN_CONF)
         return {
             "server": "https://localhost",  # There is no endpoint: each worker has a proxy to every control plane.
             "authority_data": written.setting(admin, "certificate-authority-data"),
@@ -89,7 +88,7 @@ class Snap(Distribution):
         given = secrets.snap_config.get(kind, {})
         has_etcd = kind != WORKER and (target.datastore if target else given.get("datastore-type", ETCD)) == ETCD
         return Layout(
-            certificates=str(_PKI),
+            certificates=str(layout.PKI),
             kubelet_root=_argument(given, "kubelet", "--root-dir") or str(layout.KUBELET),
             etcd_data=(_argument(given, "etcd", "--data-dir") or str(paths.ETCD_DATA)) if has_etcd else "",
             others=[os.path.join(given.get("containerd-base-dir") or "/", folder) for folder in _RUNTIME],
@@ -138,7 +137,7 @@ class Snap(Distribution):
         services.systemctl("restart", paths.unit("etcd"))
 
     def withdraw(self, journal: Journal) -> None:
-        services.systemctl("disable", "--now", *map(paths.unit, paths.API_SERVICES))
+        services.systemctl("disable", "--now", *map(paths.unit, layout.API_COMPONENTS))
 
     def stop(self, journal: Journal) -> None:
         """k8sd runs on, since microcluster may need it for its own quorum until it has left."""
@@ -154,7 +153,7 @@ class Snap(Distribution):
         services.systemctl("stop", self.kubelet_unit, *self._units().others)
 
     def credentials(self, folders: Layout) -> list[str]:
-        found = (*(layout.CONFIG / name for name in _KUBECONFIGS), _PKI, paths.STATE, paths.COMMON / "node-token")
+        found = (*(layout.CONFIG / name for name in _KUBECONFIGS), layout.PKI, paths.STATE, paths.COMMON / "node-token")
         return [os.path.realpath(path) for path in (*found, layout.KUBELET / "pki")]
 
     def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
@@ -163,7 +162,7 @@ class Snap(Distribution):
         made = {
             **folders.made_by_the_kubelet(),
             str(layout.CONFIG): _KUBECONFIGS,
-            str(_PKI): layout.keys_among(pairs, with_etcd=with_etcd_keys),
+            str(layout.PKI): layout.keys_among(pairs, with_etcd=with_etcd_keys),
             str(paths.ARGUMENTS): [*paths.SERVICES, "k8s-dqlite"],
             **{str(folder): ["*"] for folder in (paths.STATE, paths.COMMON / "var/lib/k8s-dqlite")},
             str(paths.COMMON / "lock"): ["worker"],

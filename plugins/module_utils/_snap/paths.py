@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from .._kubeadm.layout import API_COMPONENTS
+
 COMMON = Path("/var/snap/k8s/common")
 ARGUMENTS = COMMON / "args"
 STATE = COMMON / "var/lib/k8sd/state"  # of k8sd: microcluster's database, which holds the cluster's CA keys
@@ -12,8 +14,7 @@ IDENTITY = STATE / "daemon.yaml"
 ETCD_DATA = COMMON / "var/lib/etcd/data"
 
 DAEMON_PORT = 6400
-API_SERVICES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-SERVICES = ("kubelet", "kube-proxy", "k8s-apiserver-proxy", *API_SERVICES, "etcd", "containerd")
+SERVICES = ("kubelet", "kube-proxy", "k8s-apiserver-proxy", *API_COMPONENTS, "etcd", "containerd")
 
 
 def arguments(service: str) -> Path:

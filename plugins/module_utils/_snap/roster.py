@@ -8,7 +8,7 @@ from typing import Callable
 from .._errors import Pending, Refusal
 from .._etcd.model import Member
 from .._kube.api import Api
-from .._kube.node_cleanup import NODES
+from .._kube.resources import NODES
 from . import command
 from .command import Entry
 

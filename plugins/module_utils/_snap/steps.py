@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
-from .._attempt import advance
 from .._attempt.journal import Journal
 from .._attempt.model import WORKER, Result, Secrets
 from .._host import programs
+from .._host_steps import advance
 from .._kube.local import connect_local
 from .._waiting import Deadline, wait_for
 

@@ -1,5 +1,5 @@
 ---
-# The one undo path. plugins/plugin_utils/_undo.py says which undo is due, from the results so far.
+# The one undo path. plugins/plugin_utils/_revert/_undo.py says which undo is due, from the results so far.
 - name: Undo what the attempt did
   ignore_errors: true  # noqa: ignore-errors (a failed undo goes into the outcome, and stops only what depends on it)
   module_defaults:

@@ -20,11 +20,11 @@ def refusing_host():
 
 @pytest.fixture
 def ansible(tmp_path):
-    def run(inventory, play=(), playbook="site.yml", *arguments):
+    def run(inventory, play=(), playbook="site.yml", *arguments, programs=Path(sys.executable).parent):
         (tmp_path / "hosts.json").write_text(json.dumps(inventory))
         (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, **dict(play)}]))
         return subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", playbook, *arguments],
+            [programs / "ansible-playbook", "-i", "hosts.json", playbook, *arguments],
             cwd=tmp_path,
             env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path()), "ANSIBLE_HOME": str(tmp_path)},
             stdin=subprocess.DEVNULL,

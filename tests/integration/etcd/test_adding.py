@@ -1,8 +1,9 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.etcd import Etcd, until
+from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
+from tests.support.waiting import until
 
 
 def test_a_learner_is_added_once_and_check_mode_only_says_so(etcd: Etcd, user: User) -> None:

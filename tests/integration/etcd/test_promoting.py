@@ -1,7 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.etcd import Etcd, until
+from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
+from tests.support.waiting import until
 
 
 def test_promotion_waits_for_the_learner_to_start(etcd: Etcd, user: User) -> None:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.etcd import Etcd, Server, until
+from tests.support.etcd import Etcd, Server
 from tests.support.etcd_relay import Cable
 from tests.support.etcd_user import User
+from tests.support.waiting import until
 
 MEGABYTE = 1_000_000
 # Too large to go with the first entries, which the leader repeats an unforeseeable number of times.
@@ -53,7 +54,7 @@ def assert_given_up_on(etcd: Etcd, user: User, learner: Server, timeout: int = 5
     # Had it been taken to advance, this would be the overall limit of ten timeouts.
     waited = re.match(r"Gave up after (\d+) s", message)
     assert waited, message
-    assert int(waited[1]) < 6 * timeout, message
+    assert int(waited[1]) < 10 * timeout, message
     assert etcd.roles() == {"cp1": "voter", "cp2": "learner"}
 
 

@@ -2,8 +2,9 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.store import Store
 
-from tests.support.etcd import Etcd, until
+from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
+from tests.support.waiting import until
 
 
 def test_a_transaction_applies_only_if_every_expectation_holds(etcd: Etcd, user: User) -> None:

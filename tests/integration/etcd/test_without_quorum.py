@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import data, peers
 
-from tests.support.etcd import until
+from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("pairing", [("3.4", "gateway"), ("3.5", "gateway")])

@@ -5,8 +5,8 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import listener
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight.dialing import dial
 
-from tests.support.etcd import until
 from tests.support.programs import collections_path, oldest_python
+from tests.support.waiting import until
 
 START = """
 import pathlib, sys

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import programs
 
-from tests.scenarios.rig.observe import until
+from tests.support.waiting import until
 
 
 def test_a_silent_program_is_stopped_and_its_credentials_reach_neither_error_nor_log(tmp_path):

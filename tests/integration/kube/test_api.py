@@ -60,7 +60,7 @@ def status(code, reason, message):
     return code, "application/json", json.dumps({**body, "code": code}).encode()
 
 
-def test_an_objects_life(api, server, front, kubectl_log, home):
+def test_an_objects_life(api, server, front, home):
     path = f"{SECRETS}/life"
     assert api.get(path) is None
     made = api.create(SECRETS, secret("life"))

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import credentials, helper
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.handover import Handover
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import credentials
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps.handover import Handover
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 
 from tests.support.apiserver_objects import ago, node

@@ -5,8 +5,10 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.machines import Machine, machines
 
 from tests.support.apiserver import ADMIN_TOKEN
-from tests.support.etcd import until
 from tests.support.machines import DEFINITION, machine
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("kube")
 
 MACHINES = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/machines"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _settings
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _settings
 
 from tests.support import manual
 from tests.support.programs import CHECKOUT, awx_collection

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from tests.scenarios.rig.controller import install_from_tarball
-from tests.support.programs import cached
+from tests.support.programs import cached, digest
 
 pytestmark = pytest.mark.xdist_group("galaxy")
 
@@ -27,7 +27,7 @@ def tool(tmp_path):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "-q", *TOOLS], check=True)
 
-    programs = cached("galaxy-tools", install) / "bin"
+    programs = cached(f"galaxy-tools-{digest(*TOOLS)}", install) / "bin"
     environment = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}", "ANSIBLE_HOME": str(tmp_path)}
 
     def run(*argv):

@@ -1,10 +1,11 @@
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _settings
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _settings
 
 from tests import reference
 
 
-def test_the_reference_is_what_the_specs_say():
-    assert reference.PAGE.read_text() == reference.page(), "Run: tests/run reference"
+def test_the_generated_parts_of_the_manual_are_up_to_date():
+    for path, text in reference.pages().items():
+        assert path.read_text() == text, "Run: tests/run reference"
 
 
 def test_the_roles_agree_with_each_other_and_with_the_code():

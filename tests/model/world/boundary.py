@@ -6,20 +6,15 @@ from types import SimpleNamespace
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
-    advance,
-    begin,
     credentials,
     distribution,
-    fence,
-    helper,
     journal,
     liveness,
     model,
     record,
-    revival,
-    survey,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import join
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, health
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
@@ -33,9 +28,11 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     services,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import advance, begin, fence, revival
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local, node_cleanup
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout, steps
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import distribution as kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics
 from greenlet import GreenletExit
 
 from .kube import SECRETS, Api
@@ -71,8 +68,8 @@ def install(patch, clock):
         fence: {"connect_local": connect_etcd, "_save_logs": lambda *_: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
-        survey: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
-        helper.Helper: {"_upload_certificates": _upload_certificates},
+        basics: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
+        join.Join: {"_upload_certificates": _upload_certificates},
         connection: {"connect_local": connect_etcd, "connect": lambda urls: cluster.Cluster(_here.cluster, urls)},
         local: {"connect_local": connect_api, "local_server": lambda: f"https://{_here.address}:6443"},
         cluster: {"in_parallel": _in_turn},

@@ -3,7 +3,7 @@
 import json
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NODES
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import NODES
 
 from .kube import SECRETS
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Conflict
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NODES
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import NODES
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _CONFIG_MAPS = {

@@ -6,16 +6,17 @@ import io
 import json
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import look, permit
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.cluster import performer
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.host import run_on_host
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import permit
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt, Secrets
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps.dispatch import performer
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.addition import Addition
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.matching import Selector
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.promotion import Promotion
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.removal import Removal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps.dispatch import run_on_host
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NodeCleanup
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import look
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._waiting import Deadline
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _secrets
 

@@ -19,6 +19,7 @@ CONTROL_PLANES = {f"cp{number}": number for number in range(1, 6)}
 WORKERS = {f"w{number}": 10 + number for number in range(1, 21)}
 NUMBERS = CONTROL_PLANES | WORKERS
 OLDEST, NEWEST = "2.19.0", "2.22.0"  # of ansible-core
+FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}  # a verify task
 
 
 def ansible_programs(version=""):

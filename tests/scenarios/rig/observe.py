@@ -1,9 +1,12 @@
 """The cluster and the hosts as seen from outside: through etcdctl, kubectl and the hosts' own tools."""
 
 import json
-import time
+from contextlib import suppress
+from functools import partial
 
 import yaml
+
+from tests.support import waiting
 
 SETTINGS = "/etc/lab-settings"  # Shell variables, on a host whose cluster is not where it usually is.
 # Ours, the runtime's, Ansible's, and what any running machine writes.
@@ -13,12 +16,7 @@ _NOT_COMPARED = (
 )
 
 
-def until(what, look, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.3)
-    return found
+until = partial(waiting.until, interval=0.3)  # Each look starts a program on a host.
 
 
 def kubectl(host, *arguments, **options):
@@ -116,6 +114,13 @@ def cluster_state(host):
     }
 
 
+def require_cluster_state(host, expected):
+    """An API server that has died or come back takes some seconds to leave or join its Service."""
+    with suppress(AssertionError):
+        until("the Service", lambda: cluster_state(host)["API servers"] == expected["API servers"], 60)
+    assert cluster_state(host) == expected
+
+
 def host_state(host):
     pruned = " -o ".join(f"-path '{path}'" for path in _NOT_COMPARED)
     script = rf"""
@@ -133,6 +138,10 @@ def host_state(host):
         systemctl show kubelet -p ActiveState | sed 's/=activ.*/=started/'
     """
     return set(host.sh(script).stdout.splitlines())
+
+
+def untouched(hosts):
+    return [(host_state(host), host.sh("ls /var/lib/cleanjoin", check=False).stdout) for host in hosts]
 
 
 def as_kubeadm_leaves_it(control_plane, host):

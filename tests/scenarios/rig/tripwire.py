@@ -34,7 +34,7 @@ class Tripwire:
         with contextlib.ExitStack() as stack:
             for host in hosts:
                 host.write(_SCRIPT, f"#!{_PYTHON} -IS\n{Path(__file__).read_text()}", 0o755)
-                path = f"/proc/{host.pid_file.read_text().split()[0]}/root{_SOCKET}"
+                path = host.outside(_SOCKET)
                 server = socketserver.ThreadingUnixStreamServer(path, lambda link, *_, host=host: self._ask(link, host))
                 server.daemon_threads = True
                 threading.Thread(target=server.serve_forever, args=(0.1,)).start()

@@ -1,6 +1,6 @@
-"""What each release has stored opens whole, and what cannot be trusted does not open at all.
+"""What was stored in each format opens whole, and what cannot be trusted does not open at all.
 
-The fixtures are as the release that introduced each format wrote them on the lab: a kept control-plane join in
+The fixtures are as the code of each format wrote them on the lab: a kept control-plane join in
 format 1, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
 """
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal, record
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import FORMAT, Unreadable, to_stored
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.stored import FORMAT, Unreadable, to_stored
 
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSIONS = range(1, FORMAT + 1)

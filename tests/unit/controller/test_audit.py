@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _audit
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs import _audit
 
 from tests.support.inspected import Scene
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict, replace
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Leaver
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._departing import Departing, outcome_of
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._undo import Case
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert._departing import Departing, outcome_of
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert._undo import Case
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,11 +1,7 @@
 import pytest
-import yaml
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import Documents
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _documents, _patterns, _settings
-
-from tests.support.programs import CHECKOUT
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _documents, _patterns, _settings
 
 JOIN = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"
 BOMB = "a0: &a0 [secret]\n" + "".join(f"a{it + 1}: &a{it + 1} [*a{it}, *a{it}]\n" for it in range(60))
@@ -78,12 +74,6 @@ def test_what_only_looks_like_a_pattern_for_every_host_is_refused():
         with pytest.raises(Refusal, match=r"bullet list|half a pattern"):
             _patterns.parts([given], groups)
     assert _patterns.matching(_patterns.parts(["* !w1"], groups), groups) == {"w2", "w3"}
-
-
-def test_the_undo_path_leaves_no_connection_option_to_the_environment():
-    [block, *_] = yaml.safe_load((CHECKOUT / "roles/revert/tasks/undo.yml").read_text())
-    [given] = filter(None, (task.get("cleanjoin.k8s.k8s_node_cleanup") for task in block["block"]))
-    assert {name for name, spec in options.ARGUMENT_SPEC.items() if "fallback" in spec} <= given.keys()
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,13 @@
 """What cleanup, remove, replace and reconcile decide, from made-up surveys."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.machines import Machine
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _leavers, _orphans, _plan, _recovery
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs import _leavers, _orphans
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.attempts import an_attempt
 from tests.support.inspected import Scene
 
 OPERATIONS = ("cleanup", "remove", "replace")
@@ -182,20 +181,6 @@ def test_each_planned_removal_leaves_a_working_majority(dead, named, operation):
         assert len(voters - dead) > len(voters) / 2
     if len(dead) < 3 and named <= dead:
         assert voters.isdisjoint(named)
-
-
-def test_the_endpoints_host_joins_before_the_others(scene):
-    scene.server = "https://10.0.0.3:6443"
-    lineup = scene.lineup()
-    assert [host.name for host in _plan.in_turn(lineup.hosts, lineup.cluster)] == ["cp3", "cp1", "cp2", "w4"]
-
-
-def test_an_interrupted_departure_is_finished_before_the_record_of_a_committed_join(scene):
-    scene.power_off("cp2")
-    for attempt in (an_attempt(), replace(an_attempt(id="later"), departure="remove")):
-        scene.records.append({"attempt": asdict(attempt), "committed": True, "decided": True})
-    found = _recovery.find(scene.lineup("cp2").hosts, with_strays=True)
-    assert (found.own["cp2"].attempt.id, found.strays) == ("later", {})
 
 
 class TestReconcile:

@@ -1,8 +1,9 @@
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _plan
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.inspected import Scene
 from tests.support.surveyed import WISHES, blank, cluster, joined, lost, member, node
 
 
@@ -95,3 +96,10 @@ def test_a_join_is_refused_by_name(seen, hosts, why):
     decision = _plan.join([joined("cp1", cluster=seen), *hosts], [], "")[hosts[0].name]
     assert decision.outcome == "refused"
     assert why in decision.cause
+
+
+def test_the_endpoints_host_joins_before_the_others():
+    scene = Scene("cp1", "cp2", "cp3", "w4")
+    scene.server = "https://10.0.0.3:6443"
+    lineup = scene.lineup()
+    assert [host.name for host in _plan.in_turn(lineup.hosts, lineup.cluster)] == ["cp3", "cp1", "cp2", "w4"]

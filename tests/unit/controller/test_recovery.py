@@ -1,8 +1,9 @@
 from dataclasses import asdict, replace
 
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _recovery
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert import _recovery
 
 from tests.support.attempts import an_attempt
+from tests.support.inspected import Scene
 from tests.support.surveyed import blank, cluster, joined, lost
 
 ATTEMPT = asdict(replace(an_attempt(), machine_id="m2", hostname="N2", cluster_uid="one"))
@@ -58,3 +59,12 @@ def test_a_cluster_that_cannot_be_asked_is_not_clean():
     assert "cp1 cannot be reached" in _recovery.why_nothing_is_known([lost("cp1"), blank("w1")])
     assert _recovery.why_nothing_is_known([lost("cp2"), first()]) == ""
     assert _recovery.why_nothing_is_known([blank("cp1")]) == ""
+
+
+def test_an_interrupted_departure_is_finished_before_the_record_of_a_committed_join():
+    scene = Scene("cp1", "cp2", "cp3", "w4")
+    scene.power_off("cp2")
+    for attempt in (an_attempt(), replace(an_attempt(id="later"), departure="remove")):
+        scene.records.append({"attempt": asdict(attempt), "committed": True, "decided": True})
+    found = _recovery.find(scene.lineup("cp2").hosts, with_strays=True)
+    assert (found.own["cp2"].attempt.id, found.strays) == ("later", {})

@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 
 import yaml
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._ending import outcome_of
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._outcome import error_of
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._undo import Case, Undo
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert._ending import outcome_of
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert._undo import Case, Undo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -185,3 +186,8 @@ def test_the_error_is_the_failed_items_and_shows_no_token():
     }
     assert error_of(result) == "bad ********"
     assert "bad" not in error_of(result, hidden=True)
+
+
+def test_the_undo_path_leaves_no_connection_option_to_the_environment():
+    [given] = filter(None, (task.get("cleanjoin.k8s.k8s_node_cleanup") for task in BLOCK["block"]))
+    assert {name for name, spec in options.ARGUMENT_SPEC.items() if "fallback" in spec} <= given.keys()

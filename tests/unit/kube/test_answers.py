@@ -1,7 +1,7 @@
 """What the Api makes of answers that a real server is hard to talk into."""
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Api
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.kubectl import read_error
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.transport import Rejection
@@ -24,7 +24,7 @@ def test_only_a_not_found_that_names_the_object_is_absence(reason, resource, nam
     api = Api(Rejecting(Rejection(reason, f'{resource} "{name}" not found')))
     try:
         absent = api.get("/api/v1/nodes/n.2") is None
-    except Exception:
+    except Failure:
         absent = False
     assert absent == (reason == "NotFound" and resource != "pods" and name == "n.2")
 
@@ -42,7 +42,7 @@ def test_only_a_not_found_that_names_the_object_is_absence(reason, resource, nam
     ),
 )
 def test_no_part_of_a_body_is_quoted(reason, message):
-    with pytest.raises(Exception, match="POST /secrets failed") as raised:
+    with pytest.raises(Failure, match="POST /secrets failed") as raised:
         Api(Rejecting(Rejection(reason, message.format("hunter2")))).create("/secrets", {})
     assert "hunter2" not in str(raised.value)
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _plan, _preflight, _surveyed
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _surveyed
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan, _preflight
 
 from tests.support.surveyed import WISHES, blank, cluster, joined, member, node
 

@@ -4,8 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import grpc, kubelet, network, runtime, services
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
+    grpc,
+    kubelet,
+    network,
+    programs,
+    runtime,
+    services,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, layout, phases
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import (
     examination,
@@ -183,3 +190,33 @@ def test_a_control_plane_must_reach_all_members_from_one_address(monkeypatch, se
     target = SimpleNamespace(configuration={}, member_addresses=["10.0.0.1", "10.1.0.3"])
     host = Kubeadm().examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
     assert ["address is ambiguous" in it for it in examination.findings(host._address)] == [True] * problems
+
+
+@pytest.mark.parametrize(
+    ("check", "name"),
+    [("_versions", "KubeletVersion"), ("_proxies", "HTTPProxy"), ("_leftovers", "FileAvailable-{}-ca.crt")],
+)
+def test_what_kubeadm_is_told_to_ignore_is_no_problem(monkeypatch, tmp_path, check, name):
+    (tmp_path / "ca.crt").touch()
+    monkeypatch.setattr(layout, "PKI", tmp_path)
+    monkeypatch.setattr(layout.Layout, "traces", lambda _: [])
+    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+    monkeypatch.setattr(programs, "run", lambda argv: "v1.34.3" if argv[0] == "kubeadm" else "Kubernetes v1.35.0")
+    monkeypatch.setattr(kubelet, "environment", lambda: {"HTTPS_PROXY": "proxy"})
+    monkeypatch.setattr(of_kubeadm.reach, "is_relayed", lambda *_: False)
+    target = SimpleNamespace(configuration={}, member_addresses=[], server="https://lb:6443", own_server="")
+
+    def problems(*ignored):
+        join = {"apiVersion": "v1beta4", "kind": "JoinConfiguration"}
+        join["nodeRegistration"] = {"ignorePreflightErrors": [*ignored]}
+        host = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [join])), target)
+        return [it for it in getattr(host, check)() if not isinstance(it, examination.Caution)]
+
+    assert problems("Swap") != []
+    assert problems(name.format(str(tmp_path).replace("/", "-"))) == []
+
+
+def test_the_snaps_settings_are_refused_for_kubeadm(monkeypatch):
+    monkeypatch.setattr(of_kubeadm.shutil, "which", lambda _: None)
+    [problem] = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [], {"worker": {}})), None)._input()
+    assert "cleanjoin_snap_config means nothing" in problem

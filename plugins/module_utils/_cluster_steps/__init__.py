@@ -1,0 +1,1 @@
+"""An attempt's steps in the cluster, and their undos."""

@@ -1,0 +1,205 @@
+"""The steps in the cluster by which a host or a member that we did not join leaves.
+
+Up to its commit a departure has only cordoned and drained, and its abort uncordons. The commit writes down the member's
+ID and the Node's UID. From then on they are the attempt's, and the undo path removes them as it would a failed join's.
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from .._attempt import node, record
+from .._attempt.model import CONTROL_PLANE, RECONCILE, Leaver, Result
+from .._errors import Refusal
+from .._etcd import health
+from .._etcd.matching import Selector
+from .._etcd.model import Member
+from .._etcd.removal import Removal
+from .._etcd.store import Store
+from .._kube import drain, node_cleanup
+from .._kube.api import Object
+from .._kube.liveness import Pulse
+from .._kube.resources import LEASES, NODES
+from .._snap import command as snap
+from .._waiting import Deadline, wait_for
+from .helper import Helper
+
+
+class Departure(Helper):
+    def examine(self, leaver: dict[str, Any]) -> Result:
+        """Refuse what the claim would refuse, and name the Pods to evict. It changes nothing."""
+        who = Leaver(**leaver)
+        pods = self._undo("the cluster's checks", lambda: self._require_as_planned(who))
+        return {"changed": False, "pods": pods}
+
+    def claim_leaver(self, leaver: dict[str, Any]) -> Result:
+        who = Leaver(**leaver)
+        wait_for("the record to open", self._ledger.open, Deadline(self._attempt.step_timeout))
+        if self._attempt.kind == CONTROL_PLANE:
+            self._await_claim()
+        self._wait("the cluster's checks", lambda: self._require_as_planned(who))
+        self._require_quorum_without(who)
+        return {"changed": True}
+
+    def drain(self, leaver: dict[str, Any]) -> Result:
+        who, attempt = Leaver(**leaver), self._attempt
+
+        def cordon() -> None:
+            if found := self._node(who):
+                drain.cordon(self._api, found, attempt.id)
+
+        self._wait("the Node to be cordoned", cordon)
+        pods = self._wait("the Pods", lambda: drain.describe(self._api, drain.workloads(self._api, attempt.node_name)))
+        deadline = Deadline(attempt.step_timeout)
+        drain.drain(self._api, attempt.node_name, deadline, lambda: self._ledger.keep_alive(self._step))
+        return {"changed": True, "evicted": pods}
+
+    def commit_departure(self, leaver: dict[str, Any]) -> Result:
+        who = Leaver(**leaver)
+        if who.drains:  # That may have taken long.
+            self._wait("the cluster's checks", lambda: self._require_dead(who))
+            self._require_quorum_without(who)
+        wait_for("the commit", lambda: self._ledger.commit(leaver=asdict(who)), Deadline(self._attempt.step_timeout))
+        return {"changed": True}
+
+    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool, host_has_moved: bool) -> Result:
+        """Decide against the departure, unless it has committed, and say what is then to go."""
+        found = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
+        result: Result = {"changed": False, "recorded": bool(found), "committed": bool(found and found.committed)}
+        if not (found and found.committed):
+            # A journal that has outlived its record must not stop an etcd that is a member.
+            stays = not host_has_moved and self._undo("the member list", lambda: self._member_at(peer_url))
+            return {**result, "overtaken": f"etcd member {stays.id} has the host's address" if stays else ""}
+        who = Leaver(**found.leaver)
+        member = self._undo("the member list", lambda: self._member(who))
+        result.update(leaver=found.leaver, member_id=member and member.id, peer_url=member and member.peer_urls[0])
+        try:
+            if host_unseen:  # Much time may have passed since the commit.
+                self._undo("the cluster's checks", lambda: self._require_dead(who))
+        except Refusal as refusal:
+            return {**result, "overtaken": f"it has come back to life. {refusal}"}
+        return result
+
+    def revoke(self, used_token: str) -> Result:
+        attempt, api, who = self._attempt, self._api, self._committed_leaver()
+
+        def uncordon() -> bool:
+            if found := self._cordoned_node():
+                drain.uncordon(api, found)
+            return bool(found)
+
+        if not who:
+            return {"changed": self._undo("the Node to be uncordoned", uncordon)}
+        if attempt.kind == CONTROL_PLANE and who.node_uid and not self._undo("the Node", lambda: self._successor(who)):
+            self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, spare=()))
+        return {"changed": False}
+
+    def find_node(self, was_handed_over: bool) -> Result:
+        who = self._committed_leaver()
+        if not (who and who.node_uid) or self._undo("the Node", lambda: self._successor(who)):
+            return {"changed": False, "name": "", "uid": ""}
+        return {"changed": False, "name": self._attempt.node_name, "uid": who.node_uid}
+
+    def release(self, was_handed_over: bool, is_revoked: bool) -> Result:
+        """Look afresh. The record goes only if nothing is left, and the claim only if the member is gone."""
+        who = self._committed_leaver()
+        member = self._undo("the member list", lambda: self._member(who)) if who else None
+        residue = self._release_claim_without(member)
+        successor = self._undo("the Node", lambda: self._successor(who)) if who else ""
+        if who and who.node_uid and not successor:
+            residue += self._undo("a fresh look at the cluster", lambda: self._node_leftovers(who))
+        if not who and self._undo("the Node", self._cordoned_node):
+            residue.append(f"the cordon of Node {self._attempt.node_name}")
+        if who and not residue:
+            self._undo("the record of its join to close", self._ledger.forget_join)
+        if not residue:
+            self.close_record()
+        return {"changed": bool(who), "residue": residue, "overtaken": successor}
+
+    def _require_as_planned(self, who: Leaver) -> list[str]:
+        """Returns the Pods that a drain would evict."""
+        name, member, found = self._attempt.node_name, self._member(who), self._node(who)
+        if self._successor(who):
+            raise Refusal(f"Another Node {name} has registered since the plan was made. Run this again.")
+        if member and self._attempt.departure == RECONCILE:
+            self._require_unaccounted(member)
+        self._require_dead(who)
+        pods = drain.describe(self._api, drain.workloads(self._api, name)) if found else []
+        if pods and who.must_be_idle:
+            raise Refusal(
+                f"Node {name} has workloads, which no failed join has: {', '.join(pods)}."
+                " To take it out of the cluster, run cleanjoin.k8s.remove."
+            )
+        return pods
+
+    def _require_dead(self, who: Leaver) -> None:
+        """Whatever of it the operator has not asked to take out alive."""
+        member, found = self._member(who), self._node(who)
+        may_answer = who.learner_may_answer if member and member.is_learner else who.voter_may_answer
+        if member and not may_answer and health.survey(self._etcd, [member]).answering:
+            raise Refusal(f"etcd member {member} answers, and only one that is dead may go this way.")
+        if found and who.node_must_be_silent:
+            self._require_silent(found)
+
+    def _require_unaccounted(self, member: Member) -> None:
+        records = record.describe_all(Store(self._etcd).items(record.PREFIX))
+        others = [it["attempt"]["id"] for it in records["attempts"] if it["attempt"]["id"] != self._attempt.id]
+        if others:
+            raise Refusal(f"Attempt {others[0]} has begun since the plan was made.")
+        for each in map(node.summary, self._api.each(NODES)):
+            if node.accounts_for(each, member.as_result()):
+                raise Refusal(f"Node {each['name']} accounts for etcd member {member}.")
+
+    def _require_silent(self, found: Object) -> None:
+        """Judged by whether its times move, since a host that has just died has fresh ones."""
+        name = self._attempt.node_name
+        lease = f"{LEASES}/{name}"
+        first = Pulse.of(found, self._api.get(lease))
+        until = time.monotonic() + (0 if first.given_up else first.longest_silence)
+        while time.monotonic() < until:
+            time.sleep(1)
+            now = Pulse.of(node.named(self._api, self._attempt) or found, self._api.get(lease))
+            if now.has_moved_since(first):
+                raise Refusal(
+                    f"The kubelet of Node {name} is alive, and only a Node that is dead may go this way."
+                    " To take a working host out, make it reachable and run cleanjoin.k8s.remove."
+                )
+
+    def _require_quorum_without(self, who: Leaver) -> None:
+        if who.member_id:
+            deadline = Deadline(self._attempt.step_timeout)
+            selector, alive = Selector(id=who.member_id), lambda: self._ledger.keep_alive(self._step)
+            Removal(self._etcd, selector, deadline, check_mode=True, checkpoint=alive).run()
+
+    def _committed_leaver(self) -> Leaver | None:
+        found = self._undo("the record", self._ledger.read)
+        return Leaver(**found.leaver) if found and found.committed else None
+
+    def _own_entry(self) -> snap.Entry | None:
+        who = self._committed_leaver()
+        if not (who and who.snap_member) or self._successor(who):
+            return None
+        entries = snap.status().entries
+        return next((it for it in entries if (it.name, it.address) == (who.snap_member, who.snap_address)), None)
+
+    def _member(self, who: Leaver) -> Member | None:
+        return next((member for member in self._members() if member.id == who.member_id), None)
+
+    def _node(self, who: Leaver) -> Object | None:
+        found = node.named(self._api, self._attempt)
+        return found if found and found["metadata"]["uid"] == who.node_uid else None
+
+    def _cordoned_node(self) -> Object | None:
+        found = node.named(self._api, self._attempt)
+        return found if found and drain.cordoned_by(found) == self._attempt.id else None
+
+    def _successor(self, who: Leaver) -> str:
+        found = node.named(self._api, self._attempt)
+        is_new = found and found["metadata"]["uid"] != who.node_uid
+        return f"another Node {self._attempt.node_name} has registered" if is_new else ""
+
+    def _node_leftovers(self, who: Leaver) -> list[str]:
+        name = self._attempt.node_name
+        return [*([f"Node {name}"] if self._node(who) else []), *map(str, node_cleanup.leftovers(self._api, name))]

@@ -1,0 +1,110 @@
+"""What joins and departures share in the cluster. Their steps run on any healthy control plane, the helper."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Callable, TypeVar
+
+from .._attempt import journal, liveness
+from .._attempt.model import ETCD, Attempt, Result
+from .._attempt.record import Ledger
+from .._errors import Pending, Refusal
+from .._etcd import connection as etcd
+from .._etcd.cluster import Cluster
+from .._etcd.model import Member
+from .._etcd.store import Store
+from .._kube import local as kube
+from .._kube import store
+from .._waiting import Deadline, wait_for
+
+if TYPE_CHECKING:
+    from .._snap.command import Entry
+
+T = TypeVar("T")
+
+_ELECTION_PATIENCE = 10
+
+
+class Helper:
+    def __init__(self, attempt: Attempt, step: str) -> None:
+        self._attempt = attempt
+        self._step = step
+        self._api = kube.connect_local()
+        self._ledger = Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
+
+    def probe(self, patient: bool) -> Result:
+        """Fails unless this host is a committed, working control plane of the attempt's cluster."""
+        journal.require_none_unfinished()
+        wait_for("etcd's quorum", self._members, Deadline(_ELECTION_PATIENCE))
+        # An API server that has been without quorum takes its time.
+        deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)
+        if wait_for("the API server", lambda: kube.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
+            raise Refusal("It belongs to another cluster.")
+        return {"changed": False, "usable": True}
+
+    def close_record(self) -> Result:
+        self._undo("the record to close", self._ledger.close)
+        return {"changed": True}
+
+    def watch(self) -> Result:
+        return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse))
+
+    def leave(self) -> Result:
+        """Have the snap forget the host."""
+        from .._snap.roster import forget
+
+        timeout = self._attempt.undo_timeout
+        had_entry = self._undo("the snap", lambda: forget(self._own_entry, self._api, self._members, timeout))
+        return {"changed": had_entry}
+
+    @cached_property
+    def _etcd(self) -> Cluster:
+        return etcd.connect_local()
+
+    def _members(self) -> list[Member]:
+        """Those of another datastore are never asked for."""
+        return self._etcd.members() if self._attempt.datastore == ETCD else []
+
+    def _own_entry(self) -> Entry | None:
+        """The attempt's, among the snap's members."""
+        return None
+
+    def _release_claim_without(self, member: Member | None) -> list[str]:
+        """Returns what keeps it from being released."""
+        entry = self._undo("the snap's members", self._own_entry)
+        if not (member or entry):
+            self._undo("the claim's release", self._ledger.release_claim)
+        return [*([f"etcd member {member.id}"] if member else []), *([f"snap member {entry.name}"] if entry else [])]
+
+    def _await_claim(self) -> None:
+        deadline, seen = Deadline(self._attempt.step_timeout), set()
+
+        def take() -> None:
+            self._ledger.keep_alive(self._step)
+            held = self._ledger.claim()
+            if not held:
+                return
+            holder, its_step = held
+            if its_step and held not in seen:
+                seen.add(held)
+                deadline.note_progress()
+            advice = "" if its_step else ", which is not advancing. If its run is over, run cleanjoin.k8s.recover."
+            raise Pending(f"it is held by {holder}{advice}")
+
+        wait_for("the claim on the cluster's membership", take, deadline, interval=1)
+
+    def _member_at(self, peer_url: str) -> Member | None:
+        members = self._members() if peer_url else []
+        return next((member for member in members if peer_url in member.peer_urls), None)
+
+    def _wait(self, what: str, attempt: Callable[[], T]) -> T:
+        """For a step forward, which keeps the attempt alive and stops when it is aborted."""
+
+        def while_alive() -> T:
+            self._ledger.keep_alive(self._step)
+            return attempt()
+
+        return wait_for(what, while_alive, Deadline(self._attempt.step_timeout))
+
+    def _undo(self, what: str, attempt: Callable[[], T]) -> T:
+        return wait_for(what, attempt, Deadline(self._attempt.undo_timeout))

@@ -1,0 +1,1 @@
+"""An attempt's steps on its own host, and their undos."""

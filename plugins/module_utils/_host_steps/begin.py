@@ -1,0 +1,42 @@
+"""The first step on a host: the last checks, the snapshot, the journal and the distribution's input."""
+
+from __future__ import annotations
+
+import time
+
+from .._attempt import distribution as distributions
+from .._attempt import journal as journals
+from .._attempt.journal import Journal, Places
+from .._attempt.model import CONTROL_PLANE, Attempt, Result, Secrets, Target
+from .._errors import Refusal
+from .._etcd.urls import url_for
+from .._host import disk, kubelet, listener, network
+
+
+def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | None) -> Result:
+    distribution = distributions.named(attempt.distribution)
+    folders = distribution.layout(attempt.kind, secrets, target)
+    journals.require_none_unfinished()
+    if traces := distribution.traces(folders):
+        raise Refusal(f"The host is not blank: it has {', '.join(traces)}.")
+    listener.end_all()  # Another run's preflight must not hold our ports.
+    advertised = advertised_address(attempt.kind, address, target)
+    peer_url = url_for(advertised, distribution.peer_port(target)) if attempt.has_member else ""
+
+    places = Places(attempt.id)
+    places.make(places.volatile)
+    snapshot = distribution.snapshot(folders, attempt.kind, secrets, places.copies)
+    # The journal must not survive a power cut without the copies that it speaks of.
+    disk.flush_folders(places.folder)
+    now = time.time()
+    journal = Journal(attempt, peer_url, folders, snapshot, began=now, live_until=now + attempt.lease)
+    journal.save()
+
+    kubelet.set_guard(distribution.kubelet_unit, marker=places.volatile)
+    distribution.prepare(journal, secrets, address, target)
+    return {"changed": True, "peer_url": peer_url}
+
+
+def advertised_address(kind: str, given: str, target: Target | None) -> str:
+    """Empty leaves it to the distribution."""
+    return given or (network.address_towards(target.member_addresses) if target and kind == CONTROL_PLANE else "")

@@ -1,0 +1,70 @@
+"""The host's half of a revert. Each step acts on what it observes, and is safe to repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._attempt import distribution as distributions
+from .._attempt.journal import REVERTED, Journal
+from .._attempt.model import Result
+from .._errors import Pending
+from .._host import disk, kubelet, services
+from .._kubeadm import layout, written
+from .._waiting import Deadline, wait_for
+
+_PATIENCE = 60
+
+
+def withdraw(journal: Journal) -> Result:
+    """Take the API server out before its etcd goes, so that no client is left with a broken one."""
+    _note_volumes(journal, {})
+    distributions.named(journal.attempt.distribution).withdraw(journal)
+    return {"changed": True}
+
+
+def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
+    """Stop the kubelet, and remove the Pods that were not there before."""
+    if not journal.intents:
+        return {"changed": False}
+    attempt, snapshot = journal.attempt, journal.snapshot
+    distribution = distributions.named(attempt.distribution)
+    services.systemctl("stop", distribution.kubelet_unit)  # First, since it needs no room on the disk.
+    _note_volumes(journal, volumes)
+    journal.note("stop")
+    if attempt.departure or attempt.is_handed_over:  # Neither a reboot nor k8sd may have it register again.
+        disk.delete_folder(journal.places.volatile)
+        kubelet.set_guard(distribution.kubelet_unit, marker=journal.places.volatile)
+
+    def remove_pods() -> None:
+        # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.
+        snapshot.runtime.remove_pods(snapshot.new_pods())
+        if running := snapshot.new_containers():
+            raise Pending(f"{running[0].name} still runs")
+
+    wait_for("the attempt's Pods to stop", remove_pods, Deadline(_PATIENCE))
+    distribution.stop(journal)
+    return {"changed": True}
+
+
+def restore(journal: Journal, cluster_is_clean: bool) -> Result:
+    """Put the files and services back. The journal stays unfinished for as long as anything is left."""
+    places, distribution = journal.places, distributions.named(journal.attempt.distribution)
+    if journal.intents:
+        # Once more, for a Pod that the kubelet asked for with its last breath.
+        journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods())
+        distribution.release_files(journal)
+    # Only keys that the attempt has made are deleted.
+    keys = [] if journal.attempt.departure else distribution.credentials(journal.layout)
+    findings = journal.snapshot.restore(journal.volumes, keys, places.copies, places.aside)
+    if cluster_is_clean and not findings.residue:
+        journal.finish(REVERTED)
+    return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}
+
+
+def _note_volumes(journal: Journal, volumes: Mapping[str, bool]) -> None:
+    """Remembered, because the Pods and manifests that name them are about to go."""
+    manifests = "".join(written.text_of(layout.manifest(component)) for component in layout.COMPONENTS)
+    known = {**dict.fromkeys(written.host_paths(manifests), False), **journal.volumes, **volumes}
+    if known != journal.volumes:
+        journal.volumes = known
+        journal.save()

@@ -1,0 +1,1 @@
+"""The look at a host with which every playbook begins."""

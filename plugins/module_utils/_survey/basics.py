@@ -1,0 +1,42 @@
+"""What every playbook needs to know of a host. The look changes nothing."""
+
+from __future__ import annotations
+
+import os
+import socket
+from dataclasses import asdict
+from typing import Any
+
+from .._attempt import distribution as distributions
+from .._attempt import journal as journals
+from .._attempt.model import CONTROL_PLANE, Secrets, Target, Wish
+from .._errors import Refusal
+from .._host import identity, network
+from .._kubeadm import layout, written
+
+
+def of_host(wish: Wish | None, target: Target | None) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise Refusal("The tasks do not run as root. Set `become: true`.")
+    unfinished = journals.unfinished()
+    name = unfinished.attempt.distribution if unfinished else distributions.found_here()
+    distribution = distributions.named(name)
+    wish = wish or Wish(CONTROL_PLANE, "", "", Secrets("", "", []))
+    authorities = written.authorities(written.text_of(layout.KUBELET_CONF))
+    return {
+        "hostname": socket.gethostname(),
+        "machine_id": identity.machine_id(),
+        "addresses": network.addresses(),
+        "distribution": name,
+        "traces": distribution.traces(distribution.layout(wish.kind, wish.secrets, target)),
+        "authorities": authorities,
+        "is_outside": not (authorities or unfinished),  # of any cluster and attempt, so preflight examines it
+        "registered_name": distribution.flag("kubelet", "hostname-override"),
+        "runs_api_server": distribution.runs("kube-apiserver"),
+        "unfinished": unfinished and _describe(unfinished),
+        "problems": [],
+    }
+
+
+def _describe(journal: journals.Journal) -> dict[str, Any]:
+    return {"attempt": asdict(journal.attempt), "can_advance": journal.can_advance, "has_acted": bool(journal.intents)}

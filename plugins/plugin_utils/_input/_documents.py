@@ -1,0 +1,120 @@
+"""Read the user's kubeadm documents. They may hold tokens, so an error never quotes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+from ansible.errors import AnsibleError
+from ansible.parsing import vault
+
+from ...module_utils._errors import Refusal
+from ...module_utils._kubeadm import config
+from ...module_utils._kubeadm.config import Document
+from . import _size
+
+_NOT_FOR_US = ("ResetConfiguration", "UpgradeConfiguration")
+
+# What we read or add to before kubeadm gets to judge the rest.
+_SHAPES: dict[tuple[str, ...], tuple[type, ...]] = {
+    ("nodeRegistration",): (dict,),
+    ("nodeRegistration", "name"): (str,),
+    ("nodeRegistration", "criSocket"): (str,),
+    ("nodeRegistration", "taints"): (list,),
+    ("nodeRegistration", "kubeletExtraArgs"): (dict, list),
+    ("localAPIEndpoint",): (dict,),
+    ("controlPlane",): (dict,),
+    ("controlPlane", "localAPIEndpoint"): (dict,),
+    ("controlPlaneEndpoint",): (str,),
+    ("certificatesDir",): (str,),
+    ("etcd", "local", "dataDir"): (str,),
+}
+_WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads as kubeadm does, where PyYAML would not, and opens Ansible's inline vaults."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+            if key.value in seen:
+                raise _Unreadable(problem="a key stands twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
+        """To PyYAML, 2001:0:0:0:0:0:0:1 is a number in base 60."""
+        return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
+
+    def construct_vault(self, node: yaml.ScalarNode) -> str:
+        try:
+            return str(vault.EncryptedString(ciphertext=str(self.construct_scalar(node))))
+        except AnsibleError:
+            raise _Unreadable(problem="no vault secret opens it", problem_mark=node.start_mark) from None
+
+
+class _Unreadable(yaml.MarkedYAMLError):
+    """Its problem quotes nothing."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
+_Loader.add_constructor("!vault", _Loader.construct_vault)
+
+
+def is_text(value: str) -> bool:
+    """As from a survey's text area, and not a path."""
+    return "\n" in value.strip() or "apiVersion" in value
+
+
+def parse(text: str, source: str) -> list[Document]:
+    try:
+        # Files that were put together have a byte order mark each.
+        documents = list(yaml.load_all(re.sub("(?m)^\ufeff", "", text), _Loader))
+    except yaml.reader.ReaderError:
+        raise Refusal(f"{source} is not plain text in UTF-8.") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        why = f": {error.problem}" if isinstance(error, _Unreadable) else ""
+        raise Refusal(f"{source} is not valid YAML{where}{why}.") from None
+    try:
+        documents = _size.limited(documents)
+    except ValueError as error:
+        raise Refusal(f"{source} {error}.") from None
+    return checked(documents, source)
+
+
+def checked(documents: Sequence[Any], source: str) -> list[Document]:
+    """Without those that are empty or for other kubeadm commands."""
+    kept: dict[str, Document] = {}
+    for number, document in enumerate(documents, 1):
+        if document is None:
+            continue
+        where = f"Document {number} of {source}"
+        if not (
+            isinstance(document, dict) and all(isinstance(document.get(key), str) for key in ("apiVersion", "kind"))
+        ):
+            raise Refusal(f"{where} has no apiVersion and kind.")
+        kind = document["kind"]
+        if kind in kept:
+            raise Refusal(f"{where} is a second {kind}.")
+        if kind in config.KINDS:
+            _require_shape(document, where)
+            kept[kind] = document
+        elif kind not in _NOT_FOR_US:
+            raise Refusal(f"{where} is of the kind {kind}. kubeadm knows {', '.join(config.KINDS)}.")
+    return list(kept.values())
+
+
+def _require_shape(document: Document, where: str) -> None:
+    for path, types in _SHAPES.items():
+        value = config.lookup(document, *path)
+        if value is not None and not isinstance(value, types):
+            raise Refusal(f"{where}: {'.'.join(path)} must be {' or '.join(_WORDS[kind] for kind in types)}.")
+    for name, key in (("kubeletExtraArgs", "name"), ("taints", "key")):
+        entries = config.lookup(document, "nodeRegistration", name)
+        if isinstance(entries, list) and not all(isinstance(entry, dict) and key in entry for entry in entries):
+            raise Refusal(f"{where}: each entry of nodeRegistration.{name} needs a {key}.")

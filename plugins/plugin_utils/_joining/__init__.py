@@ -1,0 +1,1 @@
+"""Who founds, who joins and who is refused."""

@@ -1,0 +1,206 @@
+"""The preflight checks that compare a host with the others and with the cluster. No I/O.
+
+Those that a host makes of itself arrive in its facts. Each finding says what was found, and what to do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...module_utils._attempt.model import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
+from ...module_utils._etcd import quorum
+from ...module_utils._kubeadm import layout
+from ...module_utils._preflight.named_files import ENCRYPTION
+from .._input import _settings
+from .._outcome import playbook_command
+from .._surveyed import Cluster, Host, etcd_of, listing_of, member_in_words
+
+# What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
+MOST_SKEW = 60
+
+_CLONE = "If it is a clone, empty /etc/machine-id and run systemd-machine-id-setup."
+
+
+def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
+    """Whatever the cluster."""
+    checks = (_identity, _twins, _clock, _inbound, _encryption)
+    own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ())]
+    return [*own, *(problem for check in checks for problem in check(host, hosts))]
+
+
+def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str]:
+    if cluster["datastore"] == ETCD and not cluster["members"]:
+        return ["The cluster's control planes run no etcd, and its ClusterConfiguration has no etcd.external."]
+    found = [*_vacancy(host, cluster), *_alarms(hosts)]
+    needs_endpoint = host.is_control_plane and cluster["distribution"] == KUBEADM
+    if needs_endpoint and not cluster["configuration"].get("controlPlaneEndpoint"):
+        found.append(
+            "The cluster has no controlPlaneEndpoint, so kubeadm cannot give it another control plane."
+            " Give it one, in the ConfigMap kubeadm-config and in its API server's certificate."
+        )
+    # What another attempt is doing to the membership may pass, so the claim waits for that and then asks again.
+    if host.is_control_plane and all(it["attempt"]["kind"] == WORKER for it in listing_of(hosts)["attempts"]):
+        found += [*_learner_slot(host, cluster), *_voters(hosts)]
+    return found
+
+
+def cautions(host: Host) -> list[str]:
+    """What does not keep it from joining."""
+    found = list(host.facts.get("cautions", ()))
+    if any(call["port"] != host.facts.get("api_port") for call in host.blocked) and not host.was_listening:
+        found.append("Its ports could not be tested, since its listener had ended. Run preflight for it alone.")
+        return found
+    if who := _callers_of(host, layout.KUBELET_PORT):
+        found.append(
+            f"{who} cannot reach the kubelet's port {layout.KUBELET_PORT} on {host.facts['address']}."
+            " Open it, or `kubectl logs` and `kubectl exec` will fail."
+        )
+    # Nothing listens there, so a refusal is as it should be.
+    if who := _callers_of(host, host.facts.get("api_port", 0), but="connection refused"):
+        found.append(
+            f"{who} cannot reach the API server's port {host.facts['api_port']} on {host.facts['address']}."
+            " Open it, or a share of the calls to the Service `kubernetes` will fail."
+        )
+    return found
+
+
+def is_at(member: Mapping[str, Any], host: Host) -> bool:
+    return any(urlsplit(url).hostname in host.facts["addresses"] for url in member["peer_urls"])
+
+
+def _identity(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    if host.address and host.address not in host.facts["addresses"]:
+        own = ", ".join(host.facts["addresses"])
+        yield f"{host.address} is not an address of this host, which has {own}. Correct cleanjoin_address."
+    try:
+        _settings.node_name(host.node_name)
+    except ValueError as error:
+        yield f"A Node's name {error}. Set cleanjoin_node_name."
+
+
+def _twins(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    def traits(it: Host) -> tuple[str, str, str]:
+        return it.node_name, it.facts.get("address", ""), it.facts["machine_id"]
+
+    others = [(it.name, traits(it)) for it in hosts if it.selected and it.is_blank and it.name != host.name]
+    kinds = ("Node name", "Set cleanjoin_node_name."), ("address", "Set cleanjoin_address."), ("machine ID", _CLONE)
+    for place, (own, (kind, advice)) in enumerate(zip(traits(host), kinds)):
+        if twins := ", ".join(name for name, theirs in others if own and theirs[place] == own):
+            yield f"{twins} would have the same {kind}, {own}. {advice}"
+
+
+def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    """Each clock is known only to within its survey's round trip, so only a skew that is certain counts."""
+
+    def least_skew(other: Host) -> float:
+        return max(0.0, host.clock[0] - other.clock[1]) or min(0.0, host.clock[1] - other.clock[0])
+
+    skews = {other.name: least_skew(other) for other in _references(host, hosts) if host.clock and other.clock}
+    if skews and all(abs(skew) > MOST_SKEW for skew in skews.values()):
+        name, skew = next(iter(skews.items()))
+        yield (
+            f"The clock of {host.name} is at least {abs(skew):.0f} s {'ahead of' if skew > 0 else 'behind'} that of"
+            f" {name}, so certificates and tokens would not be valid on both. Synchronise the clocks."
+        )
+
+
+def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    needed = dict(host.facts["listener"]["needed"]) if host.was_listening else {}
+    blocked = {port: who for port in needed if (who := _callers_of(host, port))}
+    address = host.facts.get("address")
+    if blocked and len({_callers_of(host, port) for port in host.facts["listener"]["ports"]}) == 1:
+        yield (
+            f"{next(iter(blocked.values()))} cannot reach {address} on any port. Set cleanjoin_address to an address"
+            f" that the control planes reach, or open the ports {' and '.join(map(str, blocked))} towards {host.name}."
+        )
+        return
+    for port, who in blocked.items():
+        yield f"{who} cannot reach {needed[port]} {port} on {address}. Open that port towards {host.name}."
+
+
+def _callers_of(host: Host, port: int, but: str = "") -> str:
+    calls = (call for call in host.blocked if call["port"] == port and call["error"] != but)
+    return ", ".join(f"{call['caller']} ({call['error']})" for call in calls)
+
+
+def _encryption(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    """An API server with other keys cannot read the cluster's Secrets, and the others cannot read what it writes."""
+    files = ((it.name, it.facts.get("named_files", {}).get(ENCRYPTION)) for it in _references(host, hosts))
+    theirs = {name: file for name, file in files if file and file["digest"]}
+    if not (theirs and host.is_control_plane and "named_files" in host.facts):
+        return
+    own, (name, file) = host.facts["named_files"].get(ENCRYPTION), next(iter(theirs.items()))
+    if not own:
+        yield (
+            f"The API server of {name} has --{ENCRYPTION}, and this one would not, so it could not read Secrets."
+            " Add the flag and its volume to the ConfigMap kubeadm-config."
+        )
+    elif own["digest"] and all(own["digest"] != it["digest"] for it in theirs.values()):
+        yield (
+            f"{own['path']} differs from the encryption configuration of {name}, so Secrets would become unreadable."
+            f" Copy {file['path']} from there."
+        )
+
+
+def _references(host: Host, hosts: Sequence[Host]) -> list[Host]:
+    """The control planes that work or, before there are any, the first."""
+    control_planes = [it for it in hosts if it.is_control_plane and it.facts]
+    chosen = [it for it in control_planes if "cluster" in it.facts] or control_planes[:1]
+    return [it for it in chosen if it.name != host.name]
+
+
+def _vacancy(host: Host, cluster: Cluster) -> Iterator[str]:
+    """What is in its place is not ours, so it is named and never removed."""
+    replace = playbook_command(REPLACE, cleanjoin_hosts=host.name)
+    found = [
+        f"etcd member {member_in_words(member)} has the host's address or name."
+        for member in cluster["members"]
+        if is_at(member, host) or member["name"] == host.node_name
+    ]
+    found += [
+        f"The snap's own member {entry['name']} ({entry['address']}) has the host's address or name."
+        for entry in cluster["snap_members"]
+        if entry["address"] in host.facts["addresses"] or entry["name"] == host.node_name
+    ]
+    clones, address = [], host.facts.get("address")
+    for node in cluster["nodes"]:
+        if node["name"] == host.node_name:
+            found.append(f"The cluster already has a Node {host.node_name}.")
+        elif address in node["addresses"]:
+            found.append(f"Node {node['name']} has the host's address, {address}. Set cleanjoin_address.")
+        elif node["machine_id"] == host.facts["machine_id"]:
+            clones.append(node["name"])
+    if found:
+        yield " ".join([*found, f"If the host takes the place of an earlier one, run: {replace}"])
+    if clones:
+        yield (
+            f"Node {clones[0]} has the host's machine ID, {host.facts['machine_id']}. {_CLONE}"
+            f" If it is that very host, run: {replace} -e cleanjoin_old_name={clones[0]}"
+        )
+
+
+def _alarms(hosts: Sequence[Host]) -> Iterator[str]:
+    for alarm in etcd_of(hosts).get("alarms", ()):
+        yield (
+            f"etcd member {alarm['member_id']} has raised the alarm {alarm['type']}, so the cluster takes no writes."
+            f" For the remedy, run: {playbook_command('audit')}"
+        )
+
+
+def _learner_slot(host: Host, cluster: Cluster) -> Iterator[str]:
+    for learner in (it for it in cluster["members"] if it["is_learner"] and not is_at(it, host)):
+        yield (
+            f"The learner {member_in_words(learner)} has etcd's one place for a learner. Let its join finish or, if"
+            f" that was abandoned, see how to remove it: {playbook_command('audit')}"
+        )
+
+
+def _voters(hosts: Sequence[Host]) -> Iterator[str]:
+    voters = [member for member in etcd_of(hosts).get("members", ()) if not member["is_learner"]]
+    unwell = [voter for voter in voters if not voter["healthy"]]
+    if not quorum.may_grow(len(voters), len(voters) - len(unwell)):
+        yield from (
+            f"The voter {member_in_words(it)} is unwell: {it['problem']}. {ABOUT_A_DEAD_VOTER}" for it in unwell
+        )

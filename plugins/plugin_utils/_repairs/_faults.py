@@ -1,0 +1,166 @@
+"""What is wrong with a cluster, and the command that mends each fault. No I/O."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
+from ...module_utils._etcd.quorum import majority
+from .._outcome import playbook_command, recover_command
+from .._surveyed import Host, member_in_words
+from ._lineup import Item, Line, Lineup
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    subject: str  # a host of the inventory, a Node, a member's ID, an attempt's ID, or "cluster"
+    message: str
+    command: str
+
+
+def failures_tolerated(lineup: Lineup) -> int | None:
+    """How many more voters can fail before etcd loses quorum. None if that is unknown."""
+    if not lineup.etcd:
+        return None
+    voters = [member for member in lineup.members if not member["is_learner"]]
+    return max(0, sum(bool(voter["healthy"]) for voter in voters) - majority(len(voters)))
+
+
+def of_cluster(lineup: Lineup) -> list[Fault]:
+    """Those that belong to no line."""
+    faults = list(_availability(lineup))
+    for alarm in lineup.etcd["alarms"] if lineup.etcd else ():
+        mend = "etcdctl compact REVISION && etcdctl defrag --cluster && etcdctl alarm disarm"
+        if alarm["type"] != "NOSPACE":
+            mend = f"{playbook_command(REMOVE, cleanjoin_hosts='ITS_HOST')} && etcdctl alarm disarm"
+        faults.append(Fault("alarm", alarm["member_id"], f"etcd has raised the alarm {alarm['type']}.", mend))
+    for host in lineup.foreign:
+        mend = f"{playbook_command(REMOVE, cleanjoin_hosts=host.name)} -i THAT_CLUSTERS_INVENTORY"
+        faults.append(Fault("other_cluster", host.name, "It belongs to another cluster.", mend))
+    placed = [record for line in lineup.lines for record in lineup.attempts_of(line)]
+    for record in lineup.records["attempts"]:
+        if record not in placed and not record["has_lease"]:
+            faults.append(_interrupted(record["attempt"]["id"], record["attempt"], None))
+    for key, why in lineup.records["unreadable"].items():
+        faults.append(Fault("unreadable_attempt", key, why, playbook_command("recover")))
+    return faults
+
+
+def activity(line: Line, lineup: Lineup) -> str:
+    """What is under way for the line. While it is, a learner or a missing Node is no fault."""
+    unfinished = line.host and line.host.facts.get("unfinished")
+    live = [record["attempt"] for record in lineup.attempts_of(line) if record["has_lease"]]
+    live += [unfinished["attempt"]] if unfinished and unfinished["seems_live"] else []
+    if live:
+        return f"attempt {live[0]['id']} is live"
+    installer = line.host.facts.get("running_installer") if line.host else ""
+    return f"{installer} is running" if installer else ""
+
+
+def of_line(line: Line, lineup: Lineup) -> list[Fault]:
+    host = line.host
+    name = next((item["name"] for item in (line.node, line.snap_member) if item), "")
+    subject = host.name if host else str(line.member["id"] if line.member else name)
+    if host and host.is_misfit:
+        return [Fault("other_distribution", subject, host.problem, f"then: {playbook_command('audit')}")]
+    if host and host.has_unreadable_journal:
+        return [Fault("unreadable_attempt", subject, host.problem, recover_command(subject))]
+    if activity(line, lineup):
+        return []
+    unfinished = [host.facts["unfinished"]] if host and host.facts.get("unfinished") else lineup.attempts_of(line)
+    if unfinished:
+        return [_interrupted(subject, unfinished[0]["attempt"], host)]
+    if line.doubt:
+        return [Fault("ambiguous", subject, line.doubt, f"ansible-inventory --host {shlex.quote(subject)}")]
+    return [Fault(kind, subject, message, _mend(line, lineup)) for kind, message in _findings(line, lineup)]
+
+
+def _findings(line: Line, lineup: Lineup) -> Iterator[tuple[str, str]]:
+    member, node, facts = line.member, line.node, line.host.facts if line.host else {}
+    if member:
+        named = member_in_words(member)
+        if member["is_learner"] and not member["name"]:
+            yield "unstarted_learner", f"The learner {named} has never started, and keeps every other learner out."
+        elif member["is_learner"]:
+            yield "stalled_learner", f"Nobody is promoting the learner {named}, which keeps every other learner out."
+        elif not member["reachable"]:
+            yield "dead_voter", f"The voter {named} does not answer. Start it, or mend this if it is gone for good."
+        elif not member["healthy"] and lineup.etcd and lineup.etcd["has_quorum"]:
+            yield "dead_voter", f"The voter {named} is cut off: {member['problem']}."
+        if lineup.cluster and line.is_voter and not node:
+            yield "member_without_node", f"The voter {named} has no Node."
+    if not lineup.cluster:
+        return
+    if node and node["is_control_plane"] and not member and lineup.etcd and not lineup.has_external_etcd:
+        yield "node_without_member", f"The control-plane Node {node['name']} has no etcd member."
+    elif node and not node["is_live"] and not (member and not member["reachable"]):
+        yield (
+            "dead_node",
+            f"The kubelet of Node {node['name']} is silent. Start it, or mend this if it is gone for good.",
+        )
+    if entry := line.snap_member:
+        if entry["is_pending"] or not (node or member):
+            yield "stale_snap_member", f"The snap still has the member {entry['name']}, which keeps its name out."
+    elif lineup.snap_members and (line.is_voter or (node and node["is_control_plane"])):
+        yield "missing_snap_member", "It is a control plane, but `k8s status` does not list it."
+    if facts.get("has_files") and not line.runs_node:
+        yield "half_joined", f"It has no Node of its own, but has {', '.join(facts['traces'])}."
+    elif line.runs_member and line.is_voter and member and member["reachable"] and "cluster" not in facts:
+        yield "half_joined", f"Its API server does not work. {facts.get('cluster_problem', '')}".strip()
+
+
+def _mend(line: Line, lineup: Lineup) -> str:
+    host, member, node = line.host, line.member, line.node
+    if not lineup.cluster:
+        return f"once the cluster works again: {playbook_command('audit')}"
+    if not host:
+        if member and member["name"] and not member["reachable"] and not node:
+            return playbook_command(RECONCILE)
+        if line.snap_member and not (member or node):
+            module, options = "ansible.builtin.command", f"k8s remove-node {line.snap_member['name']} --force"
+        elif member:
+            module, options = "cleanjoin.k8s.etcd_member", f"id={member['id']} state=absent"
+        else:
+            module, options = "cleanjoin.k8s.k8s_node_cleanup", f"name={node and node['name']}"
+        helper = next(it.name for it in lineup.hosts if it.facts.get("cluster") is lineup.cluster)
+        return f"ansible {shlex.quote(helper)} --become -m {module} -a {shlex.quote(options)}"
+    has_served = node and (line.is_voter or not node["is_control_plane"]) and not (member and member["is_learner"])
+    if line.is_voter and member and member["reachable"]:
+        playbook = REMOVE
+    elif has_served:
+        playbook = REPLACE if host.facts or lineup.endpoint_addresses(line) else REMOVE
+    else:
+        playbook = CLEANUP
+    return playbook_command(playbook, cleanjoin_hosts=host.name)
+
+
+def _availability(lineup: Lineup) -> Iterator[Fault]:
+    control_planes = [host for host in lineup.hosts if host.is_control_plane]
+    if lineup.etcd and not lineup.etcd["has_quorum"]:
+        alive = (line.host for line in lineup.lines if line.runs_member and line.is_voter)
+        survivor = next((host.name for host in alive if host), "SURVIVOR")
+        yield Fault(
+            "no_quorum",
+            "cluster",
+            "etcd has no quorum. Start the voters that are down. Only if a majority is gone for good, run this.",
+            playbook_command("restore_quorum", cleanjoin_confirm_survivor=survivor),
+        )
+    elif not lineup.cluster and any(host.has_cluster or not host.facts for host in control_planes):
+        reasons = " ".join(f"{host.name}: {_trouble(host)}" for host in control_planes if _trouble(host))
+        mend = f"once a control plane works again: {playbook_command('audit')}"
+        yield Fault("unknown", "cluster", f"No control plane can be asked for the Nodes. {reasons}", mend)
+    elif lineup.cluster and not lineup.etcd and not lineup.has_external_etcd:
+        reasons = " ".join(host.facts.get("etcd_problem", "") for host in control_planes).strip()
+        yield Fault("unknown", "cluster", f"etcd cannot be asked for its members. {reasons}", playbook_command("audit"))
+
+
+def _trouble(host: Host) -> str:
+    return str(host.facts.get("cluster_problem", "") if host.facts else host.problem)
+
+
+def _interrupted(subject: str, attempt: Item, host: Host | None) -> Fault:
+    mend = recover_command(host.name) if host and attempt["departure"] != RECONCILE else playbook_command("recover")
+    return Fault("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)

@@ -1,0 +1,153 @@
+"""The undo path's rules for a departure. What aborts a join is what its commit asks for. No I/O."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._attempt import journal
+from ...module_utils._attempt.model import CLEANUP, CONTROL_PLANE, RECONCILE, WORKER, Leaver
+from .._outcome import (
+    COMMITTED,
+    NEEDS_OPERATOR,
+    REFUSED,
+    RESIDUE,
+    REVERTED,
+    SKIPPED,
+    Outcome,
+    playbook_command,
+)
+from ._undo import Undo
+
+
+class Departing(Undo):
+    def due(self) -> dict[str, bool]:
+        in_cluster = self.done("abort") and not self.overtaken
+        leaves = in_cluster and self.has_committed
+        has_journal = self.state == journal.OPEN or bool(self.saw("take_over", "changed"))
+        in_snap = bool(self.leaver.snap_member)
+        needs_etcd = self.state == journal.OPEN and self.saw("fence", "peer_url") and not self._intended("stop")
+        return {
+            **super().due(),
+            **dict.fromkeys(("finish_commit", "close"), False),
+            "revive": bool(needs_etcd) and self._wanted and not self.overtaken and not self.helper["name"],
+            "take_over": leaves and self.state == journal.ABSENT and self.leaver.cleans_host,
+            "abandon": bool(self.overtaken) and has_journal,
+            "close_record": bool(self.overtaken) and self.done("abort"),
+            "withdraw": leaves and has_journal and self._attempt.kind == CONTROL_PLANE,
+            "remove_member": leaves and self._owns_member,
+            "stop": leaves and has_journal and self.etcd_may_stop,
+            "revoke": in_cluster,
+            "find_node": leaves and self.etcd_may_stop,
+            "delete_node": leaves and bool(self.saw("find_node", "name")),
+            "leave": leaves and in_snap and self.etcd_may_stop and (self.done("stop") or not has_journal),
+            "release": in_cluster,
+            "restore": leaves and self.done("stop") and (self.done("leave") or not in_snap),
+            "host_unseen": self.case.revisit,
+        }
+
+    @property
+    def has_committed(self) -> bool:
+        """A journal is written only after the commit."""
+        return bool(self.saw("abort", "committed")) or self.state in (journal.OPEN, journal.REVERTED)
+
+    @property
+    def leaver(self) -> Leaver:
+        return Leaver(**(self.saw("abort", "leaver") or self.case.leaver))
+
+    @property
+    def overtaken(self) -> str:
+        return str(next(filter(None, (self.saw(name, "overtaken") for name in ("fence", "abort", "take_over"))), ""))
+
+    @property
+    def etcd_may_stop(self) -> bool:
+        return self.done("remove_member") if self._owns_member else self.done("abort")
+
+    @property
+    def _wanted(self) -> bool:
+        if self.case.revisit:
+            return not self.is_live and (self.case.recorded or self.state == journal.OPEN)
+        return bool(self.results.get("claim"))
+
+
+def outcome_of(undo: Departing, cause: str, failed_task: str, earlier: Outcome | None = None) -> Outcome:
+    case, attempt = undo.case, undo.case.attempt
+    known: dict[str, Any] = {"cause": cause, "failed_task": failed_task, "attempt": attempt.id}
+    known["node_name"] = "" if attempt.departure == RECONCILE else attempt.node_name
+    if undo.is_live:
+        return Outcome(case.if_live, **{**known, "cause": f"Attempt {attempt.id} is live. It is left to its own run."})
+    known["undone"] = list(dict.fromkeys([*(earlier.undone if earlier else []), *_deeds(undo)]))
+    known["never_undone"] = undo.saw("restore", "never_undone") or (earlier.never_undone if earlier else [])
+    again = playbook_command(attempt.departure, cleanjoin_hosts=case.name)
+    again = playbook_command("recover") if case.is_stray else again
+    left = _failures(undo)
+
+    if undo.overtaken:
+        left.append(f"all that had not yet gone, since {undo.overtaken}")
+        left.append(f"any cordon, and any manifests that were moved to {journal.Places(attempt.id).aside}")
+        return Outcome(NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"], **known)
+    if not (case.revisit or undo.results.get("claim")):
+        return Outcome(REFUSED, **known)
+    if not undo.done("abort") and undo.due()["find_helper"]:
+        steps = [f"Do not reset {attempt.host}: its etcd may still be a voter. Mend the cluster, then run: {again}"]
+        return Outcome(NEEDS_OPERATOR, left=left or ["the attempt's record"], next_steps=steps, **known)
+    # The record may be gone: closed by another run, or by a step whose reply was lost.
+    was_committed = case.leaver if case.revisit else not cause or (earlier and earlier.summary)
+    if not (undo.has_committed or was_committed):
+        return _of_abort(undo, left, again, known)
+
+    left += _left_of_host(undo)
+    if successor := undo.saw("release", "overtaken"):
+        left.append(successor)
+    known.update(cause="", failed_task="")
+    if left:
+        return Outcome(
+            RESIDUE, summary="it has not wholly left", left=left, next_steps=[f"Run again: {again}"], **known
+        )
+    if undo.leaver.host_is_unseen:
+        keys = "its kubelet's key" if attempt.kind == WORKER else "the cluster's CA keys and data"
+        known["left"] = [f"the host, which could not be reached, and may still hold {keys}"]
+        known["next_steps"] = [f"Wipe it. If it boots as it is, its Node comes back: then run {again}"]
+    if attempt.departure == CLEANUP:
+        return Outcome(REVERTED, summary="its failed join is undone", **known)
+    return Outcome(COMMITTED, summary="it has left the cluster", **known)
+
+
+def _of_abort(undo: Departing, left: list[str], again: str, known: dict[str, Any]) -> Outcome:
+    if left:
+        return Outcome(RESIDUE, left=left, next_steps=[f"Mend what stood in the way, then run: {again}"], **known)
+    if undo.case.revisit and not undo.saw("abort", "recorded"):
+        return Outcome(SKIPPED, **{**known, "cause": f"Another run has finished attempt {known['attempt']} meanwhile."})
+    may_have_drained = undo.case.revisit or known["undone"] or undo.results.get("drain", {}).get("failed")
+    if not may_have_drained:
+        return Outcome(REFUSED, **known)
+    return Outcome(REVERTED, summary="it stays in the cluster", **{**known, "never_undone": ["any evictions"]})
+
+
+def _failures(undo: Departing) -> list[str]:
+    """An undo that failed has left nothing if the fresh looks that follow it find nothing."""
+    left = [undo.helper["problem"]] if undo.due()["find_helper"] and undo.helper["problem"] else []
+    if not undo.due()["cluster_is_clean"] or _left_of_host(undo):
+        left += undo.failures
+    return left + (undo.saw("release", "residue") or [])
+
+
+def _left_of_host(undo: Departing) -> list[str]:
+    is_due = undo.state == journal.OPEN or (undo.has_committed and undo.leaver.cleans_host)
+    if undo.done("restore") or undo.state == journal.REVERTED or not is_due:
+        return list(undo.saw("restore", "residue") or [])
+    return ["the host is not cleaned"]
+
+
+def _deeds(undo: Departing) -> list[str]:
+    attempt, evicted = undo.case.attempt, undo.saw("drain", "evicted")
+    deeds = {
+        "revive": "started the host's etcd again, for quorum",
+        "drain": f"cordoned the Node, and evicted {', '.join(evicted or ['no Pod'])}",
+        "remove_member": f"removed etcd member {undo.saw('abort', 'member_id')}",
+        "stop": "stopped the kubelet and its Pods",
+        "revoke": "uncordoned the Node",
+        "delete_node": f"deleted Node {attempt.node_name} and what it left",
+        "leave": f"had the snap remove its member {undo.leaver.snap_member}",
+        "restore": f"moved {attempt.distribution}'s files and data to {journal.Places(attempt.id).aside}",
+    }
+    return [deed for name, deed in deeds.items() if undo.saw(name, "changed")]

@@ -1,0 +1,111 @@
+"""Find the unfinished attempts in the survey, from the hosts' journals and the cluster's records. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._attempt import journal
+from ...module_utils._attempt.model import Attempt
+from .._joining import _obstacles
+from .._surveyed import Host, cluster_of, listing_of
+from ._undo import Case
+
+
+@dataclass
+class Findings:
+    """By the name under which each is reported, which for `own` is its host's."""
+
+    own: dict[str, Case] = field(default_factory=dict)
+    strays: dict[str, Case] = field(default_factory=dict)  # with no host of the run to stand for them
+    refusals: dict[str, str] = field(default_factory=dict)
+
+
+def find(hosts: Sequence[Host], *, with_strays: bool) -> Findings:
+    """`with_strays` is for a run on the whole inventory. A narrower one leaves the attempts of other hosts alone."""
+    selected = [host for host in hosts if host.selected]
+    listing = listing_of(hosts)
+    records = {record["attempt"]["id"]: record for record in listing["attempts"]}
+    found = Findings(refusals=dict(listing["unreadable"]) if with_strays else {})
+
+    for host in selected:
+        why = _against_recovery(host, hosts)
+        if why:
+            found.refusals[host.name] = why
+        elif host.facts and host.facts["unfinished"]:
+            attempt = Attempt(**host.facts["unfinished"]["attempt"])
+            found.own[host.name] = _case(attempt, host, records.pop(attempt.id, None))
+
+    # A departure goes first, since it also settles the record of a join that has committed.
+    for record in sorted(records.values(), key=lambda record: not record["attempt"].get("departure")):
+        attempt = Attempt(**record["attempt"])
+        owner = _host_of(attempt, selected)
+        if owner and owner.name in found.refusals:
+            continue
+        if owner and owner.name not in found.own:
+            found.own[owner.name] = _case(attempt, owner, record)
+        elif owner and record.get("committed") and found.own[owner.name].attempt.departure:
+            continue
+        elif owner or with_strays:
+            found.strays[f"{attempt.host} (attempt {attempt.id})"] = _case(attempt, None, record)
+
+    found.refusals.update({it.name: it.problem for it in selected if not it.facts and it.name not in found.own})
+    return found
+
+
+def why_nothing_is_known(hosts: Sequence[Host]) -> str:
+    """Records that cannot be listed are unknown, and not absent."""
+    control_planes = [host for host in hosts if host.is_control_plane]
+    if any((host.facts.get("records") or {}).get("fresh") for host in control_planes) or cluster_of(hosts):
+        return ""
+    may_have_cluster = any(host.has_cluster or not host.facts for host in control_planes)
+    return _obstacles.why_no_cluster(hosts) if may_have_cluster else ""
+
+
+def _against_recovery(host: Host, hosts: Sequence[Host]) -> str:
+    if host.has_unreadable_journal:
+        return host.problem
+    cluster, unfinished = cluster_of(hosts), host.facts.get("unfinished")
+    if cluster and unfinished and unfinished["attempt"]["cluster_uid"] not in ("", cluster["uid"]):
+        return (
+            f"The journal of attempt {unfinished['attempt']['id']} is foreign: it is for another cluster than the"
+            f" inventory's, and that cluster's inventory can recover it. {journal.WITHOUT_IT}"
+        )
+    return ""
+
+
+def _host_of(attempt: Attempt, hosts: Sequence[Host]) -> Host | None:
+    """Another inventory may know the machine by another name, and this one may have given the name to another."""
+
+    def likeness(host: Host) -> tuple[bool, bool]:
+        machine = host.facts.get("machine_id"), host.facts.get("hostname")
+        return machine == (attempt.machine_id, attempt.hostname), host.name == attempt.host
+
+    return max((host for host in hosts if any(likeness(host))), key=likeness, default=None)
+
+
+def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None) -> Case:
+    unfinished = host.facts.get("unfinished") if host else None
+    is_over = (unfinished and not unfinished["can_advance"]) or (record and record["decided"])
+    return Case(
+        attempt,
+        is_stray=not host,
+        is_replaced=bool(host and host.facts and host.facts["machine_id"] != attempt.machine_id),
+        revisit=True,
+        recorded=bool(record),
+        was_recorded=bool(record or (unfinished and unfinished["has_acted"])),
+        may_be_live=not is_over,
+        out_of_reach=_why_out_of_reach(attempt, host),
+        leaver=record.get("leaver", {}) if record else {},
+    )
+
+
+def _why_out_of_reach(attempt: Attempt, host: Host | None) -> str:
+    if not host:
+        return f"{attempt.host} is not among the hosts of this run"
+    if not host.facts:
+        return host.problem
+    if host.facts["machine_id"] != attempt.machine_id:
+        return f"{host.name} leads to another machine than the attempt's"
+    return ""

@@ -1,0 +1,1 @@
+"""How a task runs on a host that may be lost."""

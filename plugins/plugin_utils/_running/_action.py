@@ -1,0 +1,47 @@
+"""Base classes of the action plugins."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._errors import Failure
+from . import _link
+
+Variables = dict[str, Any]
+Result = dict[str, Any]
+
+
+class Action(ActionBase):
+    """Ansible skips `rescue` for an unreachable host. Here a lost host is a failure like any other."""
+
+    _supports_check_mode = True
+
+    def perform(self, variables: Variables) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            with _link.watched(self._connection) if self._requires_connection else contextlib.nullcontext():
+                return self.perform(task_vars or {})
+        except AnsibleConnectionFailure as error:
+            return self.lost(error, task_vars or {})
+        except Failure as failure:
+            return {"failed": True, "msg": str(failure)}
+
+    def lost(self, error: AnsibleConnectionFailure, variables: Variables) -> Result:
+        host = self._task.delegate_to or variables.get("inventory_hostname")
+        return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
+
+    def cleanup(self, force: bool = False) -> None:
+        # Removing the remote temporary folder of a lost host would make it unreachable after all.
+        with contextlib.suppress(AnsibleConnectionFailure):
+            super().cleanup(force)
+
+
+class ControllerAction(Action):
+    _requires_connection = False
