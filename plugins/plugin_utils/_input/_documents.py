@@ -32,6 +32,8 @@ _SHAPES: dict[tuple[str, ...], tuple[type, ...]] = {
     ("etcd", "local", "dataDir"): (str,),
 }
 _WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
+# What comes along from a web page or an editor, and is easily overlooked.
+_PASTED = {"\t": "a tab", "\xa0": "a no-break space", "```": "Markdown's backticks"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -76,10 +78,7 @@ def parse(text: str, source: str) -> list[Document]:
     except yaml.reader.ReaderError:
         raise Refusal(f"{source} is not plain text in UTF-8.") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        why = f": {error.problem}" if isinstance(error, _Unreadable) else ""
-        raise Refusal(f"{source} is not valid YAML{where}{why}.") from None
+        raise Refusal(f"{source} is not valid YAML{_where_and_why(error, text)}.") from None
     try:
         documents = _size.limited(documents)
     except ValueError as error:
@@ -107,6 +106,16 @@ def checked(documents: Sequence[Any], source: str) -> list[Document]:
         elif kind not in _NOT_FOR_US:
             raise Refusal(f"{where} is of the kind {kind}. kubeadm knows {', '.join(config.KINDS)}.")
     return list(kept.values())
+
+
+def _where_and_why(error: Exception, text: str) -> str:
+    mark = getattr(error, "problem_mark", None)
+    if not mark:
+        return ""
+    nearby = "".join(text.splitlines()[max(0, mark.line - 1) : mark.line + 1])
+    pasted = (f"it has {name} there or just above" for sign, name in _PASTED.items() if sign in nearby)
+    why = error.problem if isinstance(error, _Unreadable) else next(pasted, "")
+    return f" at line {mark.line + 1}, column {mark.column + 1}{why and f': {why}'}"
 
 
 def _require_shape(document: Document, where: str) -> None:

@@ -54,7 +54,7 @@ def assert_given_up_on(etcd: Etcd, user: User, learner: Server, timeout: int = 5
     # Had it been taken to advance, this would be the overall limit of ten timeouts.
     waited = re.match(r"Gave up after (\d+) s", message)
     assert waited, message
-    assert int(waited[1]) < 10 * timeout, message
+    assert int(waited[1]) < 6 * timeout, message
     assert etcd.roles() == {"cp1": "voter", "cp2": "learner"}
 
 

@@ -14,12 +14,19 @@ TEMPLATES = {
 ELSEWHERE = {'A remote with name "…" already exists', "'break_when' is not a valid attribute"}
 
 
-def test_each_text_is_in_kubeadm_in_etcd_or_in_the_collection():
-    rows = re.findall(r"(?m)^\| (.*?) \|", (CHECKOUT / "docs/runbook.md").read_text())
+def missing(heading, files):
+    section = (CHECKOUT / "docs/runbook.md").read_text().split(f"## {heading}\n")[1].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (.*?) \|", section)
     texts = {TEMPLATES.get(it, it) for row in rows for it in row.split("`")[1::2]} - ELSEWHERE
-    programs = (kubernetes_programs() / "kubeadm", etcd_programs("3.5") / "etcd", *CHECKOUT.glob("plugins/**/*.py"))
-
-    assert len(texts) > len(TEMPLATES)
-    for content in (program.read_bytes() for program in programs):
+    assert texts
+    for content in (file.read_bytes() for file in files):
         texts = {text for text in texts if text.encode() not in content}
-    assert texts == set()
+    return texts
+
+
+def test_the_texts_of_kubeadm_and_etcd():
+    assert missing("From kubeadm or etcd", [kubernetes_programs() / "kubeadm", etcd_programs("3.5") / "etcd"]) == set()
+
+
+def test_our_own():
+    assert missing("From this collection", CHECKOUT.glob("plugins/**/*.py")) == set()
