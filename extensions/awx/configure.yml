@@ -14,7 +14,7 @@
       preflight: ["{{ which_hosts }}"]
       cluster: ["{{ which_hosts }}", "{{ step_timeout }}", "{{ on_failure }}"]
       join: ["{{ which_hosts }}", "{{ step_timeout }}", "{{ on_failure }}"]
-      recover: ["{{ which_hosts }}"]
+      recover: ["{{ which_hosts }}", "{{ in_use }}"]
       audit: ["{{ which_hosts }}"]
       cleanup: ["{{ named_hosts }}"]
       remove: ["{{ named_hosts }}", "{{ step_timeout }}"]

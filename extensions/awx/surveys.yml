@@ -27,3 +27,11 @@ on_failure:
   type: multiplechoice
   choices: [revert, keep]
   required: false
+
+in_use:
+  variable: cleanjoin_in_use
+  question_name: If an attempt is in use
+  question_description: refuse leaves it as it is, commit completes it, and revert undoes it with all that runs on it
+  type: multiplechoice
+  choices: [refuse, commit, revert]
+  required: false

@@ -25,7 +25,9 @@ class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
         step, own = self._task.args["step"], self.own_call()
         if own.attempt["kind"] != WORKER or not self._task.args.get("shared_after"):
-            return self.take("cluster", step, [own], variables)[0]
+            [result] = self.take("cluster", step, [own], variables)
+            is_to_repeat = result.get("helper_left") and self._task.args.get("may_choose_again")
+            return {**result, "failed": False} if is_to_repeat else result
 
         with Path(constants.DEFAULT_LOCAL_TMP, "cleanjoin-lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -41,9 +43,10 @@ class ActionModule(StepAction):
         return results[0]
 
     def _others(self, own: Call, variables: Variables) -> Iterator[Call]:
+        registered = "__cleanjoin_begun" if self._task.args["shared_after"] == "begin" else "__cleanjoin_on_host"
         for name in variables["ansible_play_batch"]:
             host = variables["hostvars"][name]
-            attempt, last = host.get("__cleanjoin_task", {}).get("attempt", {}), host.get("__cleanjoin_on_host", {})
+            attempt, last = host.get("__cleanjoin_task", {}).get("attempt", {}), host.get(registered, {})
             is_another = attempt.get("kind") == WORKER and attempt["id"] != own.attempt["id"]
             if is_another and last.get("attempt_id") == attempt["id"] and self._is_next_for(host, last):
                 # What a worker is given is the same for all, unless its host has just returned it.
@@ -65,4 +68,4 @@ class ActionModule(StepAction):
 def _for_another(result: Result) -> Result:
     if result.get("failed"):
         return {"failed": True, "msg": error_of(result)}
-    return {key: result[key] for key in ("changed", "usable") if key in result}
+    return {key: result[key] for key in ("changed", "usable", "lacks") if key in result}

@@ -119,6 +119,7 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         departure=operation,
         distribution=lineup.cluster["distribution"] if lineup.cluster else KUBEADM,
         datastore=lineup.datastore,
+        addresses=[*map(str, facts.get("addresses", ()))],
     )
 
 

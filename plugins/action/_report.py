@@ -19,7 +19,11 @@ class ActionModule(ControllerAction):
         run, hostvars = self._task.args["run"], variables["hostvars"]
         # Hosts that an earlier role of this play has dropped are included.
         found = ((name, hostvars[name].get("__cleanjoin_outcome")) for name in variables["ansible_play_hosts_all"])
-        outcomes = {name: Outcome(**outcome) for name, outcome in found if outcome}
+        outcomes = {
+            name: Outcome(**outcome).after([Outcome(**it) for it in hostvars[name].get("__cleanjoin_earlier", [])])
+            for name, outcome in found
+            if outcome
+        }
         # The run's first host answers for the attempts that have no host in it.
         first = next(iter(run["hosts"]), variables["inventory_hostname"])
         strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}

@@ -49,6 +49,7 @@ class ActionModule(ControllerAction):
             "control_planes": control_planes,
             # An attempt's journal and its record say which it is.
             "distribution": "" if self._task.args["operation"] in ("recover", "revert") else settings.distribution,
+            "in_use": settings.in_use,
             "report": _destination("cleanjoin_report", settings.report),
             "kubeconfig_dest": _destination("cleanjoin_kubeconfig_dest", settings.kubeconfig_dest),
             "management_kubeconfig": settings.management_kubeconfig,

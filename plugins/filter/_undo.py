@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Callable
 
@@ -12,7 +12,7 @@ from ..plugin_utils._revert import _departing, _ending
 from ..plugin_utils._revert._undo import Case, Result, Undo, chosen_helper
 
 
-def due(results: Mapping[str, Result], task: Mapping[str, Any]) -> dict[str, bool]:
+def due(results: Mapping[str, Result], task: Mapping[str, Any]) -> dict[str, Any]:
     return _undo(results, task).due()
 
 
@@ -39,6 +39,10 @@ def foreseen(task: Mapping[str, Any], examined: Result, error: Mapping[str, Any]
     return asdict(Outcome(UNCHANGED, planned=task["planned"] + (pods and f". The Pods {fate}: {pods}")))
 
 
+def observed(committed: Mapping[str, Any], lacks: Sequence[str]) -> dict[str, Any]:
+    return asdict(_ending.as_observed(Outcome(**plain(committed)), plain(lacks)))
+
+
 def fails(outcome: Mapping[str, Any]) -> bool:
     return Outcome(**outcome).fails
 
@@ -55,5 +59,6 @@ class FilterModule:
             "_after_pass": after_pass,
             "_helper": chosen_helper,
             "_foreseen": foreseen,
+            "_observed": observed,
             "_fails": fails,
         }

@@ -13,3 +13,7 @@ class Refusal(Failure):
 
 class Pending(Failure):
     """Not yet, or not known: a timeout, a lost reply, a state that may pass. Look again."""
+
+
+class HelperLeft(Failure):
+    """The control plane on which a step runs has been taken out of the cluster. Another can repeat the step."""

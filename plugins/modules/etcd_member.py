@@ -115,7 +115,7 @@ def main() -> None:
         required_if=[("state", "present", ["peer_urls"]), ("state", "absent", list(SELECTOR_OPTIONS), True)],
     )
     if module.params["state"] == "present":
-        run_change(module, Addition, permit.to_add)
+        run_change(module, Addition, permit.to_add, then=permit.note_member)
     else:
         run_change(module, Removal, permit.to_remove)
 

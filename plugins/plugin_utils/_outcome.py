@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..module_utils._redaction import redact
@@ -49,6 +49,23 @@ class Outcome:
             return bool(self.cause)
         return self.outcome not in (COMMITTED, UNCHANGED, SKIPPED)
 
+    @property
+    def has_changed(self) -> bool:
+        return self.outcome in (COMMITTED, REVERTED) or bool(self.undone)
+
+    def after(self, earlier: Sequence[Outcome]) -> Outcome:
+        """`earlier` is what else this run has done for the host. It is not `refused` if that has changed anything."""
+        changes = [it for it in earlier if it.has_changed]
+        if self.outcome != REFUSED or not changes:
+            return self
+        last, undone = changes[-1], [deed for it in changes for deed in it.undone]
+        if last.outcome == COMMITTED and not last.summary:
+            last = replace(last, outcome=NEEDS_OPERATOR, next_steps=[f"Look with {playbook_command('audit')}"])
+        elif not last.fails:
+            summary = f"{last.summary or 'an earlier attempt is undone'}, and what was to follow was refused"
+            last = replace(last, outcome=REVERTED, summary=summary)
+        return replace(last, cause=self.cause, failed_task=self.failed_task, undone=list(dict.fromkeys(undone)))
+
     def headline(self) -> str:
         if self.planned:
             return f"would {self.planned}"
@@ -72,10 +89,10 @@ def playbook_command(playbook: str, **variables: str) -> str:
     return f"ansible-playbook cleanjoin.k8s.{playbook}{options}"
 
 
-def recover_command(host: str) -> str:
+def recover_command(host: str, **variables: str) -> str:
     if is_plain(host):
-        return f"{playbook_command('recover')} --limit {host}"
-    return playbook_command("recover", cleanjoin_hosts=host)
+        return f"{playbook_command('recover', **variables)} --limit {host}"
+    return playbook_command("recover", cleanjoin_hosts=host, **variables)
 
 
 def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:

@@ -20,8 +20,7 @@ def stops_etcd(machine):
 
 def takes_over(machine):
     """As if someone had run kubeadm by hand."""
-    world = machine.world
-    world.overtaken.add(machine.maker)
+    machine.world.judge.saw_hands_on(machine)
     machine.flags.write_text('KUBELET_KUBEADM_ARGS=""\n')
     return FAILED
 
@@ -32,7 +31,7 @@ def inject(run, step, fault):
             run.world.later(machine.power_off)
 
     def helper():
-        return run.helper or next(it for it in run.world.machines.values() if it is not run.machine)
+        return run.helper or next(it for it in run.world.inventory if it not in run.machines)
 
     moment, action = {
         FAILS: (run.before, lambda _: FAILED),

@@ -13,14 +13,6 @@ def world():
         yield world
 
 
-def play(world, playbook, machine, *fault, verify=None):
-    run = world.start(playbook, machine, verify)
-    if fault:
-        faults.inject(run, *fault)
-    world.finish()
-    return run
-
-
 def swap_addresses(one, other):
     for name in ("address", "peer_url", "client_url"):
         vars(one)[name], vars(other)[name] = vars(other)[name], vars(one)[name]
@@ -29,46 +21,46 @@ def swap_addresses(one, other):
 @pytest.mark.parametrize(("is_back", "outcome"), [(True, "reverted"), (False, "needs_operator")])
 def test_a_voter_that_was_joined_by_hand_at_the_attempts_address_is_spared(world, is_back, outcome):
     old, new, _ = world.blank
-    play(world, "join", old, "write_certificates", KILLED)
+    world.play("join", old, "write_certificates", KILLED)
     old.power_off()
     swap_addresses(old, new)
     world.found(new, "kubeadm", "")
-    world.clock.advance_to(world.clock.now + 100)
+    world.wait(100)
     if is_back:
         old.boot()
 
-    assert play(world, "recover", old).outcome == outcome
+    assert world.play("recover", old).outcome == outcome
     assert new.data in world.cluster.voters
     assert not world.cluster.keys
 
 
 def test_a_host_is_restored_though_its_replacement_has_its_address(world):
     old, new, _ = world.blank
-    play(world, "join", old, "verify", POWER_CUT, verify=faults.passes)
+    world.play("join", old, "verify", POWER_CUT, verify=faults.passes)
     swap_addresses(old, new)
-    assert play(world, "join", new).outcome == "committed"
+    assert world.play("join", new).outcome == "committed"
     old.boot()
 
-    assert play(world, "recover", old).outcome == "reverted"
+    assert world.play("recover", old).outcome == "reverted"
     world.heal()
 
 
 @pytest.mark.parametrize("index", [0, -1], ids=["control_plane", "worker"])
 def test_a_commit_stands_though_the_node_was_deleted_while_its_host_was_off(world, index):
     machine = world.blank[index]
-    play(world, "join", machine, "commit", POWER_CUT)
+    world.play("join", machine, "commit", POWER_CUT)
     del world.cluster.api.by_path[f"/api/v1/nodes/{machine.name}"]
-    assert play(world, "recover", machine).outcome == "residue"
+    assert world.play("recover", machine).outcome == "residue"
     machine.boot()
-    world.clock.advance_to(world.clock.now + 1)
+    world.wait(1)
 
-    assert play(world, "recover", machine).outcome == "committed"
+    assert world.play("recover", machine).outcome == "committed"
     world.heal()
 
 
 def test_the_record_of_a_committed_host_goes_once_it_has_left_the_cluster_and_the_inventory(world):
     worker = world.blank[-1]
-    play(world, "join", worker, "commit", POWER_CUT)
+    world.play("join", worker, "commit", POWER_CUT)
 
     def keys_after_recover():
         world.start("recover", world.founders[0]).is_whole = True
@@ -82,7 +74,7 @@ def test_the_record_of_a_committed_host_goes_once_it_has_left_the_cluster_and_th
 
 def test_a_recover_that_another_overtakes_says_what_has_become_of_the_attempt(world):
     machine = world.blank[0]
-    play(world, "join", machine, "commit", KILLED)
+    world.play("join", machine, "commit", KILLED)
     slow = world.start("recover", machine)
     slow.after["fence"] = lambda _: world.clock.pause(awaits=world.start("recover", machine).process)
     world.finish()
@@ -92,21 +84,21 @@ def test_a_recover_that_another_overtakes_says_what_has_become_of_the_attempt(wo
 
 def test_a_removed_members_host_is_not_started_for_a_quorum_that_it_cannot_bring_back(world):
     machine = world.blank[0]
-    play(world, "join", machine, "verify", POWER_CUT, verify=faults.passes)
+    world.play("join", machine, "verify", POWER_CUT, verify=faults.passes)
     machine.boot()
     for founder in world.founders[1:]:
         founder.power_off()
 
-    assert play(world, "recover", machine).outcome == "needs_operator"
+    assert world.play("recover", machine).outcome == "needs_operator"
     assert machine.containers == set()
     world.heal()
 
 
 def test_a_bootstrap_reports_the_revert_that_it_has_begun_with(world):
     machine = world.blank[0]
-    play(world, "join", machine, "promote", KILLED)
+    world.play("join", machine, "promote", KILLED)
 
-    assert "removed the etcd member" in play(world, "bootstrap", machine).report[machine.name]["undone"]
+    assert "removed the etcd member" in world.play("bootstrap", machine).report[machine.name]["undone"]
 
 
 def test_a_run_that_waits_for_a_promotion_is_spared_by_a_recover_that_cannot_read_its_lease(world):
@@ -127,7 +119,7 @@ def test_a_run_that_waits_for_a_promotion_is_spared_by_a_recover_that_cannot_rea
 
 def test_a_step_that_outlives_its_run_leaves_the_kubelets_guard_in_place(world):
     machine = world.blank[0]
-    play(world, "join", machine, "start_control_plane", KILLED)
+    world.play("join", machine, "start_control_plane", KILLED)
 
     assert "kube-apiserver" in machine.containers
     assert machine.guard

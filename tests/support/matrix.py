@@ -19,7 +19,7 @@ STEPS = {
     "control_plane": (*_CLAIM, *_ETCD, *_COMMIT),
     "worker": (*_CLAIM, "join_worker", *_COMMIT),
     "revert": (
-        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "abandon"),
+        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "spare", "abandon"),
         *("withdraw", "remove", "stop", "revoke", "find_node", "delete_node", "release", "restore"),
     ),
 }

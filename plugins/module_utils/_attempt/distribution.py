@@ -116,6 +116,10 @@ class Distribution(ABC):
     def is_set_up_anew(self, journal: Journal, since: float) -> bool: ...
 
     @abstractmethod
+    def is_finished_by_hand(self, journal: Journal) -> bool:
+        """Whether the host runs all that a join starts, though the attempt's own steps did not get that far."""
+
+    @abstractmethod
     def await_rest(self, journal: Journal) -> None:
         """Returns when nothing of its own is changing the host or the cluster any more."""
 

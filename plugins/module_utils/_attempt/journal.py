@@ -16,7 +16,7 @@ from .._host.identity import machine_id
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
-from .model import Attempt
+from .model import BOOTSTRAP, WORKER, Attempt
 from .stored import Unreadable, parse_stored, to_stored
 
 STORE = Path("/var/lib/cleanjoin").resolve()
@@ -63,6 +63,11 @@ class Places:
         return self.folder / "etcd.yaml"
 
     @property
+    def etcd_data(self) -> Path:
+        """The copy that restore_quorum makes."""
+        return self.folder / "etcd-data"
+
+    @property
     def volatile(self) -> Path:
         """Gone after a reboot, which is what the kubelet's guard tests for."""
         return VOLATILE / self.attempt_id
@@ -70,6 +75,11 @@ class Places:
     @property
     def fence(self) -> Path:
         return self.volatile / "fenced"
+
+    @property
+    def early_fence(self) -> Path:
+        """For an attempt that is given up before it has a journal."""
+        return VOLATILE / f"{self.attempt_id}.fenced"
 
     def make(self, *further: Path) -> None:
         """They will hold secrets, so they are root's alone."""
@@ -89,6 +99,8 @@ class Journal:
     live_until: float = 0  # until when its run may be expected back
     volumes: dict[str, bool] = field(default_factory=dict)  # its Pods' hostPaths, and whether each was writable
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
+    failed_step: str = ""
+    was_in_use: bool = False  # The operator has had it reverted, in use or not.
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -143,6 +155,11 @@ class Journal:
         """False once it is decided or being reverted, and after a reboot."""
         return self.state == OPEN and self.places.volatile.exists() and not self.places.fence.exists()
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether its run has been silent for so long that people may have carried on without it."""
+        return time.time() > self.live_until and "stop" not in self.intents
+
     def finish(self, state: str) -> None:
         disk.delete_folder(self.places.volatile)
         self.state = state
@@ -151,17 +168,30 @@ class Journal:
         prune(spare=self.places.folder)
 
 
-def start_kubelet(journal: Journal, command: str) -> None:
-    """Also after a reboot, when the guard holds it back. The revert deletes any Node that it registers."""
-    journal.places.volatile.mkdir(mode=0o700, exist_ok=True)
-    journal.places.fence.touch()
-    services.systemctl(command, kubelet.UNIT)
+def start_kubelet(places: Places, command: str, unit: str = kubelet.UNIT) -> None:
+    """Also after a reboot, when the guard holds it back. A revert deletes any Node that it registers."""
+    places.volatile.mkdir(mode=0o700, exist_ok=True)
+    places.fence.touch()
+    services.systemctl(command, unit)
 
 
 def prune(spare: Path) -> None:
     for old in _folders()[:-KEPT_ATTEMPTS]:
-        if old != spare:
+        if old != spare and not _may_hold_the_only_copy(Places(old.name)):
             disk.delete_folder(old)
+
+
+def _may_hold_the_only_copy(places: Places) -> bool:
+    """Of a cluster's data, of its CA's keys, or of what a workload wrote. A failed join has only copies."""
+    try:
+        journal = Journal.load(places.attempt_id)
+    except Unreadable:
+        return True
+    if not journal:
+        return places.etcd_data.exists() or places.aside.exists()
+    attempt = journal.attempt
+    was_control_plane = attempt.kind == BOOTSTRAP or (attempt.departure and attempt.kind != WORKER)
+    return not journal.finished or bool((was_control_plane or journal.was_in_use) and places.aside.exists())
 
 
 def unfinished() -> Journal | None:

@@ -12,6 +12,7 @@ BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
 KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
+REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
 
 # The kubelet registers with both. The label proves whose Node it is, even if we never saw it appear.
 LABEL = "cleanjoin.k8s/attempt"
@@ -114,6 +115,18 @@ class Leaver:
     learner_may_answer: bool = False
     node_must_be_silent: bool = True
     must_be_idle: bool = False  # Its Node must have no workloads.
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the undo path has seen on the attempt's host, for its steps in the cluster."""
+
+    revisit: bool = False  # The attempt is an earlier run's.
+    is_unseen: bool = False  # The same, and its host has not shown that it is still the attempt's.
+    has_acted: bool = False  # Its journal is open, and has steps.
+    is_finished_by_hand: bool = False
+    peer_url: str = ""
+    has_moved: bool = False  # It no longer has that address.
 
 
 @dataclass(frozen=True)

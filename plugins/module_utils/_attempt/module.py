@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable
 
-from .._errors import Failure
+from .._errors import Failure, HelperLeft
 from .._host import programs
 from .._redaction import redact
 from .model import Result
@@ -16,4 +16,5 @@ def result_of(step: Callable[[], Result]) -> Result:
     try:
         return step()
     except (Failure, OSError) as error:
-        return {"failed": True, "msg": redact(str(error)), "unreadable": isinstance(error, Unreadable)}
+        kinds = {"unreadable": isinstance(error, Unreadable), "helper_left": isinstance(error, HelperLeft)}
+        return {"failed": True, "msg": redact(str(error)), **kinds}

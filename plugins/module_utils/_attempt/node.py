@@ -43,10 +43,12 @@ def named(api: Api, attempt: Attempt) -> Object | None:
     return api.get(f"{NODES}/{attempt.node_name}")
 
 
-def own(api: Api, attempt: Attempt) -> Object | None:
-    """The attempt's Node, whatever its name."""
-    nodes = api.each(NODES, labels="" if attempt.is_handed_over else attempt.label)
-    return next((node for node in nodes if _is_own(node, attempt)), None)
+def own(api: Api, attempt: Attempt, *, even_unmarked: bool) -> Object | None:
+    """The attempt's Node, whatever its name. `even_unmarked` is for when its machine's can be nobody else's."""
+    marked = next((node for node in api.each(NODES, labels=attempt.label) if _has_label(node, attempt)), None)
+    if marked or not even_unmarked:
+        return marked
+    return next((node for node in api.each(NODES) if _is_of_its_machine(node, attempt)), None)
 
 
 def stays(api: Api, attempt: Attempt) -> bool:
@@ -58,7 +60,8 @@ def successor(api: Api, attempt: Attempt, address: str, name: str = "") -> str:
     """The name of a Node that is not the attempt's, but has this address or this name."""
     for node in api.each(NODES):
         addresses = [it["address"] for it in node["status"].get("addresses", [])]
-        if not _is_own(node, attempt) and (node["metadata"]["name"] == name or address in addresses):
+        is_own = _has_label(node, attempt) or (attempt.is_handed_over and _is_of_its_machine(node, attempt))
+        if not is_own and (node["metadata"]["name"] == name or address in addresses):
             return str(node["metadata"]["name"])
     return ""
 
@@ -67,23 +70,29 @@ def require_registered(api: Api, attempt: Attempt) -> None:
     node = named(api, attempt)
     if not node:
         raise Pending("there is no such Node")
-    if not _is_own(node, attempt):
-        lack = "machine ID" if attempt.is_handed_over else f"label {attempt.label}"
-        raise Pending(f"a Node has that name, but not the {lack} that this kubelet was given")
+    if not (_has_label(node, attempt) or _is_of_its_machine(node, attempt)):
+        raise Pending("a Node has that name, but not this host's machine ID")
 
 
 def mark(api: Api, attempt: Attempt) -> None:
-    """For a Node that has registered without the label and the taint."""
+    """For a kubelet that has registered without the label or the taint, as when its unit has flags of its own."""
     node = named(api, attempt)
-    if node and _is_own(node, attempt) and not _has_label(node, attempt):
+    is_own = node and (_has_label(node, attempt) or _is_of_its_machine(node, attempt))
+    if node and is_own and not (_has_label(node, attempt) and _has_taint(node)):
         node["metadata"].setdefault("labels", {})[LABEL] = attempt.id
-        node["spec"].setdefault("taints", []).append({"key": TAINT_KEY, "effect": "NoSchedule"})
+        if not _has_taint(node):
+            node["spec"].setdefault("taints", []).append({"key": TAINT_KEY, "effect": "NoSchedule"})
         api.replace(f"{NODES}/{attempt.node_name}", node)
+
+
+def has_lost_its_taint(node: Object, attempt: Attempt) -> bool:
+    """A join that was handed over has none until it is marked."""
+    return not _has_taint(node) and (_has_label(node, attempt) or not attempt.is_handed_over)
 
 
 def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     """Leave the Node with the labels and taints that bare kubeadm gives it."""
-    node = next((node for node in api.list(NODES, labels=attempt.label) if _has_label(node, attempt)), None)
+    node = own(api, attempt, even_unmarked=False)
     if not node:
         return
     del node["metadata"]["labels"][LABEL]
@@ -129,13 +138,15 @@ def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> 
             api.delete(f"{_IDENTITY_LEASES}/{name}", uid=uid)
 
 
-def _is_own(node: Object, attempt: Attempt) -> bool:
-    if not attempt.is_handed_over:
-        return _has_label(node, attempt)
-    # The claim has made sure that there was no such Node. A clone has the machine ID, but neither name nor address.
+def _is_of_its_machine(node: Object, attempt: Attempt) -> bool:
+    """A clone has the machine ID, but neither the name nor an address."""
     found = summary(node)
     is_here = found["name"] == attempt.node_name or not set(found["addresses"]).isdisjoint(attempt.addresses)
     return bool(is_here and found["machine_id"] == attempt.machine_id)
+
+
+def _has_taint(node: Object) -> bool:
+    return any(taint["key"] == TAINT_KEY for taint in node["spec"].get("taints", []))
 
 
 def _has_label(node: Object, attempt: Attempt) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from .._etcd.change import Outcome
 from .._etcd.cluster import Cluster
 from .._etcd.store import Store
-from .._waiting import Checkpoint
+from .._waiting import Checkpoint, Deadline, wait_for
 from .model import Attempt
 from .record import Aborted, Ledger
 
@@ -14,6 +15,13 @@ from .record import Aborted, Ledger
 def to_add(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:
     ledger = Ledger(Store(cluster), Attempt(**attempt))
     return lambda: ledger.keep_alive("add_learner")
+
+
+def note_member(cluster: Cluster, attempt: dict[str, Any], added: Outcome) -> None:
+    """Its ID is what tells it from a later member at its address."""
+    own, member = Attempt(**attempt), cast("dict[str, str]", added.details["member"])
+    ledger = Ledger(Store(cluster), own)
+    wait_for("the record to be written", lambda: ledger.amend(member_id=member["id"]), Deadline(own.step_timeout))
 
 
 def to_promote(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:

@@ -7,6 +7,7 @@ Four keys in etcd, outside Kubernetes' own prefix, or in one Secret where the da
 - undecided/ATTEMPT is consumed by the commit or by the abort, so only one of them happens. The abort
   is a delete, which etcd accepts even when it is out of space.
 - live/ATTEMPT is under an etcd lease, which each step renews. Without it, another run may abort the attempt.
+  It comes first, in a step of its own, and the abort deletes it. So no step that outlives the abort opens a record.
 - claim names the attempt that may change the membership. It outlives the lease, because a dead run's member
   is a change that is still under way.
 """
@@ -19,6 +20,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
+from .._etcd.model import Member
 from .model import CONTROL_PLANE, Attempt, Before, Leaver
 from .stored import Unreadable, parse_stored, to_stored
 
@@ -26,6 +28,7 @@ PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
 _RECORDS, _UNDECIDED, _LIVE = f"{PREFIX}attempts/", f"{PREFIX}undecided/", f"{PREFIX}live/"
 _RENEWAL_INTERVAL = 5
+_FIRST_STEP = "claim"
 
 
 class Aborted(Failure):
@@ -54,6 +57,9 @@ class Record:
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
     leaver: dict[str, Any] = field(default_factory=dict)  # see model.Leaver; written by a departure's commit
     before: dict[str, Any] = field(default_factory=dict)  # see model.Before
+    was_vacant: bool = False  # Our own join has found no Node and no member in the host's place.
+    member_id: str = ""  # Our own join writes it before the member first starts.
+    was_in_use: bool = False  # A later run has found it so.
 
     @classmethod
     def parse(cls, key: str, text: str) -> Record:
@@ -70,6 +76,12 @@ class Record:
     def may_have_served(self) -> bool:
         """Whether the attempt has come far enough for its host to run an API server."""
         return self.attempt.kind == CONTROL_PLANE and bool(self.peer_url or self.certificates or self.before)
+
+    def owns(self, member: Member) -> bool:
+        """Of a member that has the attempt's peer URL, which a later join of the host would have too."""
+        if self.member_id:
+            return member.id == self.member_id
+        return not (self.was_vacant and member.name)
 
     def to_text(self) -> str:
         return to_stored(asdict(self))
@@ -117,6 +129,9 @@ class Ledger:
         text, own = self._own()
         return text is not None and not own
 
+    def announce(self) -> None:
+        self._store.transact({self._live: None}, {self._live: _FIRST_STEP}, ttl=self._attempt.lease)
+
     def open(self) -> None:
         found = {key: self._store.get(key) for key in (self._key, self._counterpart)}
         others = {key: Record.parse(key, text) for key, text in found.items() if text is not None}
@@ -129,11 +144,9 @@ class Ledger:
                 raise Refusal(
                     f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds the record {key}."
                 )
-        # First, so that nobody sees the record without a sign of life.
-        self._store.transact({}, {self._live: "claim"}, ttl=self._attempt.lease)
         put = {self._key: Record(self._attempt).to_text(), self._undecided: self._attempt.node_name}
-        if not self._store.transact(found, put):
-            raise Pending("the record changed meanwhile")
+        if not self._store.transact({**found, self._live: _FIRST_STEP}, put):
+            raise Pending("the record changed meanwhile") if self._store.get(self._live) else self._aborted()
 
     def keep_alive(self, step: str, extra_seconds: int = 0) -> None:
         """Fails once the attempt is decided, so that a step stops whose run has died or has given up on it."""
@@ -185,6 +198,14 @@ class Ledger:
         if not self._store.transact({self._live: None} if unless_live else {}, delete=[self._undecided, self._live]):
             raise Pending("its run may be alive")
         return self.read()
+
+    def note_use(self, *, commit: bool = False) -> None:
+        """Only the operator asks for this commit, which stands also after an abort that has taken nothing away."""
+        text, record = self._own()
+        if record and not record.committed:
+            put = {self._key: replace(record, was_in_use=True, committed=commit).to_text()}
+            if not self._store.transact({self._key: text}, put, [self._undecided, self._live] if commit else []):
+                raise Pending("the record changed meanwhile")
 
     def release_claim(self) -> None:
         self._store.transact({CLAIM: self._claimant}, delete=[CLAIM])

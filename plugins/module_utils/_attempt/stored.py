@@ -7,7 +7,7 @@ from typing import Any, Callable, TypeVar
 
 from .._errors import Refusal
 
-FORMAT = 3  # Earlier ones lack only fields whose defaults mean a join by our own steps, with kubeadm and stacked etcd.
+FORMAT = 4  # Earlier ones lack only fields whose defaults mean what those formats meant.
 T = TypeVar("T")
 
 

@@ -6,25 +6,23 @@ ID and the Node's UID. From then on they are the attempt's, and the undo path re
 
 from __future__ import annotations
 
-import time
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Callable
 
-from .._attempt import node, record
-from .._attempt.model import CONTROL_PLANE, RECONCILE, Leaver, Result
+from .._attempt import node, record, use
+from .._attempt.model import CONTROL_PLANE, RECONCILE, Leaver, Result, Seen
 from .._errors import Refusal
 from .._etcd import health
 from .._etcd.matching import Selector
 from .._etcd.model import Member
 from .._etcd.removal import Removal
 from .._etcd.store import Store
-from .._kube import drain, node_cleanup
+from .._kube import drain, liveness, node_cleanup
 from .._kube.api import Object
-from .._kube.liveness import Pulse
-from .._kube.resources import LEASES, NODES
+from .._kube.resources import NODES
 from .._snap import command as snap
-from .._waiting import Deadline, wait_for
-from .helper import Helper
+from .._waiting import Checkpoint, Deadline, wait_for
+from .helper import Helper, require_to_be_a_helper
 
 
 class Departure(Helper):
@@ -44,17 +42,11 @@ class Departure(Helper):
         return {"changed": True}
 
     def drain(self, leaver: dict[str, Any]) -> Result:
-        who, attempt = Leaver(**leaver), self._attempt
+        return self._drain(lambda: self._node(Leaver(**leaver)), self._keep_alive, self._wait)
 
-        def cordon() -> None:
-            if found := self._node(who):
-                drain.cordon(self._api, found, attempt.id)
-
-        self._wait("the Node to be cordoned", cordon)
-        pods = self._wait("the Pods", lambda: drain.describe(self._api, drain.workloads(self._api, attempt.node_name)))
-        deadline = Deadline(attempt.step_timeout)
-        drain.drain(self._api, attempt.node_name, deadline, lambda: self._ledger.keep_alive(self._step))
-        return {"changed": True, "evicted": pods}
+    def drain_again(self) -> Result:
+        """For a Node that has been put to use since the commit, when the operator still wants it to go."""
+        return self._drain(lambda: node.named(self._api, self._attempt), require_to_be_a_helper, self._undo)
 
     def commit_departure(self, leaver: dict[str, Any]) -> Result:
         who = Leaver(**leaver)
@@ -64,50 +56,51 @@ class Departure(Helper):
         wait_for("the commit", lambda: self._ledger.commit(leaver=asdict(who)), Deadline(self._attempt.step_timeout))
         return {"changed": True}
 
-    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool, host_has_moved: bool) -> Result:
+    def abort(self, unless_live: bool, spare_use: bool, host: dict[str, Any]) -> Result:
         """Decide against the departure, unless it has committed, and say what is then to go."""
-        found = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
+        seen, found = Seen(**host), self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
         result: Result = {"changed": False, "recorded": bool(found), "committed": bool(found and found.committed)}
         if not (found and found.committed):
-            # A journal that has outlived its record must not stop an etcd that is a member.
-            stays = not host_has_moved and self._undo("the member list", lambda: self._member_at(peer_url))
+            # A journal that has outlived its record must not stop an etcd that is a member, or a Node that is back.
+            stays = not seen.has_moved and self._undo("the member list", lambda: self._member_at(seen.peer_url))
+            result["use"] = seen.has_acted and self._undo("the signs of use", lambda: self._use(Leaver(), seen))
             return {**result, "overtaken": f"etcd member {stays.id} has the host's address" if stays else ""}
         who = Leaver(**found.leaver)
         member = self._undo("the member list", lambda: self._member(who))
         result.update(leaver=found.leaver, member_id=member and member.id, peer_url=member and member.peer_urls[0])
         try:
-            if host_unseen:  # Much time may have passed since the commit.
+            if seen.revisit:  # Much time may have passed since the commit.
                 self._undo("the cluster's checks", lambda: self._require_dead(who))
         except Refusal as refusal:
             return {**result, "overtaken": f"it has come back to life. {refusal}"}
-        return result
+        return {**result, "use": self._undo("the signs of use", lambda: self._use(who, seen))}
+
+    def close_record(self, has_joined: bool) -> Result:
+        if has_joined:
+            self._undo("the Node to be uncordoned", self._uncordon)
+        return super().close_record(has_joined)
 
     def revoke(self, used_token: str) -> Result:
         attempt, api, who = self._attempt, self._api, self._committed_leaver()
-
-        def uncordon() -> bool:
-            if found := self._cordoned_node():
-                drain.uncordon(api, found)
-            return bool(found)
-
         if not who:
-            return {"changed": self._undo("the Node to be uncordoned", uncordon)}
+            return {"changed": self._undo("the Node to be uncordoned", self._uncordon)}
         if attempt.kind == CONTROL_PLANE and who.node_uid and not self._undo("the Node", lambda: self._successor(who)):
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, spare=()))
         return {"changed": False}
 
-    def find_node(self, was_handed_over: bool) -> Result:
+    def find_node(self, host: dict[str, Any]) -> Result:
         who = self._committed_leaver()
         if not (who and who.node_uid) or self._undo("the Node", lambda: self._successor(who)):
             return {"changed": False, "name": "", "uid": ""}
         return {"changed": False, "name": self._attempt.node_name, "uid": who.node_uid}
 
-    def release(self, was_handed_over: bool, is_revoked: bool) -> Result:
+    def release(self, host: dict[str, Any], is_revoked: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is gone."""
         who = self._committed_leaver()
         member = self._undo("the member list", lambda: self._member(who)) if who else None
         residue = self._release_claim_without(member)
-        successor = self._undo("the Node", lambda: self._successor(who)) if who else ""
+        has_committed = who or Seen(**host).has_acted
+        successor = self._undo("the Node", lambda: self._successor(who or Leaver())) if has_committed else ""
         if who and who.node_uid and not successor:
             residue += self._undo("a fresh look at the cluster", lambda: self._node_leftovers(who))
         if not who and self._undo("the Node", self._cordoned_node):
@@ -115,8 +108,37 @@ class Departure(Helper):
         if who and not residue:
             self._undo("the record of its join to close", self._ledger.forget_join)
         if not residue:
-            self.close_record()
+            self.close_record(has_joined=False)
         return {"changed": bool(who), "residue": residue, "overtaken": successor}
+
+    def _drain(self, find: Callable[[], Object | None], checkpoint: Checkpoint, wait: Callable[..., Any]) -> Result:
+        attempt, api = self._attempt, self._api
+
+        def cordon() -> None:
+            if found := find():
+                drain.cordon(api, found, attempt.id)
+
+        wait("the Node to be cordoned", cordon)
+        pods = wait("the Pods", lambda: drain.describe(api, drain.workloads(api, attempt.node_name)))
+        drain.drain(api, attempt.node_name, Deadline(attempt.step_timeout), checkpoint)
+        return {"changed": True, "evicted": pods}
+
+    def _uncordon(self) -> bool:
+        if found := self._cordoned_node():
+            drain.uncordon(self._api, found)
+        return bool(found)
+
+    def _use(self, who: Leaver, seen: Seen) -> str:
+        """Since the commit. The Pods of a dead host were never to be drained, and go with its Node."""
+        api, name, found = self._api, self._attempt.node_name, self._node(who)
+        if not found:
+            is_back = seen.revisit and not seen.is_unseen and node.stays(api, self._attempt)
+            return use.of_workloads(api, name) if is_back else ""
+        if who.drains and not found["spec"].get("unschedulable"):
+            return f"Node {name} has been uncordoned"
+        if not (seen.revisit and (who.drains or who.must_be_idle)):
+            return ""
+        return use.of_workloads(api, name) or (use.of_an_unseen_host(api, found) if seen.is_unseen else "")
 
     def _require_as_planned(self, who: Leaver) -> list[str]:
         """Returns the Pods that a drain would evict."""
@@ -140,8 +162,11 @@ class Departure(Helper):
         may_answer = who.learner_may_answer if member and member.is_learner else who.voter_may_answer
         if member and not may_answer and health.survey(self._etcd, [member]).answering:
             raise Refusal(f"etcd member {member} answers, and only one that is dead may go this way.")
-        if found and who.node_must_be_silent:
-            self._require_silent(found)
+        if found and who.node_must_be_silent and liveness.is_alive(self._api, found):
+            raise Refusal(
+                f"The kubelet of Node {self._attempt.node_name} is alive, and only a Node that is dead may go this way."
+                " To take a working host out, make it reachable and run cleanjoin.k8s.remove."
+            )
 
     def _require_unaccounted(self, member: Member) -> None:
         records = record.describe_all(Store(self._etcd).items(record.PREFIX))
@@ -152,26 +177,12 @@ class Departure(Helper):
             if node.accounts_for(each, member.as_result()):
                 raise Refusal(f"Node {each['name']} accounts for etcd member {member}.")
 
-    def _require_silent(self, found: Object) -> None:
-        """Judged by whether its times move, since a host that has just died has fresh ones."""
-        name = self._attempt.node_name
-        lease = f"{LEASES}/{name}"
-        first = Pulse.of(found, self._api.get(lease))
-        until = time.monotonic() + (0 if first.given_up else first.longest_silence)
-        while time.monotonic() < until:
-            time.sleep(1)
-            now = Pulse.of(node.named(self._api, self._attempt) or found, self._api.get(lease))
-            if now.has_moved_since(first):
-                raise Refusal(
-                    f"The kubelet of Node {name} is alive, and only a Node that is dead may go this way."
-                    " To take a working host out, make it reachable and run cleanjoin.k8s.remove."
-                )
-
     def _require_quorum_without(self, who: Leaver) -> None:
         if who.member_id:
             deadline = Deadline(self._attempt.step_timeout)
-            selector, alive = Selector(id=who.member_id), lambda: self._ledger.keep_alive(self._step)
-            Removal(self._etcd, selector, deadline, check_mode=True, checkpoint=alive).run()
+            Removal(
+                self._etcd, Selector(id=who.member_id), deadline, check_mode=True, checkpoint=self._keep_alive
+            ).run()
 
     def _committed_leaver(self) -> Leaver | None:
         found = self._undo("the record", self._ledger.read)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, Callable
 
 from .._attempt.model import Attempt, Result
-from .helper import Helper
+from .._errors import Failure
+from .helper import Helper, require_to_be_a_helper
 
 
 def performer(step: str, attempts: Sequence[Attempt]) -> Callable[[Attempt, dict[str, Any]], Result]:
@@ -14,7 +15,12 @@ def performer(step: str, attempts: Sequence[Attempt]) -> Callable[[Attempt, dict
     kinds = {attempt.id: _kind_for(attempt) for attempt in attempts}
 
     def perform(attempt: Attempt, given: dict[str, Any]) -> Result:
-        result: Result = getattr(kinds[attempt.id](attempt, step), step)(**given)
+        try:
+            result: Result = getattr(kinds[attempt.id](attempt, step), step)(**given)
+        except (Failure, OSError):
+            if step != "probe":  # That is for hosts that may never have been control planes.
+                require_to_be_a_helper()
+            raise
         return result
 
     return perform

@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from typing import Any
-from urllib.parse import urlsplit
 
 from .._attempt import credentials, node
 from .._attempt.credentials import Upload
 from .._attempt.model import CONTROL_PLANE, KUBEADM, WORKER, Before, Result, Secrets
 from .._attempt.record import Record
 from .._errors import Pending, Refusal
-from .._kube.api import Object
 from .._kubeadm import config
 from .._snap import command as snap
 from .join import Join
@@ -31,18 +29,13 @@ class Handover(Join):
         )
         return {"changed": True, "text": Secrets(token, "", []).to_text()}
 
-    def await_node(self) -> Result:
-        result = super().await_node()
-        self._wait("the Node to be tainted", lambda: node.mark(self._api, self._attempt))
-        return result
-
     def revoke(self, used_token: str) -> Result:
         attempt, record = self._attempt, self._undo("the record", self._ledger.read)
         result = super().revoke(used_token)
         if not (record and record.before and attempt.distribution == KUBEADM):
             return result
         before = Before(**record.before).tokens
-        own = self._undo("the Node", lambda: node.own(self._api, attempt))
+        own = self._undo("the Node", lambda: node.own(self._api, attempt, even_unmarked=True))
         names = [attempt.node_name, *([own["metadata"]["name"]] if own else [])]
         left = self._undo("the tokens", lambda: credentials.revoke_used(self._api, names, before, used_token))
         return {**result, "never_undone": left}
@@ -84,6 +77,8 @@ class Handover(Join):
                 raise Pending("etcd has no new voter with the host's address")
             if self._attempt.has_snap_member and not self._own_entry():
                 raise Pending("`k8s status` lists no new member with the host's address")
+            if member and record and not record.member_id:
+                self._ledger.amend(member_id=member.id)
 
         self._wait("the host to be a control plane", require_membership)
 
@@ -92,16 +87,9 @@ class Handover(Join):
         if not (record and expected):
             return ""
         for member in self._members():
-            hosts = [urlsplit(url).hostname for url in member.peer_urls]
-            is_here = member.name == self._attempt.node_name or not set(hosts).isdisjoint(self._attempt.addresses)
-            if is_here and member.id not in Before(**record.before).members:
+            if self._is_at_the_host(member) and member.id not in Before(**record.before).members:
                 return member.peer_urls[0]
         return expected
-
-    def _own_node(self, was_handed_over: bool) -> Object | None:
-        """The host's Node from before the checks under the claim, or from after the attempt's end, looks the same."""
-        record = self._ledger.read()
-        return super()._own_node(was_handed_over) if (record.before if record else was_handed_over) else None
 
     def _own_entry(self) -> snap.Entry | None:
         record = self._ledger.read() if self._attempt.has_snap_member else None
@@ -112,7 +100,7 @@ class Handover(Join):
 
     def _successor_of(self, record: Record, address: str, name: str) -> str:
         """A later join of the same machine looks just like the attempt's, except for its time."""
-        own = node.own(self._api, self._attempt)
+        own = node.own(self._api, self._attempt, even_unmarked=True)
         if own and not (record.before and own["metadata"]["creationTimestamp"] <= Before(**record.before).over_by):
             return str(own["metadata"]["name"])
         return super()._successor_of(record, address, name)
@@ -120,7 +108,7 @@ class Handover(Join):
     def _require_vacancy(self, peer_url: str) -> None:
         super()._require_vacancy(peer_url)
         attempt = self._attempt
-        if found := node.own(self._api, attempt):
+        if found := node.own(self._api, attempt, even_unmarked=True):
             raise Refusal(f"The host has Node {found['metadata']['name']} already.")
         for entry in self._entries():
             if entry.name == attempt.node_name or entry.address in attempt.addresses:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import socket
 from functools import cached_property
 from typing import TYPE_CHECKING, Callable, TypeVar
 
-from .._attempt import journal, liveness
+from .._attempt import journal, liveness, node
 from .._attempt.model import ETCD, Attempt, Result
 from .._attempt.record import Ledger
-from .._errors import Pending, Refusal
+from .._errors import Failure, HelperLeft, Pending, Refusal
 from .._etcd import connection as etcd
+from .._etcd import health
 from .._etcd.cluster import Cluster
 from .._etcd.model import Member
 from .._etcd.store import Store
@@ -25,6 +27,12 @@ T = TypeVar("T")
 _ELECTION_PATIENCE = 10
 
 
+def require_to_be_a_helper() -> None:
+    """Another run may remove it at any time that the attempt does not hold the claim."""
+    if not kube.has_server():
+        raise HelperLeft(f"The control plane {socket.gethostname()}, through which this ran, has left the cluster.")
+
+
 class Helper:
     def __init__(self, attempt: Attempt, step: str) -> None:
         self._attempt = attempt
@@ -32,7 +40,7 @@ class Helper:
         self._api = kube.connect_local()
         self._ledger = Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
 
-    def probe(self, patient: bool) -> Result:
+    def probe(self, patient: bool, announce: bool) -> Result:
         """Fails unless this host is a committed, working control plane of the attempt's cluster."""
         journal.require_none_unfinished()
         wait_for("etcd's quorum", self._members, Deadline(_ELECTION_PATIENCE))
@@ -40,11 +48,20 @@ class Helper:
         deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)
         if wait_for("the API server", lambda: kube.cluster_uid(self._api), deadline) != self._attempt.cluster_uid:
             raise Refusal("It belongs to another cluster.")
+        if announce:
+            wait_for("the attempt's lease", self._ledger.announce, Deadline(self._attempt.step_timeout))
         return {"changed": False, "usable": True}
 
-    def close_record(self) -> Result:
+    def close_record(self, has_joined: bool) -> Result:
+        """`has_joined` is the host's word, against which the cluster is then looked at."""
+        lacks: list[str] = []
+        try:
+            if has_joined:
+                self._undo("the host to be in the cluster", self._require_joined)
+        except Failure:
+            lacks = self._undo("a fresh look at the cluster", self._lacks)
         self._undo("the record to close", self._ledger.close)
-        return {"changed": True}
+        return {"changed": True, "lacks": lacks}
 
     def watch(self) -> Result:
         return liveness.watch(self._attempt, lambda: self._undo("the lease", self._ledger.pulse))
@@ -65,6 +82,23 @@ class Helper:
         """Those of another datastore are never asked for."""
         return self._etcd.members() if self._attempt.datastore == ETCD else []
 
+    def _require_joined(self) -> None:
+        if lacks := self._lacks():
+            raise Pending("; ".join(lacks))
+
+    def _lacks(self) -> list[str]:
+        """What the cluster misses of a host that has joined."""
+        attempt = self._attempt
+        lacks = [] if node.stays(self._api, attempt) else [f"it has no Node {attempt.node_name}"]
+        if not attempt.has_member:
+            return lacks
+        voters = [member for member in self._members() if not member.is_learner and self._is_at_the_host(member)]
+        problems = health.survey(self._etcd, voters).describe_problems() if voters else "it is no voter of etcd"
+        return [*lacks, problems] if problems else lacks
+
+    def _is_at_the_host(self, member: Member) -> bool:
+        return not node.signs_of(member.as_result()).isdisjoint((self._attempt.node_name, *self._attempt.addresses))
+
     def _own_entry(self) -> Entry | None:
         """The attempt's, among the snap's members."""
         return None
@@ -80,7 +114,7 @@ class Helper:
         deadline, seen = Deadline(self._attempt.step_timeout), set()
 
         def take() -> None:
-            self._ledger.keep_alive(self._step)
+            self._keep_alive()
             held = self._ledger.claim()
             if not held:
                 return
@@ -97,11 +131,15 @@ class Helper:
         members = self._members() if peer_url else []
         return next((member for member in members if peer_url in member.peer_urls), None)
 
+    def _keep_alive(self) -> None:
+        require_to_be_a_helper()
+        self._ledger.keep_alive(self._step)
+
     def _wait(self, what: str, attempt: Callable[[], T]) -> T:
         """For a step forward, which keeps the attempt alive and stops when it is aborted."""
 
         def while_alive() -> T:
-            self._ledger.keep_alive(self._step)
+            self._keep_alive()
             return attempt()
 
         return wait_for(what, while_alive, Deadline(self._attempt.step_timeout))

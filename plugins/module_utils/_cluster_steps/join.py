@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._attempt import credentials, node
+from .._attempt import credentials, node, use
 from .._attempt.credentials import Upload
-from .._attempt.model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Result, Secrets
+from .._attempt.model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Result, Secrets, Seen
 from .._attempt.record import Aborted, Record
 from .._errors import Failure, Pending, Refusal
 from .._etcd import health, quorum
+from .._etcd.model import Member
 from .._kube import local as kube
 from .._kube import node_cleanup
 from .._kube.api import Object
@@ -36,13 +39,21 @@ class Join(Helper):
     def await_node(self) -> Result:
         """The last step before the user's tasks, which renew nothing."""
         self._await_registration()
+        self._wait("the Node to be tainted", lambda: node.mark(self._api, self._attempt))
         self._wait("the lease", lambda: self._ledger.keep_alive(self._step, self._attempt.tasks_timeout))
         return {"changed": False}
 
     def commit(self, taints: list[dict[str, str]]) -> Result:
         self._await_registration()
+        if self._attempt.has_member:
+            self._wait("the host's etcd to work with the other voters", self._require_joined)
         wait_for("the commit", lambda: self._ledger.commit(taints), Deadline(self._attempt.step_timeout))
         return self.finish_commit()
+
+    def commit_in_use(self) -> Result:
+        self._undo("the host to be in the cluster", self._require_joined)
+        self._undo("the commit", lambda: self._ledger.note_use(commit=True))
+        return {"changed": True}
 
     def finish_commit(self) -> Result:
         """Take away all that marks the attempt in the cluster, and nothing of the host's membership."""
@@ -53,31 +64,33 @@ class Join(Helper):
         self._undo("the claim's release", self._ledger.release_claim)
         return {"changed": True}
 
-    def abort(self, peer_url: str, unless_live: bool, host_unseen: bool, host_has_moved: bool) -> Result:
-        """Decide against the attempt, unless it has committed, and say what there is to undo."""
-        attempt, api = self._attempt, self._api
+    def abort(self, unless_live: bool, spare_use: bool, host: dict[str, Any]) -> Result:
+        """Decide against the attempt, unless it has committed or is in use, and say what there is to undo."""
+        attempt, seen = self._attempt, Seen(**host)
+        if spare_use and (in_use := self._undo("the signs of use", lambda: self._use(seen, unless_live))):
+            with suppress(Failure):  # For its own run, should that wake up.
+                self._ledger.note_use()
+            return {"changed": False, "use": in_use, "recorded": bool(self._undo("the record", self._ledger.read))}
         record = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
-        own_url = self._undo("the claim", lambda: self._own_peer_url(record))
-        url = record.peer_url if record and record.committed else own_url or peer_url
-        member = self._undo("the member list", lambda: self._member_at(url))
-        # kubeadm adopts a learner that has its address, so only a Node shows that a member is no longer ours.
-        address, successor, has_left = urlsplit(url).hostname or "", "", False
+        result = {"changed": False, "recorded": bool(record), "committed": bool(record and record.committed)}
         if record and record.committed:
-            has_left = host_unseen and not member and not self._undo("the Node", lambda: node.stays(api, attempt))
-        elif host_unseen and record and (attempt.is_handed_over or not attempt.has_member or (own_url and member)):
-            successor = self._undo("the Nodes", lambda: self._successor_of(record, address, attempt.node_name))
-        elif host_has_moved and member and self._undo("the Nodes", lambda: node.successor(api, attempt, address)):
+            member = self._undo("the member list", lambda: self._member_at(record.peer_url))
+            stays = not seen.is_unseen or member or self._undo("the Node", lambda: node.stays(self._api, attempt))
+            return {**result, "has_left": not stays}
+
+        own_url = self._undo("the claim", lambda: self._own_peer_url(record))
+        member = self._undo("the member list", lambda: self._member_at(own_url or seen.peer_url))
+        overtaken = self._undo("the Nodes", lambda: self._overtaken(record, seen))
+        if seen.has_moved and member and self._undo("the Nodes", partial(self._is_anothers, member, record)):
             self._undo("the claim's release", self._ledger.release_claim)
             own_url, member = "", None
         return {
-            "changed": bool(record and not record.committed),
-            "recorded": bool(record),
-            "committed": bool(record and record.committed),
+            **result,
+            "changed": bool(record),
             "peer_url": own_url,
             "member_id": member.id if member else "",
-            "overtaken": successor and f"Node {successor} has joined in its place",
-            "has_left": has_left,
-            "volumes": self._host_volumes(),
+            "overtaken": overtaken,
+            "volumes": self._host_volumes(seen),
         }
 
     def revoke(self, used_token: str) -> Result:
@@ -90,32 +103,67 @@ class Join(Helper):
             self._undo("the Lease to go", lambda: node.delete_identity_leases(api, attempt, record.leases_before))
         return {"changed": bool(record)}
 
-    def find_node(self, was_handed_over: bool) -> Result:
-        """By its label, since the kubelet may have been told another name. With no Node, `uid` is empty."""
-        own = self._undo("the Node", lambda: self._own_node(was_handed_over))
+    def find_node(self, host: dict[str, Any]) -> Result:
+        """Not by its name, since the kubelet may have been told another. With no Node, `uid` is empty."""
+        own = self._undo("the Node", lambda: self._own_node(Seen(**host)))
         if own:
             return {"changed": False, "name": own["metadata"]["name"], "uid": own["metadata"]["uid"]}
         is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt) or self._ledger.is_anothers())
         return {"changed": False, "name": "" if is_taken else self._attempt.node_name, "uid": ""}
 
-    def release(self, was_handed_over: bool, is_revoked: bool) -> Result:
+    def release(self, host: dict[str, Any], is_revoked: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the membership is settled."""
         record = self._undo("the record", self._ledger.read)
         member = self._undo("the member list", lambda: self._member_at(self._own_peer_url(record)))
-        residue = self._release_claim_without(member)
-        residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record, was_handed_over))
+        residue = self._release_claim_without(member if member and record and record.owns(member) else None)
+        residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record, Seen(**host)))
         residue += [] if is_revoked else self._unseen_credentials(record)
         if not residue:
-            self.close_record()
+            self.close_record(has_joined=False)
         return {"changed": bool(record), "residue": residue}
 
-    def _own_node(self, was_handed_over: bool) -> Object | None:
-        """`was_handed_over`: the host's journal is open, and says that the join was handed over."""
-        return node.own(self._api, self._attempt)
+    def _use(self, seen: Seen, unless_live: bool) -> str:
+        """While its run is at work, what is on the Node is that run's own doing."""
+        record, pulse = self._ledger.read(), self._ledger.pulse()
+        if unless_live and pulse:
+            raise Pending("its run may be alive")
+        is_unattended = seen.revisit or pulse == "" or (record and record.was_in_use)
+        if not is_unattended or (record and record.committed) or self._overtaken(record, seen):
+            return ""
+        found = self._own_node(seen)
+        if not found:
+            return ""
+        signs = use.of_node(self._api, self._attempt, found, is_finished_by_hand=seen.is_finished_by_hand)
+        return signs or (use.of_an_unseen_host(self._api, found) if seen.is_unseen else "")
+
+    def _overtaken(self, record: Record | None, seen: Seen) -> str:
+        """Why what is in the host's place is a later join's."""
+        if not record:
+            return ""
+        attempt, own_url = self._attempt, self._own_peer_url(record)
+        member = self._member_at(own_url)
+        if seen.is_unseen and (attempt.is_handed_over or not attempt.has_member or member):
+            address = urlsplit(own_url or seen.peer_url).hostname or ""
+            if successor := self._successor_of(record, address, attempt.node_name):
+                return f"Node {successor} has joined in its place"
+        is_replaced = member and not (record.owns(member) or seen.has_moved)
+        return "another member than the one that it added has its address" if is_replaced else ""
+
+    def _is_anothers(self, member: Member, record: Record | None) -> bool:
+        """kubeadm adopts a learner that has its address, and then only a Node shows that it is no longer ours."""
+        address = urlsplit(member.peer_urls[0]).hostname or ""
+        return bool((record and not record.owns(member)) or node.successor(self._api, self._attempt, address))
+
+    def _own_node(self, seen: Seen) -> Object | None:
+        """Its machine's Node from before the checks under the claim, or from a later join, has no label either."""
+        record = self._ledger.read()
+        is_its_turn = (record.before or (record.was_vacant and not seen.is_unseen)) if record else seen.has_acted
+        return node.own(self._api, self._attempt, even_unmarked=bool(is_its_turn))
 
     def _equip(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
         attempt, api = self._attempt, self._api
         upload = None
+        self._amend(was_vacant=True)
         try:
             self._wait("the token to be issued", lambda: credentials.issue_token(api, attempt, secrets.token))
             if attempt.kind == CONTROL_PLANE:
@@ -142,7 +190,7 @@ class Join(Helper):
         self._wait(f"the kubelet to register Node {name}", lambda: node.require_registered(self._api, self._attempt))
 
     def _own_peer_url(self, record: Record | None) -> str:
-        """Whatever member has it is the attempt's, but only for as long as the claim keeps other attempts out."""
+        """It is the attempt's only for as long as the claim keeps other attempts out."""
         return record.peer_url if record and record.peer_url and self._ledger.holds_claim() else ""
 
     def _require_working_voters(self) -> None:
@@ -170,18 +218,18 @@ class Join(Helper):
         if certificates:
             self._undo("kubeadm-certs to be put back", lambda: Upload(**certificates).undo(self._api))
 
-    def _host_volumes(self) -> dict[str, bool]:
+    def _host_volumes(self, seen: Seen) -> dict[str, bool]:
         """Empty where the API server cannot say: what Pods wrote is then listed, and not reverted."""
         try:
-            own = node.own(self._api, self._attempt)
+            own = self._own_node(seen)
             return node.host_volumes(self._api, own["metadata"]["name"]) if own else {}
         except Failure:
             return {}
 
-    def _leftovers(self, record: Record | None, was_handed_over: bool) -> list[str]:
+    def _leftovers(self, record: Record | None, seen: Seen) -> list[str]:
         attempt, api = self._attempt, self._api
         left = credentials.token_leftovers(api, attempt)
-        own = self._own_node(was_handed_over)
+        own = self._own_node(seen)
         if own:
             left.append(f"Node {own['metadata']['name']}")
         if record and not node.named(api, attempt):

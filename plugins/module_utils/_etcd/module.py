@@ -8,7 +8,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._errors import Failure
 from .._waiting import Checkpoint, Deadline
-from .change import Change, Unconfirmed
+from .change import Change, Outcome, Unconfirmed
 from .cluster import Cluster
 from .connection import connect
 from .matching import Selector
@@ -34,6 +34,8 @@ CHANGE_OPTIONS = {**SELECTOR_OPTIONS, "_attempt": {"type": "dict"}}
 
 # From the cluster and the roles' attempt, to the change's checkpoint.
 Permit = Callable[[Cluster, dict[str, Any]], Checkpoint]
+# What the roles' attempt writes down of the change.
+Sequel = Callable[[Cluster, dict[str, Any], Outcome], None]
 
 
 def etcd_module(options: dict[str, Any], **constraints: Any) -> AnsibleModule:
@@ -60,12 +62,14 @@ def deadline_of(module: AnsibleModule) -> Deadline:
     return Deadline(module.params["wait_timeout"])
 
 
-def run_change(module: AnsibleModule, kind: type[Change], permit: Permit) -> None:
+def run_change(module: AnsibleModule, kind: type[Change], permit: Permit, then: Sequel | None = None) -> None:
     try:
         selector = Selector.parse(**{option: module.params[option] for option in SELECTOR_OPTIONS})
         cluster, attempt = cluster_of(module), module.params["_attempt"]
         checkpoint = permit(cluster, attempt) if attempt else lambda: None
         outcome = kind(cluster, selector, deadline_of(module), module.check_mode, checkpoint).run()
+        if attempt and then:
+            then(cluster, attempt, outcome)
     except Failure as failure:
         module.fail_json(msg=str(failure), changed=isinstance(failure, Unconfirmed))
     for warning in outcome.warnings:

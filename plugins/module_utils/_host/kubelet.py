@@ -13,6 +13,7 @@ from .._errors import Failure
 from . import disk, programs, services
 
 UNIT = "kubelet.service"
+ARMED = Path("/var/lib/kubelet/cleanjoin-guard")
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,21 @@ def guard(unit: str = UNIT) -> Path:
 
 
 def set_guard(unit: str, marker: Path) -> None:
-    """Let the kubelet start only while `marker` exists. It lies under /run, which a boot empties."""
+    """Let the kubelet start only while `marker` exists. It lies under /run, which a boot empties.
+
+    The guard ends with `kubeadm reset`, which leaves the drop-in, but deletes the file that arms it.
+    """
+    ARMED.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    disk.write_atomically(ARMED, "")
     guard(unit).parent.mkdir(parents=True, exist_ok=True)
-    text = f"# cleanjoin.k8s removes this file when the join has ended.\n[Unit]\nConditionPathExists={marker}\n"
+    conditions = f"ConditionPathExists=|{marker}\nConditionPathExists=|!{ARMED}\n"
+    text = f"# cleanjoin.k8s removes this file when the join has ended.\n[Unit]\n{conditions}"
     disk.write_atomically(guard(unit), text, 0o644)
     services.systemctl("daemon-reload")
 
 
-def is_guarded(unit: str = UNIT) -> bool:
-    return guard(unit).exists()
+def is_guarded(unit: str, marker: Path) -> bool:
+    return guard(unit).exists() and str(marker) in guard(unit).read_text()
 
 
 def lift_guard(unit: str, *, with_folder: bool) -> None:
@@ -74,6 +81,7 @@ def lift_guard(unit: str, *, with_folder: bool) -> None:
     if file.exists():
         file.unlink()
         disk.flush(file.parent)
+    ARMED.unlink(missing_ok=True)
     if with_folder:
         disk.remove_empty_folders([str(file.parent)])
     # Asked of systemd, since an interrupted run may have removed the file and no more.

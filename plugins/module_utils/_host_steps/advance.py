@@ -1,16 +1,15 @@
-"""What the steps on a host share, and the last of them. Each is written down before it acts."""
+"""What the steps on a host share, and the last before the commit. Each is written down before it acts."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
 
-from .._attempt import credentials, node
-from .._attempt.journal import ABANDONED, COMMITTED, COMMITTING, OPEN, Journal
-from .._attempt.model import BOOTSTRAP, CONTROL_PLANE, TAINT, Result
+from .._attempt import node
+from .._attempt.journal import OPEN, Journal
+from .._attempt.model import CONTROL_PLANE, TAINT, Result
 from .._errors import Failure, Pending
-from .._host import disk
-from .._kube.local import connect_as, connect_local
+from .._kube.local import connect_as
 from .._kubeadm import layout, written
 from .._waiting import Checkpoint, Deadline, wait_for
 
@@ -23,6 +22,10 @@ def step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[None]:
     journal.note(name)
     try:
         yield
+    except Failure:
+        if not journal.places.fence.exists():
+            journal.failed_step = name
+        raise
     finally:
         journal.expect_back(journal.attempt.lease + tasks_timeout)
         with contextlib.suppress(OSError):  # A full disk must not hide the step's own error.
@@ -71,41 +74,3 @@ def seal(journal: Journal) -> Result:
         journal.save()
         journal.snapshot.lift_guard()
     return {"changed": True, "reached": "seal", "taints": journal.taints}
-
-
-def close(journal: Journal) -> Result:
-    """Follow the cluster's decision to commit. For a bootstrap, this is the decision."""
-    if journal.state == COMMITTED:
-        return {"changed": False, "state": COMMITTED}
-    if journal.state == OPEN and journal.attempt.kind == BOOTSTRAP:
-        require_unfenced(journal)
-    elif journal.state not in (OPEN, COMMITTING):
-        raise Failure(f"Attempt {journal.attempt.id} is {journal.state}, and cannot be committed.")
-    journal.state = COMMITTING
-    journal.save()
-    _remove_marks(journal)
-    # Someone may have reset the host while its commit was unfinished.
-    journal.finish(COMMITTED if layout.KUBELET_CONF.exists() else ABANDONED)
-    return {"changed": True, "state": journal.state}
-
-
-def abandon(journal: Journal) -> Result:
-    """End an attempt that did not commit, on a host that others have built on since."""
-    journal.snapshot.lift_guard()
-    _remove_marks(journal)
-    journal.finish(ABANDONED)
-    return {"changed": True}
-
-
-def _remove_marks(journal: Journal) -> None:
-    attempt, flags = journal.attempt, written.text_of(layout.KUBELET_FLAGS)
-    if attempt.label not in flags:
-        return
-    if attempt.kind == BOOTSTRAP:
-        api, deadline = connect_local(), Deadline(attempt.undo_timeout)
-        wait_for("the Node to lose its joining taint", lambda: node.unmark(api, attempt, journal.taints), deadline)
-        wait_for("the token to be revoked", lambda: credentials.revoke_token(api, attempt), deadline)
-    flags = written.without_item(
-        written.without_item(flags, "node-labels", attempt.label), "register-with-taints", TAINT
-    )
-    disk.write_atomically(layout.KUBELET_FLAGS, flags, layout.KUBELET_FLAGS.stat().st_mode & 0o777)

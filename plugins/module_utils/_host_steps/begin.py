@@ -7,14 +7,16 @@ import time
 from .._attempt import distribution as distributions
 from .._attempt import journal as journals
 from .._attempt.journal import Journal, Places
-from .._attempt.model import CONTROL_PLANE, Attempt, Result, Secrets, Target
+from .._attempt.model import BOOTSTRAP, CONTROL_PLANE, Attempt, Result, Secrets, Target
 from .._errors import Refusal
 from .._etcd.urls import url_for
 from .._host import disk, kubelet, listener, network
 
 
 def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | None) -> Result:
-    distribution = distributions.named(attempt.distribution)
+    places, distribution = Places(attempt.id), distributions.named(attempt.distribution)
+    if places.early_fence.exists():
+        raise Refusal(f"Attempt {attempt.id} has been given up.")
     folders = distribution.layout(attempt.kind, secrets, target)
     journals.require_none_unfinished()
     if traces := distribution.traces(folders):
@@ -23,7 +25,6 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
     advertised = advertised_address(attempt.kind, address, target)
     peer_url = url_for(advertised, distribution.peer_port(target)) if attempt.has_member else ""
 
-    places = Places(attempt.id)
     places.make(places.volatile)
     snapshot = distribution.snapshot(folders, attempt.kind, secrets, places.copies)
     # The journal must not survive a power cut without the copies that it speaks of.
@@ -32,7 +33,8 @@ def begin(attempt: Attempt, secrets: Secrets, address: str, target: Target | Non
     journal = Journal(attempt, peer_url, folders, snapshot, began=now, live_until=now + attempt.lease)
     journal.save()
 
-    kubelet.set_guard(distribution.kubelet_unit, marker=places.volatile)
+    if attempt.kind != BOOTSTRAP:  # Nothing of a bootstrap is reverted while its host is away.
+        kubelet.set_guard(distribution.kubelet_unit, marker=places.volatile)
     distribution.prepare(journal, secrets, address, target)
     return {"changed": True, "peer_url": peer_url}
 

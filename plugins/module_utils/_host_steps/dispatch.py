@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from .._attempt.journal import ABSENT, Journal, host_lock
+from .._attempt.journal import Journal, host_lock
 from .._attempt.model import SNAP, Attempt, Result, Target
 from .._errors import Failure, Refusal
 from .._host import identity
@@ -47,11 +47,18 @@ def _run_alone(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
 
         return takeover.take_over(attempt, given["leaver"])
     journal = Journal.load(attempt.id)
+    if step in ("close", "spare", "abandon"):
+        from . import staying
+
+        result: Result = getattr(staying, step)(attempt, journal, **given)
+        return result
     if not journal:
         if step == "fence":
-            return {"changed": False, "state": ABSENT}
+            from . import fence
+
+            return fence.without_journal(attempt)
         raise Failure(f"The journal of attempt {attempt.id} is gone from the host.")
-    if journal.finished and step not in ("fence", "close"):
+    if journal.finished and step != "fence":
         # The host may have joined anew since, and this journal's snapshot would undo that.
         raise Refusal(f"Attempt {attempt.id} is already {journal.state}.")
     return _on_journal(step, journal.attempt.distribution)(journal, **given)
@@ -65,7 +72,7 @@ def _on_journal(step: str, distribution: str) -> Callable[..., Result]:
         from . import revival as steps
     elif step in ("withdraw", "stop", "restore"):
         from . import retreat as steps
-    elif step in ("seal", "close", "abandon"):
+    elif step == "seal":
         from . import advance as steps
     elif distribution == SNAP:
         from .._snap import steps

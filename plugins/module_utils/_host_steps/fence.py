@@ -11,18 +11,11 @@ from urllib.parse import urlsplit
 
 from .._attempt import distribution as distributions
 from .._attempt.distribution import Distribution
-from .._attempt.journal import OPEN, REVERTED, Journal, Places, start_kubelet
-from .._attempt.model import BOOTSTRAP, Result
+from .._attempt.journal import ABSENT, OPEN, REVERTED, Journal, Places
+from .._attempt.model import BOOTSTRAP, Attempt, Result
 from .._errors import Failure
-from .._etcd.connection import connect_local
-from .._etcd.store import Store
 from .._host import network, programs
-from .._kube import local as kube
-from .._kube.resources import NODES
 from .._kubeadm import layout, written
-from .._waiting import Deadline, wait_for
-
-_NODE_KEYS = "/registry/minions/"
 
 
 def stop_running_step(attempt_id: str) -> None:
@@ -32,21 +25,32 @@ def stop_running_step(attempt_id: str) -> None:
     programs.kill_owned(attempt_id)
 
 
-def fence(journal: Journal, revisit: bool) -> Result:
-    """`overtaken` says why the host is no longer the attempt's to undo, and `doubt` why that cannot be known."""
+def fence(journal: Journal, revisit: bool, spare_use: bool) -> Result:
+    """`overtaken` says why the host is no longer the attempt's to undo, and `doubt` why that cannot be known.
+
+    Whether it is in `use` is said here of a bootstrap. Of a join, the cluster says it.
+    """
     distribution = distributions.named(journal.attempt.distribution)
-    overtaken = doubt = ""
+    overtaken = doubt = use = ""
     is_open, is_handed_over = journal.state == OPEN, "hand_over" in journal.intents
+    is_unattended, is_finished_by_hand = revisit or journal.is_overdue, False
     # A join that was handed over leaves no mark, so only its time tells it from a later one.
     since = (journal.live_until if revisit else math.inf) if is_handed_over else journal.began
     if is_open and distribution.is_set_up_anew(journal, since):
-        overtaken = f"{distribution.name} has set the host up anew since"
+        overtaken = _set_up_anew(distribution)
     elif is_open:
-        try:
-            overtaken = _who_has_joined(journal, distribution) if journal.attempt.kind == BOOTSTRAP else ""
-        except Failure as failure:
-            doubt = f"its etcd cannot say whether others have joined: {failure}"
-        if not (overtaken or doubt):
+        if is_unattended and spare_use and not journal.attempt.departure:
+            is_finished_by_hand = distribution.is_finished_by_hand(journal)
+        if journal.attempt.kind == BOOTSTRAP:
+            from . import founded  # Only a bootstrap needs its clients compiled.
+
+            try:
+                overtaken = founded.who_has_joined(journal, distribution)
+                if is_unattended and spare_use and not overtaken:
+                    use = founded.use_of(journal, distribution, is_finished_by_hand)
+            except Failure as failure:
+                doubt = f"its cluster cannot say whether others have joined it or use it: {failure}"
+        if not (overtaken or doubt or use):
             distribution.await_rest(journal)
         if is_handed_over:
             _note_end(journal)
@@ -63,7 +67,23 @@ def fence(journal: Journal, revisit: bool) -> Result:
         "logs": str(journal.places.logs),
         "overtaken": overtaken,
         "doubt": doubt,
+        "use": use,
+        "is_unattended": is_unattended,
+        "is_finished_by_hand": is_finished_by_hand,
     }
+
+
+def without_journal(attempt: Attempt) -> Result:
+    """It is not written yet, or someone has deleted it. The kubelet's flags still tell whose the host is."""
+    Places(attempt.id).early_fence.touch()
+    has_mark = attempt.label in written.text_of(layout.KUBELET_FLAGS)
+    is_anothers = layout.KUBELET_CONF.exists() and not (has_mark or attempt.is_handed_over or attempt.departure)
+    overtaken = _set_up_anew(distributions.named(attempt.distribution)) if is_anothers else ""
+    return {"changed": False, "state": ABSENT, "has_mark": has_mark, "overtaken": overtaken}
+
+
+def _set_up_anew(distribution: Distribution) -> str:
+    return f"{distribution.name} has set the host up anew since"
 
 
 def _note_end(journal: Journal) -> None:
@@ -71,34 +91,6 @@ def _note_end(journal: Journal) -> None:
     journal.expect_back(0)
     with contextlib.suppress(OSError):
         journal.save()
-
-
-def _who_has_joined(journal: Journal, distribution: Distribution) -> str:
-    """A cluster that others have joined is no longer the attempt's to destroy."""
-
-    if layout.manifest("etcd").exists() and "stop" not in journal.intents:
-        with contextlib.suppress(Failure, OSError):
-            start_kubelet(journal, "start")
-
-    def names() -> set[str]:
-        if distribution.runs("kube-apiserver") and not distribution.runs("etcd"):
-            return {node["metadata"]["name"] for node in kube.connect_local().each(NODES)}
-        etcd = connect_local()
-        members = etcd.members()
-        nodes = {key.removeprefix(_NODE_KEYS) for key in Store(etcd).keys(_NODE_KEYS, limit=10)}
-        return nodes | {member.name or member.id for member in members if len(members) > 1}
-
-    # One of kubeadm's last phases points kubelet.conf at this file. An operator may have run it by hand.
-    came_up = "founded" in journal.intents or "kubelet-client-current.pem" in written.text_of(layout.KUBELET_CONF)
-    must_answer = came_up and "stop" not in journal.intents
-    try:
-        found = wait_for("etcd", names, Deadline(journal.attempt.undo_timeout if must_answer else 0))
-    except Failure:
-        if must_answer:
-            raise
-        return ""  # Nobody can have joined a cluster that never came up.
-    others = sorted(found - {journal.attempt.node_name})
-    return f"others have joined its cluster ({', '.join(others)})" if others else ""
 
 
 def _save_logs(journal: Journal, logged_units: Sequence[str]) -> None:

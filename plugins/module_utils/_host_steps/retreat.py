@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._attempt import distribution as distributions
 from .._attempt.journal import REVERTED, Journal
-from .._attempt.model import Result
+from .._attempt.model import BOOTSTRAP, Result
 from .._errors import Pending
 from .._host import disk, kubelet, services
 from .._kubeadm import layout, written
@@ -22,7 +22,7 @@ def withdraw(journal: Journal) -> Result:
     return {"changed": True}
 
 
-def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
+def stop(journal: Journal, volumes: Mapping[str, bool], in_use: bool) -> Result:
     """Stop the kubelet, and remove the Pods that were not there before."""
     if not journal.intents:
         return {"changed": False}
@@ -30,10 +30,12 @@ def stop(journal: Journal, volumes: Mapping[str, bool]) -> Result:
     distribution = distributions.named(attempt.distribution)
     services.systemctl("stop", distribution.kubelet_unit)  # First, since it needs no room on the disk.
     _note_volumes(journal, volumes)
+    journal.was_in_use |= in_use
     journal.note("stop")
-    if attempt.departure or attempt.is_handed_over:  # Neither a reboot nor k8sd may have it register again.
+    if attempt.departure or attempt.is_handed_over:  # or k8sd could start it again
         disk.delete_folder(journal.places.volatile)
-        kubelet.set_guard(distribution.kubelet_unit, marker=journal.places.volatile)
+    if not kubelet.is_guarded(distribution.kubelet_unit, journal.places.volatile):
+        kubelet.set_guard(distribution.kubelet_unit, journal.places.volatile)
 
     def remove_pods() -> None:
         # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.
@@ -53,9 +55,12 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Result:
         # Once more, for a Pod that the kubelet asked for with its last breath.
         journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods())
         distribution.release_files(journal)
-    # Only keys that the attempt has made are deleted.
-    keys = [] if journal.attempt.departure else distribution.credentials(journal.layout)
+    # Only keys that a join has made or copied are deleted. A bootstrap's data is of little use without its own.
+    has_only_copies = not journal.attempt.departure and journal.attempt.kind != BOOTSTRAP
+    keys = distribution.credentials(journal.layout) if has_only_copies else []
     findings = journal.snapshot.restore(journal.volumes, keys, places.copies, places.aside)
+    if findings.residue and kubelet.is_guarded(distribution.kubelet_unit, places.volatile):
+        kubelet.set_guard(distribution.kubelet_unit, places.volatile)  # What arms it has gone with the kubelet's files.
     if cluster_is_clean and not findings.residue:
         journal.finish(REVERTED)
     return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}

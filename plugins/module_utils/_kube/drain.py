@@ -49,12 +49,12 @@ def describe(api: Api, pods: list[Object]) -> list[str]:
     spent = [budget for budget in budgets if not budget.get("status", {}).get("disruptionsAllowed")]
     lines = []
     for pod in pods:
-        remarks = [f"held by the disruption budget {_name(budget)}" for budget in spent if _covers(budget, pod)]
+        remarks = [f"held by the disruption budget {name_of(budget)}" for budget in spent if _covers(budget, pod)]
         if not _controller_kind(pod):
             remarks.append("no controller will make it again")
         if any("emptyDir" in volume for volume in pod["spec"].get("volumes", [])):
             remarks.append("it has an emptyDir")
-        lines.append(_name(pod) + (f" ({'; '.join(remarks)})" if remarks else ""))
+        lines.append(name_of(pod) + (f" ({'; '.join(remarks)})" if remarks else ""))
     return lines
 
 
@@ -65,12 +65,12 @@ def drain(api: Api, node_name: str, deadline: Deadline, checkpoint: Checkpoint) 
         checkpoint()
         pods = workloads(api, node_name)
         if not _kubelet_lives(api, node_name):  # Nobody would ever confirm that they have ended.
-            pods = [pod for pod in pods if not _is_ending(pod)]
+            pods = [pod for pod in pods if not is_ending(pod)]
         if counts and len(pods) < min(counts):
             deadline.note_progress()
         counts.append(len(pods))
         refusals = []
-        for pod in (pod for pod in pods if not _is_ending(pod)):
+        for pod in (pod for pod in pods if not is_ending(pod)):
             checkpoint()
             try:
                 _evict(api, pod)
@@ -119,9 +119,9 @@ def _controller_kind(pod: Object) -> str:
     return next((owner["kind"] for owner in pod["metadata"].get("ownerReferences", []) if owner.get("controller")), "")
 
 
-def _is_ending(pod: Object) -> bool:
+def is_ending(pod: Object) -> bool:
     return "deletionTimestamp" in pod["metadata"]
 
 
-def _name(item: Object) -> str:
-    return f"{item['metadata']['namespace']}/{item['metadata']['name']}"
+def name_of(item: Object) -> str:
+    return "/".join(filter(None, (item["metadata"].get("namespace"), item["metadata"]["name"])))

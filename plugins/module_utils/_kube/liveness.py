@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from .._errors import Failure
-from .api import Object
+from .._waiting import Deadline
+from .api import Api, Object
+from .resources import LEASES, NODES
 
 DEFAULT_LEASE_SECONDS = 40
 
@@ -67,6 +69,18 @@ class Pulse:
         The node controller watches for changes just as we would.
         """
         return 0.0 if self.given_up or self.renewed is None else self.longest_silence
+
+
+def is_alive(api: Api, node: Object) -> bool:
+    """Judged by whether its times move, since a host that has just died has fresh ones."""
+    name = node["metadata"]["name"]
+    first = Pulse.of(node, api.get(f"{LEASES}/{name}"))
+    deadline = Deadline(0 if first.given_up else first.longest_silence)
+    while deadline.remaining:
+        deadline.pause(1)
+        if Pulse.of(api.get(f"{NODES}/{name}") or node, api.get(f"{LEASES}/{name}")).has_moved_since(first):
+            return True
+    return False
 
 
 def _time(text: str | None) -> datetime | None:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from .._attempt import journal as journals
 from .._attempt.distribution import Distribution
 from .._attempt.journal import Journal
-from .._attempt.model import BOOTSTRAP, ETCD, EXTERNAL, KUBEADM, WORKER, Secrets, Target, Wish
+from .._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, KUBEADM, WORKER, Secrets, Target, Wish
 from .._errors import Pending
 from .._etcd.urls import PEER_PORT
-from .._host import disk, flags, kubelet, programs, runtime
+from .._host import disk, flags, kubelet, programs, runtime, services
 from .._host.snapshot import Snapshot
 from .._waiting import Deadline, wait_for
 from . import config, layout, written
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _KUBELET_DEFAULTS = (Path("/etc/default/kubelet"), Path("/etc/sysconfig/kubelet"))
 _WITH_ETCD = {"found", "start_etcd", "take_over"}
+_LAST_STEPS = {BOOTSTRAP: "found", CONTROL_PLANE: "start_control_plane", WORKER: "join_worker"}
 _PATIENCE = 60
 
 
@@ -118,6 +119,16 @@ class Kubeadm(Distribution):
         has_other_etcd = self.runs("etcd") and not _WITH_ETCD.intersection(journal.intents)
         return has_other_etcd or (is_rewritten and journal.attempt.label not in written_flags)
 
+    def is_finished_by_hand(self, journal: Journal) -> bool:
+        attempt = journal.attempt
+        last_step = _LAST_STEPS[attempt.kind]
+        if attempt.is_handed_over or (last_step in journal.intents and journal.failed_step != last_step):
+            return False
+        if not (layout.KUBELET_CONF.exists() and services.is_running(kubelet.UNIT)):
+            return False
+        needed = () if attempt.kind == WORKER else layout.API_COMPONENTS
+        return {container.name for container in journal.snapshot.new_containers()}.issuperset(needed)
+
     def await_rest(self, journal: Journal) -> None:
         """kubeadm does nothing once it is killed."""
 
@@ -125,7 +136,7 @@ class Kubeadm(Distribution):
         if not self.runs("etcd") and journal.places.etcd_manifest.exists():
             disk.write_atomically(layout.manifest("etcd"), written.text_of(journal.places.etcd_manifest))
         # A kubelet that runs may be backing off from etcd's container for minutes.
-        journals.start_kubelet(journal, "restart")
+        journals.start_kubelet(journal.places, "restart")
 
     def withdraw(self, journal: Journal) -> None:
         for manifest in filter(Path.exists, map(layout.manifest, layout.API_COMPONENTS)):

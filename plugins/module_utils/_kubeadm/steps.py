@@ -45,6 +45,8 @@ def found(journal: Journal) -> Result:
         phases.init()
         journal.note("founded")
         _await_control_plane(journal, checkpoint)
+        deadline = Deadline(journal.attempt.step_timeout)
+        wait_for("the Node to be tainted", lambda: node.mark(connect_local(), journal.attempt), deadline)
     return {"changed": True}
 
 
@@ -84,7 +86,7 @@ def start_control_plane(journal: Journal) -> Result:
         phases.finish_control_plane()
         _await_control_plane(journal, checkpoint)
     # Only a live run may lift the guard, and this step may have outlived its run. A second voter has no guard left.
-    is_ready_to_seal = not (journal.attempt.tasks_timeout or kubelet.is_guarded())
+    is_ready_to_seal = not (journal.attempt.tasks_timeout or kubelet.is_guarded(kubelet.UNIT, journal.places.volatile))
     return advance.seal(journal) if is_ready_to_seal else {"changed": True}
 
 
@@ -162,6 +164,6 @@ def _await_control_plane(journal: Journal, checkpoint: Checkpoint, only_check: s
 
 def _is_registered(journal: Journal) -> bool:
     try:
-        return node.own(connect_local(), journal.attempt) is not None
+        return node.named(connect_local(), journal.attempt) is not None
     except Pending:
         return False

@@ -36,7 +36,7 @@ class Restoration:
         self._held_elsewhere = held_elsewhere
         self._timeout = max(timeout, 30)
         self._data = Kubeadm().etcd_data()
-        self.copy = self._places.folder / "etcd-data"
+        self.copy = self._places.etcd_data
         self.has_begun = False
 
     def run(self, check_mode: bool) -> Result:

@@ -116,6 +116,10 @@ class Snap(Distribution):
     def is_set_up_anew(self, journal: Journal, since: float) -> bool:
         return _set_up_at() > since
 
+    def is_finished_by_hand(self, journal: Journal) -> bool:
+        """Its one command has no phases: by hand, it sets the host up anew."""
+        return False
+
     def await_rest(self, journal: Journal) -> None:
         """After a failure k8sd reverts by itself, also when its client is gone. A restart ends one that does not."""
         has_ended = not {"founded", "joined", "stop"}.isdisjoint(journal.intents)

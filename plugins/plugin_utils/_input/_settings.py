@@ -9,7 +9,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable
 
-from ...module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DISTRIBUTIONS, KUBEADM, WORKER
+from ...module_utils._attempt.model import (
+    BOOTSTRAP,
+    CONTROL_PLANE,
+    DISTRIBUTIONS,
+    IN_USE_CHOICES,
+    KUBEADM,
+    REFUSE,
+    WORKER,
+)
 from ...module_utils._errors import Refusal
 from ...module_utils._kube.resources import is_dns_name
 from . import _documents, _size
@@ -38,6 +46,7 @@ class Settings:
     join_tasks: str = ""
     verify_tasks: str = ""
     on_failure: str = "revert"
+    in_use: str = REFUSE
     step_timeout: int = 120
     tasks_timeout: int = 600
     node_name: str = ""
@@ -55,7 +64,7 @@ RUN_WIDE = tuple(
     PREFIX + name
     for name in (
         *("control_plane_group", "worker_group", "hosts", "distribution", "kubeconfig_dest", "report"),
-        *("confirm_survivor", "management_kubeconfig", "management_cluster"),
+        *("in_use", "confirm_survivor", "management_kubeconfig", "management_cluster"),
     )
 )
 
@@ -180,6 +189,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "distribution": _one_of(*DISTRIBUTIONS),
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),
+    "in_use": _one_of(*IN_USE_CHOICES),
     "step_timeout": _seconds,
     "tasks_timeout": _seconds,
     "node_name": node_name,

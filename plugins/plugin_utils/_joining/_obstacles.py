@@ -97,6 +97,11 @@ def why_no_cluster(hosts: Sequence[Host]) -> str:
         for host in hosts
         if host.is_control_plane and (not host.facts or host.has_cluster)
     ]
+    reasons += [
+        f" {host.name} has an unfinished attempt. To finish it, run: {recover_command(host.name)}"
+        for host in hosts
+        if host.is_control_plane and host.facts.get("unfinished")
+    ]
     return "No control plane of the inventory has a working cluster." + "".join(reasons)
 
 

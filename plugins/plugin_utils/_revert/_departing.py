@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
-from ...module_utils._attempt import journal
-from ...module_utils._attempt.model import CLEANUP, CONTROL_PLANE, RECONCILE, WORKER, Leaver
+from ...module_utils._attempt import journal, model
+from ...module_utils._attempt.model import CLEANUP, CONTROL_PLANE, RECONCILE, WORKER, Leaver, Seen
 from .._outcome import (
     COMMITTED,
     NEEDS_OPERATOR,
@@ -16,34 +17,50 @@ from .._outcome import (
     Outcome,
     playbook_command,
 )
+from ._ending import as_observed, in_use
 from ._undo import Undo
 
 
 class Departing(Undo):
-    def due(self) -> dict[str, bool]:
-        in_cluster = self.done("abort") and not self.overtaken
-        leaves = in_cluster and self.has_committed
+    def due(self) -> dict[str, Any]:
+        in_cluster = self.done("abort") and not (self.overtaken or self.is_held)
+        is_to_leave = in_cluster and self.has_committed
+        # Only the host can say that it has not been set up anew.
+        is_in_doubt = self.case.revisit and self.results.get("take_over", {}).get("failed")
+        leaves = is_to_leave and not is_in_doubt and (self.done("drain_again") or not self.use)
         has_journal = self.state == journal.OPEN or bool(self.saw("take_over", "changed"))
         in_snap = bool(self.leaver.snap_member)
         needs_etcd = self.state == journal.OPEN and self.saw("fence", "peer_url") and not self._intended("stop")
+        is_let_go = bool(self.overtaken) and (self.done("spare") or not self.state)
         return {
             **super().due(),
-            **dict.fromkeys(("finish_commit", "close"), False),
+            **dict.fromkeys(("commit_in_use", "finish_commit", "close"), False),
             "revive": bool(needs_etcd) and self._wanted and not self.overtaken and not self.helper["name"],
-            "take_over": leaves and self.state == journal.ABSENT and self.leaver.cleans_host,
-            "abandon": bool(self.overtaken) and has_journal,
-            "close_record": bool(self.overtaken) and self.done("abort"),
+            "take_over": is_to_leave and self.state == journal.ABSENT and self.leaver.cleans_host,
+            "spare": bool(self.overtaken or self.use) and bool(self.state),
+            "drain_again": is_to_leave and not is_in_doubt and bool(self.use),
+            "close_record": is_let_go and self.done("abort"),
+            "abandon": is_let_go and has_journal,
             "withdraw": leaves and has_journal and self._attempt.kind == CONTROL_PLANE,
             "remove_member": leaves and self._owns_member,
             "stop": leaves and has_journal and self.etcd_may_stop,
-            "revoke": in_cluster,
+            "revoke": leaves or (in_cluster and not self.has_committed),
             "find_node": leaves and self.etcd_may_stop,
             "delete_node": leaves and bool(self.saw("find_node", "name")),
             "leave": leaves and in_snap and self.etcd_may_stop and (self.done("stop") or not has_journal),
-            "release": in_cluster,
+            "release": leaves or (in_cluster and not self.has_committed),
             "restore": leaves and self.done("stop") and (self.done("leave") or not in_snap),
-            "host_unseen": self.case.revisit,
+            "has_joined": self.is_to_stay and not self.saw("spare", "lacks"),
         }
+
+    @property
+    def is_held(self) -> bool:
+        """It is in use, and the operator has not said that it is to leave all the same."""
+        return bool(self.use) and self.case.if_in_use != model.COMMIT
+
+    @property
+    def is_to_stay(self) -> bool:
+        return bool(self.use) and self.case.if_in_use == model.REVERT
 
     @property
     def has_committed(self) -> bool:
@@ -56,11 +73,17 @@ class Departing(Undo):
 
     @property
     def overtaken(self) -> str:
-        return str(next(filter(None, (self.saw(name, "overtaken") for name in ("fence", "abort", "take_over"))), ""))
+        found = next(filter(None, (self.saw(name, "overtaken") for name in ("fence", "abort", "take_over"))), "")
+        return str(found or (self.use if self.is_to_stay else ""))
 
     @property
     def etcd_may_stop(self) -> bool:
         return self.done("remove_member") if self._owns_member else self.done("abort")
+
+    @property
+    def _seen(self) -> Seen:
+        """It has no journal until it has committed, and `take_over` then checks the host."""
+        return replace(super()._seen, is_unseen=self.case.revisit and not self.state)
 
     @property
     def _wanted(self) -> bool:
@@ -81,6 +104,11 @@ def outcome_of(undo: Departing, cause: str, failed_task: str, earlier: Outcome |
     again = playbook_command("recover") if case.is_stray else again
     left = _failures(undo)
 
+    if undo.is_to_stay and undo.done("close_record") and not left:
+        lacks = [*(undo.saw("spare", "lacks") or []), *undo.saw("close_record", "lacks")]
+        return as_observed(_stays(known), lacks)
+    if undo.use and not (undo.done("drain_again") or undo.due()["close_record"]):
+        return in_use(undo, left, known)
     if undo.overtaken:
         left.append(f"all that had not yet gone, since {undo.overtaken}")
         left.append(f"any cordon, and any manifests that were moved to {journal.Places(attempt.id).aside}")
@@ -120,6 +148,10 @@ def _of_abort(undo: Departing, left: list[str], again: str, known: dict[str, Any
     may_have_drained = undo.case.revisit or known["undone"] or undo.results.get("drain", {}).get("failed")
     if not may_have_drained:
         return Outcome(REFUSED, **known)
+    return _stays(known)
+
+
+def _stays(known: dict[str, Any]) -> Outcome:
     return Outcome(REVERTED, summary="it stays in the cluster", **{**known, "never_undone": ["any evictions"]})
 
 
@@ -139,10 +171,10 @@ def _left_of_host(undo: Departing) -> list[str]:
 
 
 def _deeds(undo: Departing) -> list[str]:
-    attempt, evicted = undo.case.attempt, undo.saw("drain", "evicted")
+    attempt, evicted = undo.case.attempt, undo.saw("drain", "evicted") or undo.saw("drain_again", "evicted")
     deeds = {
         "revive": "started the host's etcd again, for quorum",
-        "drain": f"cordoned the Node, and evicted {', '.join(evicted or ['no Pod'])}",
+        **dict.fromkeys(("drain", "drain_again"), f"cordoned the Node, and evicted {', '.join(evicted or ['no Pod'])}"),
         "remove_member": f"removed etcd member {undo.saw('abort', 'member_id')}",
         "stop": "stopped the kubelet and its Pods",
         "revoke": "uncordoned the Node",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from ...module_utils._attempt import journal
+from ...module_utils._attempt import journal, model
 from ...module_utils._attempt.model import BOOTSTRAP, SNAP, WORKER
 from .._outcome import (
     COMMITTED,
@@ -19,7 +21,7 @@ from .._outcome import (
     playbook_command,
     recover_command,
 )
-from ._undo import ABORT, COMMIT, OVERTAKEN, UNKNOWN, WATCHES, Undo
+from ._undo import ABORT, COMMIT, IN_USE, OVERTAKEN, UNKNOWN, WATCHES, Undo
 
 _DEEDS = {
     "revive": "started the host's etcd again, for quorum",
@@ -36,7 +38,7 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     """`earlier` is the outcome of the pass before."""
     case, attempt = undo.case, undo.case.attempt
     known: dict[str, Any] = {"cause": cause, "failed_task": failed_task, "node_name": attempt.node_name}
-    if undo.state == journal.ABSENT and not case.recorded:
+    if not undo.has_begun:
         return Outcome(REFUSED, **known)
     known.update(attempt=attempt.id, logs=undo.saw("fence", "logs") or (earlier.logs if earlier else ""))
     if undo.is_live:
@@ -56,16 +58,21 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
     known["undone"] = list(dict.fromkeys([*(earlier.undone if earlier else []), *deeds]))
     stays = [item for name in ("revoke", "restore") for item in undo.saw(name, "never_undone") or []]
     known["never_undone"] = stays or (earlier.never_undone if earlier else [])
-    state = undo.saw("close", "state") or undo.state
-    if state == journal.REVERTED and not undo.due()["find_helper"]:  # by another run, or by a step whose reply was lost
+    if undo.state == journal.REVERTED and not undo.due()["find_helper"]:  # by another run, or its reply was lost
         return Outcome(REVERTED, **known)
     left = _left(undo)
     if late := undo.saw("fence", "late"):
         left.append(f"{', '.join(late)} and any member or Node, which came after another run had reverted the attempt")
         return Outcome(NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"], **known)
-    if state == journal.COMMITTED and not (case.revisit and left):
-        return Outcome(COMMITTED, left=left, **known)
-    if state == journal.ABANDONED or undo.done("abandon") or (undo.verdict == OVERTAKEN and undo.done("close_record")):
+    if undo.verdict == IN_USE:
+        return in_use(undo, [*(undo.saw("spare", "lacks") or []), *undo.failures], known)
+    is_closed = undo.done("close_record") or attempt.kind == BOOTSTRAP
+    is_let_stay = undo.verdict == OVERTAKEN and case.if_in_use == model.COMMIT and undo.done("abandon")
+    if is_closed and (undo.done("close") or is_let_stay):
+        looks = (undo.saw(name, "lacks") or [] for name in ("close", "spare", "close_record"))
+        return as_observed(Outcome(COMMITTED, **known), [lack for lacks in looks for lack in lacks])
+    is_abandoned = undo.state == journal.ABANDONED or undo.done("abandon")
+    if is_abandoned or (undo.verdict == OVERTAKEN and undo.done("close_record")):
         steps = ["The attempt is closed. Check that the host and what is left are as you want them."]
         left = left or ["the Node and any etcd member of a host that was reset after it had committed"]
         return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **known)
@@ -73,6 +80,40 @@ def outcome_of(undo: Undo, cause: str, failed_task: str, earlier: Outcome | None
         return Outcome(REVERTED, **known)
     is_stuck = undo.verdict == UNKNOWN or (undo.verdict == ABORT and not undo.etcd_may_stop)
     return Outcome(NEEDS_OPERATOR if is_stuck else RESIDUE, left=left, next_steps=_next_steps(undo, again), **known)
+
+
+def as_observed(ended: Outcome, lacks: Sequence[str]) -> Outcome:
+    """`ended` says that the host is in the cluster, and `lacks` is what the fresh looks have missed of that."""
+    if not lacks:
+        return ended
+    found = "; ".join(dict.fromkeys(lacks))
+    return replace(
+        ended,
+        outcome=NEEDS_OPERATOR,
+        summary="",
+        cause=ended.cause or f"The attempt is closed, but the host is not in the cluster as it should be: {found}.",
+        left=[f"a host that is only partly in the cluster: {found}"],
+        next_steps=[f"To see how to mend it, run: {playbook_command('audit')}"],
+    )
+
+
+def in_use(undo: Undo, obstacles: Sequence[str], known: dict[str, Any]) -> Outcome:
+    """`obstacles` have kept it from ending as cleanjoin_in_use asks."""
+    case, attempt = undo.case, undo.case.attempt
+
+    def command(choice: str) -> str:
+        given = {"cleanjoin_in_use": choice}
+        return playbook_command("recover", **given) if case.is_stray else recover_command(case.name, **given)
+
+    if attempt.departure:
+        keep, take = command(model.REVERT), f"To drain it and take it out, run: {command(model.COMMIT)}"
+    else:
+        doomed = "its cluster and all in it" if attempt.kind == BOOTSTRAP else "its Node and Pods, with no drain"
+        keep, take = command(model.COMMIT), f"To take away {doomed}, run: {command(model.REVERT)}"
+    cause = known["cause"] or f"Attempt {attempt.id} is unfinished, and may be in use: {undo.use}."
+    left = [f"the unfinished attempt, since {undo.use}", *obstacles]
+    steps = [f"To keep {attempt.host} as it is, run: {keep}", take]
+    return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **{**known, "cause": cause})
 
 
 def _why_unwatched(undo: Undo) -> str:
@@ -96,12 +137,16 @@ def _left(undo: Undo) -> list[str]:
         member = undo.saw("abort", "member_id")
         what = f"the host, its Node and etcd member {member}" if member else "the host and its Node"
         left.append(f"{what}, since {undo.overtaken or undo.saw('abort', 'overtaken')}")
+    elif verdict == COMMIT and undo.done("close"):
+        left.append("the attempt's record: it has committed, but the cluster could not be looked at afterwards")
     elif undo.state == journal.ABSENT:
         left.append("whatever the attempt has done to the host, since its journal is gone")
     elif verdict == COMMIT and not undo.state and undo.done("close_record"):
         left.append("the host as it was when it joined, though it has no Node or etcd member any more")
     elif verdict == COMMIT and not undo.state:
         left.append("the host's journal, which is still to be closed: the attempt has committed, and the host stays")
+    elif verdict == COMMIT and not undo.done("close_record"):
+        left.append("the attempt, which has committed, and is still to be closed")
     elif verdict != COMMIT and not is_restored:
         keys = "its kubelet's key" if attempt.kind == WORKER else "the cluster's CA keys"
         left.append(f"the host is not restored, and may still hold {keys}")

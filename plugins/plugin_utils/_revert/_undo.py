@@ -7,19 +7,19 @@ depends on it is not due, and whatever does not goes ahead.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from ...module_utils._attempt import journal
-from ...module_utils._attempt.model import BOOTSTRAP, Attempt
+from ...module_utils._attempt import journal, model
+from ...module_utils._attempt.model import BOOTSTRAP, Attempt, Seen
 from .._outcome import SKIPPED, error_of
 
 Result = Mapping[str, Any]
 
-COMMIT, ABORT, OVERTAKEN, UNKNOWN = "commit", "abort", "overtaken", "unknown"
+COMMIT, ABORT, OVERTAKEN, IN_USE, UNKNOWN = "commit", "abort", "overtaken", "in use", "unknown"
 
 WATCHES = ("watch_lease", "watch_host", "watch_again")
-_FORWARD = ("claim", "drain")  # A departure's own steps, which are no undos.
+_FORWARD = ("begin", "claim", "drain")  # These are no undos.
 _MOST_PASSES = 3
 
 
@@ -38,6 +38,7 @@ class Case:
     may_be_live: bool = False
     out_of_reach: str = ""  # why its host is not even tried
     if_live: str = SKIPPED  # the outcome, should its run turn out to be alive
+    if_in_use: str = model.REFUSE  # as cleanjoin_in_use says
     leaver: Mapping[str, Any] = field(default_factory=dict)  # of a departure: as planned, or as committed
 
     @classmethod
@@ -61,16 +62,21 @@ class Undo:
         self.results = {name: it for name, it in results.items() if case.may_be_live or name not in WATCHES}
         self._attempt = case.attempt
 
-    def due(self) -> dict[str, bool]:
+    def due(self) -> dict[str, Any]:
         case, joins, in_cluster = self.case, self._attempt.kind != BOOTSTRAP, self.done("abort")
         abort = self.verdict == ABORT
         stays = self.verdict in (COMMIT, OVERTAKEN)
+        is_spared = self.verdict == OVERTAKEN or (self._wanted and bool(self.use))
+        wants_commit = case.if_in_use == model.COMMIT
         may_close = self.done("finish_commit") or not joins
         on_host = self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
         # Until the host's journal is closed, only the record knows that there was a commit.
         is_retired = (case.is_stray or case.is_replaced) and self.saw("abort", "has_left")
-        is_gone = (self.done("fence") and not on_host) or is_retired
-        has_served = self.done("close") or self.verdict == OVERTAKEN or is_gone
+        is_gone = self.state in (journal.REVERTED, journal.ABANDONED) or is_retired
+        # Without a journal, only the record leads a later run to the kubelet's guard.
+        is_let_go = self.verdict == OVERTAKEN and (self.done("spare") or not self.state)
+        has_served = self.done("close") or is_let_go or is_gone
+        may_have_marks = on_host or self.state == journal.ABSENT
         # With no Node there can still be a CSR or a Lease, if the attempt got as far as its record.
         had_name = self.saw("abort", "recorded") or self.saw("fence", "intents")
         has_node = self.saw("find_node", "uid") or (had_name and self.saw("find_node", "name"))
@@ -89,11 +95,13 @@ class Undo:
             "find_helper": joins and self._wanted,
             "revive": needs_etcd and self._wanted and not self.overtaken and not self.helper["name"],
             "abort": self._wanted and bool(self.helper["name"]),
-            "take_over": False,
+            **dict.fromkeys(("take_over", "drain_again"), False),
+            "spare": is_spared and may_have_marks,
+            "commit_in_use": bool(self.use) and in_cluster and self._may_commit_in_use,
             "finish_commit": stays and in_cluster,
-            "close": self.verdict == COMMIT and on_host and may_close,
+            "close": self.verdict == COMMIT and may_have_marks and may_close,
             "close_record": stays and joins and may_close and bool(has_served),
-            "abandon": self.verdict == OVERTAKEN and on_host and (self.done("close_record") or not joins),
+            "abandon": is_let_go and on_host and (self.done("close_record") or not joins),
             "withdraw": abort and on_host and self._owns_member and self._intended("start_control_plane"),
             "remove_member": abort and self._owns_member,
             "stop": abort and on_host and self.etcd_may_stop,
@@ -108,8 +116,13 @@ class Undo:
             "lease_unknown": not self.done("watch_again"),
             "fence_unless_live": may_be_live,
             "abort_unless_live": may_be_live and self.state != journal.OPEN,
-            "host_unseen": case.revisit and self.state != journal.OPEN,
-            "was_handed_over": self.state == journal.OPEN and self._intended("hand_over"),
+            "spare_use": case.if_in_use != model.REVERT,
+            "cluster_spares_use": case.if_in_use != model.REVERT and not self.overtaken,
+            "host": asdict(self._seen),
+            # Another run may have committed and closed the attempt since the fence, and `stop` then fails.
+            "stopped_host": asdict(replace(self._seen, has_acted=self._seen.has_acted and self.done("stop"))),
+            "has_joined": bool(self.saw("close", "has_joined") or (wants_commit and self.saw("spare", "has_joined"))),
+            "is_in_use": bool(self.use),
             "is_revoked": self.done("revoke"),
             "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
         }
@@ -118,7 +131,7 @@ class Undo:
         """A second pass chooses another helper, and sees what has changed meanwhile. Revived quorum earns a third."""
         failed = any(result.get("failed") for name, result in self.results.items() if name not in _FORWARD)
         lacked_helper = self.due()["find_helper"] and not self.helper["name"]
-        may_have_committed = self._intended("seal") and self.saw("abort", "recorded") is False
+        may_have_committed = (self._intended("seal") or self.use) and self.saw("abort", "recorded") is False
         is_unsettled = failed or lacked_helper or may_have_committed or self.saw("release", "residue")
         hopeful = self.saw("revive", "quorum") or (passes == 1 and is_unsettled)
         return bool(hopeful) and passes < _MOST_PASSES
@@ -129,12 +142,22 @@ class Undo:
         return str(self.saw("fence", "state") or "")
 
     @property
+    def has_begun(self) -> bool:
+        """The journal is written first, but someone may have deleted it."""
+        return self.state != journal.ABSENT or self.case.recorded or self.saw("begin", "attempt_id") == self._attempt.id
+
+    @property
     def is_live(self) -> bool:
         return self._was_seen_live or bool(self.saw("fence", "live"))
 
     @property
     def overtaken(self) -> str:
         return str(self.saw("fence", "overtaken") or "")
+
+    @property
+    def use(self) -> str:
+        """What shows that someone has built on the attempt."""
+        return str(self.saw("fence", "use") or self.saw("abort", "use") or "")
 
     @property
     def verdict(self) -> str:
@@ -144,11 +167,16 @@ class Undo:
             return COMMIT
         if self.overtaken or self.saw("abort", "overtaken"):
             return OVERTAKEN
-        is_open = self.state == journal.OPEN
-        if self._attempt.kind == BOOTSTRAP:
+        is_open, is_bootstrap = self.state == journal.OPEN, self._attempt.kind == BOOTSTRAP
+        if self.use:
+            is_committed = self._may_commit_in_use if is_bootstrap else self.done("commit_in_use")
+            return COMMIT if is_committed else IN_USE
+        if is_bootstrap:
             return ABORT if is_open and not self.saw("fence", "doubt") else UNKNOWN
-        # The commit is asked for only after the seal.
-        return ABORT if self.done("abort") or (is_open and not self._intended("seal")) else UNKNOWN
+        # Only the cluster knows of a commit, which is asked for only after the seal, and of the Node's workloads.
+        may_be_in_use = self.saw("fence", "is_unattended") and self._seen.has_acted
+        needs_the_cluster = self._intended("seal") or (may_be_in_use and self.case.if_in_use != model.REVERT)
+        return ABORT if self.done("abort") or (is_open and not needs_the_cluster) else UNKNOWN
 
     @property
     def etcd_may_stop(self) -> bool:
@@ -184,13 +212,28 @@ class Undo:
 
     @property
     def _wanted(self) -> bool:
-        """The journal is written first and finished last, so without an open one only a late step has left anything."""
         if self.case.keep or self.is_live:
             return False
         if self.case.revisit:
             return self.case.recorded or self.state in (journal.OPEN, journal.COMMITTING, journal.COMMITTED)
         # Another run may have reverted the attempt while a step of this one was on its way.
-        return self.state not in (journal.ABSENT, journal.ABANDONED)
+        return self.has_begun and self.state != journal.ABANDONED
+
+    @property
+    def _seen(self) -> Seen:
+        is_open = self.state == journal.OPEN
+        return Seen(
+            revisit=self.case.revisit,
+            is_unseen=self.case.revisit and not (is_open or self.saw("fence", "has_mark")),
+            has_acted=is_open and bool(self.saw("fence", "intents")),
+            is_finished_by_hand=bool(self.saw("fence", "is_finished_by_hand")),
+            peer_url=self.saw("fence", "peer_url") or "",
+            has_moved=bool(self.saw("fence", "has_moved")),
+        )
+
+    @property
+    def _may_commit_in_use(self) -> bool:
+        return self.case.if_in_use == model.COMMIT and bool(self.saw("spare", "has_joined") or not self.state)
 
     @property
     def _owns_member(self) -> bool:

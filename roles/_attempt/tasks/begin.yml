@@ -17,4 +17,4 @@
     given:
       address: "{{ __cleanjoin_task.address }}"
       target: "{{ __cleanjoin_plan.target }}"
-  register: __cleanjoin_on_host
+  register: __cleanjoin_begun

@@ -35,10 +35,11 @@
     - name: Commit
       cleanjoin.k8s._host_step:
         step: close
+      register: __cleanjoin_closed
 
     - name: Note the commit
       ansible.builtin.set_fact:
-        __cleanjoin_outcome: "{{ __cleanjoin_task.committed }}"
+        __cleanjoin_outcome: "{{ __cleanjoin_task.committed | cleanjoin.k8s._observed(__cleanjoin_closed.lacks) }}"
 
   rescue:
     - name: Revert the attempt

@@ -56,6 +56,12 @@ argument_specs:
           The host's address, for its API server, etcd and kubelet. A joining control plane's default is the one from
           which it reaches the etcd members, and several are refused. A founder's and a worker's is left to kubeadm and
           the kubelet.
+      cleanjoin_in_use:
+        type: str
+        default: refuse
+        description: >-
+          What becomes of an earlier run's unfinished attempt that has been put to use. With C(refuse) it is left as it is,
+          C(commit) completes it, and C(revert) undoes it.
       cleanjoin_kubeconfig_dest:
         type: str
         description: A path on the controller for an admin kubeconfig, written with mode 0600.

@@ -4,20 +4,11 @@
     name: cleanjoin.k8s._attempt
     tasks_from: begin
 
-- name: Find a helper
-  ansible.builtin.import_role:
-    name: cleanjoin.k8s._attempt
-    tasks_from: require_helper
+- name: Take the claim
+  ansible.builtin.import_tasks: record.yml
   vars:
-    __cleanjoin_probe_after: begin
+    __cleanjoin_may_choose_again: "{{ __cleanjoin_task.kind == 'control_plane' }}"
 
-- name: Record the attempt in the cluster, and issue its credentials
-  cleanjoin.k8s._cluster_step:
-    step: claim
-    shared_after: begin
-    secrets: "{{ __cleanjoin_secrets.text }}"
-    given:
-      peer_url: "{{ __cleanjoin_on_host.peer_url }}"
-      configuration: "{{ __cleanjoin_plan.target.configuration }}"
-  delegate_to: "{{ __cleanjoin_helper.name }}"
-  register: __cleanjoin_claimed
+- name: Go on through another helper, if the claim's holder has removed that one
+  ansible.builtin.include_tasks: record.yml
+  when: __cleanjoin_claimed.helper_left | default(false)

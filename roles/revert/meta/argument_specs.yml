@@ -12,6 +12,12 @@ argument_specs:
         description: >-
           The hosts to act on, by default all. A list, or names and patterns split by commas, spaces or new lines.
           C(--limit) narrows it. C(cleanup), C(remove) and C(replace) require it.
+      cleanjoin_in_use:
+        type: str
+        default: refuse
+        description: >-
+          What becomes of an earlier run's unfinished attempt that has been put to use. With C(refuse) it is left as it is,
+          C(commit) completes it, and C(revert) undoes it.
       cleanjoin_kubeconfig_dest:
         type: str
         description: A path on the controller for an admin kubeconfig, written with mode 0600.

@@ -7,3 +7,4 @@
 - name: Note the outcome
   ansible.builtin.set_fact:
     __cleanjoin_outcome: "{{ __cleanjoin_undone.outcome }}"
+    __cleanjoin_earlier: "{{ __cleanjoin_earlier | default([]) + [__cleanjoin_undone.outcome] }}"

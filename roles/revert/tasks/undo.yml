@@ -13,6 +13,7 @@
           unless_live: "{{ __cleanjoin_due.fence_unless_live }}"
           lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
           revisit: "{{ __cleanjoin_due.revisit }}"
+          spare_use: "{{ __cleanjoin_due.spare_use }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 
@@ -30,14 +31,13 @@
       when: __cleanjoin_due.revive
       register: __cleanjoin_revive
 
-    - name: Abort the attempt, unless it has committed
+    - name: Abort the attempt, unless it has committed or is in use
       cleanjoin.k8s._cluster_step:
         step: abort
         given:
-          peer_url: "{{ __cleanjoin_fence.peer_url | default('') }}"
           unless_live: "{{ __cleanjoin_due.abort_unless_live }}"
-          host_unseen: "{{ __cleanjoin_due.host_unseen }}"
-          host_has_moved: "{{ __cleanjoin_fence.has_moved | default(false) }}"
+          spare_use: "{{ __cleanjoin_due.cluster_spares_use }}"
+          host: "{{ __cleanjoin_due.host }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort
       register: __cleanjoin_abort
@@ -50,6 +50,26 @@
       when: __cleanjoin_due.take_over
       register: __cleanjoin_take_over
 
+    - name: Let the kubelet run on a host that others have built on since
+      cleanjoin.k8s._host_step:
+        step: spare
+      when: __cleanjoin_due.spare
+      register: __cleanjoin_spare
+
+    - name: Drain a Node that is in use and is to leave all the same
+      cleanjoin.k8s._cluster_step:
+        step: drain_again
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.drain_again
+      register: __cleanjoin_drain_again
+
+    - name: Commit a join that is in use, as cleanjoin_in_use asks
+      cleanjoin.k8s._cluster_step:
+        step: commit_in_use
+      delegate_to: "{{ __cleanjoin_undo_helper }}"
+      when: __cleanjoin_due.commit_in_use
+      register: __cleanjoin_commit_in_use
+
     - name: Finish a commit in the cluster
       cleanjoin.k8s._cluster_step:
         step: finish_commit
@@ -60,17 +80,21 @@
     - name: Finish a commit on the host
       cleanjoin.k8s._host_step:
         step: close
+        given:
+          in_use: "{{ __cleanjoin_due.is_in_use }}"
       when: __cleanjoin_due.close
       register: __cleanjoin_close
 
     - name: Close the record of a host that stays
       cleanjoin.k8s._cluster_step:
         step: close_record
+        given:
+          has_joined: "{{ __cleanjoin_due.has_joined }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.close_record
       register: __cleanjoin_close_record
 
-    - name: Leave alone a host that others have built on since
+    - name: Close the journal of a host that is no longer the attempt's
       cleanjoin.k8s._host_step:
         step: abandon
       when: __cleanjoin_due.abandon
@@ -85,7 +109,7 @@
     - name: Remove the etcd member
       cleanjoin.k8s.etcd_member:
         state: absent
-        id: "{{ __cleanjoin_abort.leaver.member_id | default(omit) }}"
+        id: "{{ __cleanjoin_abort.member_id or omit }}"
         peer_urls: ["{{ __cleanjoin_abort.peer_url }}"]
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
         _attempt: "{{ __cleanjoin_task.attempt }}"
@@ -98,6 +122,7 @@
         step: stop
         given:
           volumes: "{{ __cleanjoin_abort.volumes | default({}) }}"
+          in_use: "{{ not __cleanjoin_due.spare_use }}"
       when: __cleanjoin_due.stop
       register: __cleanjoin_stop
 
@@ -114,7 +139,7 @@
       cleanjoin.k8s._cluster_step:
         step: find_node
         given:
-          was_handed_over: "{{ __cleanjoin_due.was_handed_over }}"
+          host: "{{ __cleanjoin_due.stopped_host }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.find_node
       register: __cleanjoin_find_node
@@ -149,7 +174,7 @@
       cleanjoin.k8s._cluster_step:
         step: release
         given:
-          was_handed_over: "{{ __cleanjoin_due.was_handed_over }}"
+          host: "{{ __cleanjoin_due.stopped_host }}"
           is_revoked: "{{ __cleanjoin_due.is_revoked }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.release

@@ -1,5 +1,6 @@
 ---
 __cleanjoin_undos:
+  begin: "{{ __cleanjoin_begun | default({}) }}"
   claim: "{{ __cleanjoin_claim | default({}) }}"
   drain: "{{ __cleanjoin_drain | default({}) }}"
   watch_lease: "{{ __cleanjoin_watch_lease | default({}) }}"
@@ -10,6 +11,9 @@ __cleanjoin_undos:
   revive: "{{ __cleanjoin_revive | default({}) }}"
   abort: "{{ __cleanjoin_abort | default({}) }}"
   take_over: "{{ __cleanjoin_take_over | default({}) }}"
+  spare: "{{ __cleanjoin_spare | default({}) }}"
+  drain_again: "{{ __cleanjoin_drain_again | default({}) }}"
+  commit_in_use: "{{ __cleanjoin_commit_in_use | default({}) }}"
   finish_commit: "{{ __cleanjoin_finish_commit | default({}) }}"
   close: "{{ __cleanjoin_close | default({}) }}"
   abandon: "{{ __cleanjoin_abandon | default({}) }}"

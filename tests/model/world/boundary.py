@@ -1,9 +1,12 @@
 """Where the collection's code meets the model: everything that would touch the real machine is replaced here."""
 
 import itertools
+import json
 from dataclasses import dataclass, field
+from datetime import datetime
 from types import SimpleNamespace
 
+from ansible_collections.cleanjoin.k8s.plugins.action import _cluster_step
 from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     credentials,
@@ -13,10 +16,10 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     model,
     record,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import join
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, health
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, data, health, peers
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import module as etcd_module
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     disk,
     identity,
@@ -28,14 +31,23 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     services,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import advance, begin, fence, revival
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local, node_cleanup
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import (
+    advance,
+    begin,
+    fence,
+    revival,
+    staying,
+    takeover,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, local, node_cleanup
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout, steps
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import distribution as kubeadm
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics, inspection
+from ansible_collections.cleanjoin.k8s.plugins.modules import etcd_member, learner_promote
 from greenlet import GreenletExit
 
 from .kube import SECRETS, Api
+from .kubeadm import Phases
 
 _here = None  # the machine on which code runs now
 
@@ -47,12 +59,17 @@ def enter(machine):
         journal.STORE, journal.VOLATILE = machine.store, machine.volatile
         layout.CONFIG, layout.MANIFESTS = machine.config, machine.manifests
         layout.KUBELET_CONF, layout.KUBELET_FLAGS = machine.kubelet_conf, machine.flags
+        kubelet.ARMED = machine.config / "armed"
 
 
 def install(patch, clock):
     """`patch` is pytest's MonkeyPatch."""
-    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record):
+    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record, takeover):
         patch.setattr(module, "time", clock)
+    for module in (drain, inspection, node_cleanup):
+        patch.setattr(module, "datetime", SimpleNamespace(now=lambda zone: datetime.fromtimestamp(clock.now, zone)))
+    for module in (etcd_member, learner_promote):
+        patch.setattr(module, "etcd_module", lambda *_, **__: clock.current.module)
     numbers = itertools.count()
     replacements = {
         model: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
@@ -61,26 +78,39 @@ def install(patch, clock):
         distribution: {"found_here": lambda: "kubeadm"},
         kubeadm: {"Snapshot": Snapshot, "_KUBELET_DEFAULTS": ()},
         kubeadm.Kubeadm: {"etcd_data": lambda _: str(_here.data_folder)},
-        steps: {"Phases": Phases, "Watch": Watch, "connect_local": connect_api},
-        advance: {"connect_local": connect_api, "connect_as": lambda _: None},
+        steps: {"Phases": lambda *given: Phases(_here, *given), "Watch": Watch, "connect_local": connect_api},
+        advance: {"connect_as": lambda _: None},
+        staying: {"connect_local": connect_api},
+        _cluster_step: {"constants": _Controller(clock)},
+        etcd_module: {"cluster_of": lambda _: connect_etcd()},
+        data: {"owner_of": _owner_of_the_data},
+        peers: {"known_members": _no_peer_port},
         listener: {"end_all": lambda: None},
         endpoint: {"addresses_of": lambda _: []},
-        fence: {"connect_local": connect_etcd, "_save_logs": lambda *_: None},
+        fence: {"_save_logs": lambda *_: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
         basics: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
         join.Join: {"_upload_certificates": _upload_certificates},
         connection: {"connect_local": connect_etcd, "connect": lambda urls: cluster.Cluster(_here.cluster, urls)},
-        local: {"connect_local": connect_api, "local_server": lambda: f"https://{_here.address}:6443"},
+        local: {
+            "connect_local": connect_api,
+            "local_server": lambda: f"https://{_here.address}:6443",
+            "has_server": lambda: layout.manifest("kube-apiserver").exists(),
+        },
         cluster: {"in_parallel": _in_turn},
         health: {"in_parallel": _in_turn},
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
-        disk: {"write_atomically": _write, "flush_folders": lambda _: None, "mounts_within": lambda _: []},
+        disk: {"write_atomically": _write, "flush": str, "flush_folders": str, "mounts_within": lambda _: []},
         identity: {"machine_id": lambda: _here.id},
-        kubelet: {"set_guard": _set_guard, "is_guarded": lambda: bool(_here.guard)},
-        services: {"systemctl": lambda command, unit: _here.systemctl(command)},
+        kubelet: {"guard": lambda unit=None: _here.drop_in, "ARMED": None},
+        services: {
+            "systemctl": _systemctl,
+            "state": lambda _: services.Service(enabled=True, started=_here.kubelet_is_started),
+            "is_running": lambda _: _here.kubelet_runs,
+        },
         network: {"addresses": lambda: [_here.address]},
-        programs: {"run": _run, "kill_owned": lambda _: None},
+        programs: {"run": _run, "kill_owned": _kill_join_tasks, "running": dict, "extend_path": str},
         runtime: {"find_socket": lambda _: ""},
     }
     for owner, attributes in replacements.items():
@@ -100,6 +130,19 @@ def connect_etcd():
     return cluster.Cluster(_here.cluster, [_here.client_url], others)
 
 
+def call_module(module, options):
+    """One of the etcd modules."""
+    result = {}
+
+    def fail(msg, **_):
+        raise Failure(msg)
+
+    methods = {"exit_json": result.update, "fail_json": fail, "warn": str}
+    _here.world.clock.current.module = SimpleNamespace(params=options, check_mode=False, _diff=False, **methods)
+    module.main()
+    return result
+
+
 def _in_turn(function, items):
     return list(map(function, items))
 
@@ -109,10 +152,40 @@ def _write(path, text, mode=None):
     if _here.world.clock.current.is_killed:
         raise GreenletExit
     path.write_text(text)
+    if path.name == "journal.json":
+        _here.world.judge.saw_journal(json.loads(text))
 
 
-def _set_guard(unit, marker):
-    _here.guard = marker
+def _systemctl(command, *_):
+    if command == "stop" and _here.kubelet_runs:
+        _here.world.judge.saw_stop(_here, set())
+    _here.systemctl(command)
+    return ""
+
+
+def _kill_join_tasks(attempt):
+    clock = _here.world.clock
+    for process in clock.processes:
+        if process.machine is _here and (process.step, process.attempt) == ("join", attempt) and not process.dead:
+            _here.world.later(lambda process=process: process.dead or clock.kill(process))
+
+
+def _owner_of_the_data(folder):
+    return _here.data and data.Owner(f"{_here.data.id:x}", f"{_here.cluster.id:x}")
+
+
+def _no_peer_port(flag):
+    raise Failure("The model has no peer port.")
+
+
+class _Controller:
+    """Ansible's settings, for the run whose turn it is."""
+
+    def __init__(self, clock):
+        self._clock = clock
+
+    def __getattr__(self, name):
+        return {"DEFAULT_LOCAL_TMP": self._clock.current.owner.folder}[name]
 
 
 def _run(argv, timeout, *, owner, log, checkpoint):
@@ -138,40 +211,6 @@ class Watch:
         self.check = self.clues = str
 
 
-class Phases:
-    def __init__(self, folder, run):
-        self._attempt, self._run = folder.name, run
-        self.discovery_path = folder
-
-    def prepare_init(self, documents):
-        pass
-
-    def prepare_join(self, join, discovery, cluster_configuration):
-        _here.token_id = discovery["users"][0]["user"]["token"].partition(".")[0]
-
-    def init(self):
-        self._run([])
-        _here.world.found(_here, self._attempt, f"{LABEL}={self._attempt}")
-
-    def write_certificates(self):
-        self._run([])
-        _here.cluster = _here.world.cluster
-        _here.write_kubelet_files(self._attempt, f"{LABEL}={self._attempt}")
-
-    join_worker = write_certificates
-
-    def start_etcd(self, initial_cluster):
-        self._run([])
-        _here.write_manifests("etcd")
-
-    def start_control_plane(self):
-        self._run([])
-        _here.write_manifests(*layout.API_COMPONENTS)
-
-    def finish_control_plane(self):
-        self._run([])
-
-
 @dataclass
 class Snapshot:
     """Of a blank host. It is its own container runtime."""
@@ -179,10 +218,13 @@ class Snapshot:
     pod_ids: list = field(default_factory=list)
 
     kubelet_service = services.Service(enabled=True, started=True)
+    had_guard_folder = False
 
     @classmethod
     def take(cls, *_):
         return cls()
+
+    without = take
 
     @classmethod
     def from_json(cls, data):
@@ -206,10 +248,12 @@ class Snapshot:
     remove_pods = stop_containers
 
     def lift_guard(self):
-        _here.guard = None
+        kubelet.lift_guard(kubelet.UNIT, with_folder=False)
 
-    def restore(self, *_):
-        _here.world.judge.saw_stop(_here, {"etcd"})
+    def restore(self, volumes, deleted_keys, copies, aside):
+        aside.mkdir(exist_ok=True)
+        _here.world.judge.saw_restore(_here, deleted_keys, aside)
         _here.wipe()
+        self.lift_guard()
         _here.systemctl("start")
         return Findings()

@@ -19,7 +19,7 @@ class Member:
 
     @property
     def works(self):
-        return self.machine.etcd_runs and self.machine.data is self
+        return self.machine.etcd_runs and self.machine.data is self and not self.machine.is_cut_off
 
 
 class Etcd:
@@ -39,6 +39,10 @@ class Etcd:
     @property
     def has_quorum(self):
         return 2 * sum(voter.works for voter in self.voters) > len(self.voters)
+
+    @property
+    def takes_a_learner(self):
+        return all(member.works and not member.is_learner for member in self.members)
 
     @property
     def leader(self):
@@ -122,16 +126,18 @@ class Etcd:
                 raise rpc.Rejected("", rpc.TOO_MANY_LEARNERS)
             if not all(voter.works for voter in self.voters):
                 raise rpc.Rejected("", rpc.UNHEALTHY)
+            judge.saw_touch(process, "added a member", process.attempt)
             self.add(machine, process.attempt, is_learner=request["isLearner"])
         elif method is rpc.MEMBER_PROMOTE:
             member = self._member(request["ID"])
             if not member.is_learner:
                 raise rpc.Rejected("", rpc.NOT_A_LEARNER)
             judge.saw_touch(process, "promoted a member", member.maker)
+            judge.saw_promotion(process, self.voters)
             member.is_learner = False
         else:
             member = self._member(request["ID"])
-            judge.saw_undo(process, "removed a member", member.maker)
+            judge.saw_undo(process, "removed a member", member.maker, member.machine)
             self.members.remove(member)
         if had_quorum and not self.has_quorum:
             judge.saw_quorum_go(process)

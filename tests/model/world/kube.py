@@ -7,8 +7,15 @@ from datetime import UTC, datetime
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Conflict
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import NODES
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import written
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
+PODS = "/api/v1/namespaces/default/pods"
+_GRACE = 50  # for which the node controller bears a kubelet's silence
+_DISCOVERY = {
+    "/apis": {"groups": []},
+    "/api/v1": {"resources": [{"name": "namespaces", "kind": "Namespace", "verbs": ["list", "watch"]}]},
+}
 _CONFIG_MAPS = {
     "/api/v1/namespaces/kube-public/configmaps": (
         "cluster-info",
@@ -26,6 +33,7 @@ class Objects:
         self.world = world
         self.by_path = {}
         self.makers = {}  # by UID
+        self._heard = {}  # when each Node's kubelet last spoke
         self.put("/api/v1/namespaces", {"metadata": {"name": "kube-system"}}, "kubeadm")
         for collection, (name, data) in _CONFIG_MAPS.items():
             self.put(collection, {"metadata": {"name": name}, "data": data}, "kubeadm")
@@ -49,13 +57,30 @@ class Objects:
         self.by_path[f"{collection}/{item['metadata']['name']}"] = item
         self.makers[uid] = maker
 
-    def register(self, machine, labels, maker):
-        """As a kubelet does, which adopts a Node that has its name."""
+    def pods_on(self, machine):
+        return [path for path, it in self.by_path.items() if PODS in path and it["spec"]["nodeName"] == machine.name]
+
+    def register(self, machine, flags):
+        """As a kubelet does, which adopts a Node that has its name, with its labels and taints."""
         if machine.name not in self.node_names:
-            ready = {"type": "Ready", "status": "False", "lastHeartbeatTime": datetime.now(UTC).isoformat()}
+            label, taint = (written.flag(flags, name) for name in ("node-labels", "register-with-taints"))
+            metadata = {"name": machine.name, "labels": dict([label.split("=")] if label else [])}
+            spec = {"taints": [dict(zip(("key", "effect"), taint.split(":"), strict=True))] if taint else []}
             status = {"nodeInfo": {"machineID": machine.id}, "addresses": [{"address": machine.address}]}
-            node = {"metadata": {"name": machine.name, "labels": labels}, "spec": {}}
-            self.put(NODES, {**node, "status": {**status, "conditions": [ready]}}, maker)
+            self.put(NODES, {"metadata": metadata, "spec": spec, "status": status}, machine.maker)
+
+    def hear_from(self, machine):
+        self._heard[machine.name] = self.world.clock.now
+
+    def shown(self, item):
+        """A copy. A Node has its kubelet's last heartbeat, or the node controller's word that there is none."""
+        item = copy.deepcopy(item)
+        if item and "nodeInfo" in item.get("status", {}):
+            heard = self._heard[item["metadata"]["name"]]
+            status = "False" if self.world.clock.now - heard < _GRACE else "Unknown"
+            when = datetime.fromtimestamp(heard, UTC).isoformat()
+            item["status"]["conditions"] = [{"type": "Ready", "status": status, "lastHeartbeatTime": when}]
+        return item
 
 
 class Api:
@@ -68,17 +93,20 @@ class Api:
         self._objects()
 
     def get(self, path):
-        return copy.deepcopy(self._objects().by_path.get(path))
+        objects = self._objects()
+        return _DISCOVERY.get(path) or objects.shown(objects.by_path.get(path))
 
     def list(self, path, *, labels="", fields=""):
-        key, _, value = labels.partition("=")
-        items = self._objects().within(path)
-        return copy.deepcopy([it for it in items if not labels or it["metadata"].get("labels", {}).get(key) == value])
+        objects, (key, _, value) = self._objects(), labels.partition("=")
+        items = objects.within(PODS if path == "/api/v1/pods" else path)
+        return [objects.shown(it) for it in items if not labels or it["metadata"].get("labels", {}).get(key) == value]
 
     each = list
 
     def create(self, collection, body):
         objects, process = self._objects(), self._world.clock.current
+        if collection.endswith("/eviction"):
+            return self._world.network.send(lambda: self._evict(collection.rpartition("/")[0], process), late=False)
         if f"{collection}/{body['metadata']['name']}" in objects.by_path:
             raise Conflict("AlreadyExists")
         return self._world.network.send(
@@ -91,6 +119,8 @@ class Api:
         def apply():
             if objects.by_path.get(path, {}).get("metadata", {}).get("resourceVersion") != version:
                 raise Conflict("Conflict")
+            if body.get("spec", {}).get("unschedulable"):
+                self._world.judge.saw_cordon(self._world.machines[body["metadata"]["name"]])
             objects.by_path[path] = {**body, "metadata": {**body["metadata"], "resourceVersion": f"{version}+"}}
 
         version = body["metadata"]["resourceVersion"]
@@ -104,14 +134,24 @@ class Api:
                 return False
             if objects.by_path[path]["metadata"]["uid"] != uid:
                 raise Conflict("Conflict")
-            judge = self._world.judge
-            (judge.saw_undo if path.startswith(NODES) else judge.saw_touch)(
-                process, f"deleted {path}", objects.makers[uid]
-            )
+            judge, machines, item = self._world.judge, self._world.machines, objects.by_path[path]
+            if path.startswith(NODES):
+                judge.saw_undo(process, f"deleted {path}", objects.makers[uid], machines[item["metadata"]["name"]])
+            elif path.startswith(PODS):
+                judge.saw_pod_go(process, path, machines[item["spec"]["nodeName"]], is_evicted=False)
+            else:
+                judge.saw_touch(process, f"deleted {path}", objects.makers[uid])
             del objects.by_path[path]
             return True
 
         return self._world.network.send(apply)
+
+    def _evict(self, path, process):
+        pod = self._machine.cluster.api.by_path.get(path)
+        if not pod or pod["is_under_a_budget"]:
+            raise Pending("TooManyRequests" if pod else "NotFound")
+        self._world.judge.saw_pod_go(process, path, self._world.machines[pod["spec"]["nodeName"]], is_evicted=True)
+        del self._machine.cluster.api.by_path[path]
 
     def _objects(self):
         self._world.clock.pause()

@@ -1,6 +1,6 @@
-"""Plays the collection's own task files for one host, so that the model cannot drift from them.
+"""Plays the collection's own task files, so that the model cannot drift from them.
 
-It knows only as much of Ansible as they use.
+It knows only as much of Ansible as they use: the linear strategy, with one fork.
 """
 
 import functools
@@ -28,116 +28,151 @@ _JINJA.filters.update(
 )
 
 
-class TaskFailed(Exception):
-    pass
-
-
 class Play:
-    def __init__(self, variables, execute, now):
-        """`execute` takes a module's name, its arguments, the host and the variables, and returns its result."""
-        self.facts = {**variables, "omit": _OMIT, "now": lambda: SimpleNamespace(timestamp=now)}
-        self.facts["hostvars"] = {**variables["hostvars"], variables["inventory_hostname"]: self.facts}
-        self._execute = execute
+    """A host is the dictionary of its variables. Whatever takes hosts returns those that have not failed."""
 
-    def role(self, name, file="main", scope=None):
+    def __init__(self, names, variables, execute, now):
+        """`execute` takes a module's name, its arguments, the host's name and the variables, and returns its result."""
+        hostvars = dict(variables["hostvars"])
+        common = {**variables, "hostvars": hostvars, "omit": _OMIT, "now": lambda: SimpleNamespace(timestamp=now)}
+        hostvars.update({name: {**common, "inventory_hostname": name} for name in names})
+        self._hosts, self._execute = [hostvars[name] for name in names], execute
+
+    def run(self, role):
+        self._role(role, "main", {}, self._hosts)
+
+    def _role(self, name, file, scope, hosts):
         role = CHECKOUT / "roles" / name.removeprefix("cleanjoin.k8s.")
-        own = _load(role / "vars/main.yml") if (role / "vars").exists() else {}
-        self._tasks(_load(role / f"tasks/{file}.yml"), {**(scope or {}), **own, ".role": role})
+        return self._tasks(_load(role / f"tasks/{file}.yml"), {**scope, **_variables_of(role), ".role": role}, hosts)
 
-    def _tasks(self, tasks, scope):
+    def _tasks(self, tasks, scope, hosts):
         for task in tasks:
-            self._task(task, {**scope, **task.get("vars", {})})
+            hosts = hosts and self._task(task, {**scope, **task.get("vars", {})}, hosts)
+        return hosts
 
-    def _task(self, task, scope):
+    def _task(self, task, scope, hosts):
         conditions = task.get("when", [])
         scope[".when"] = [*scope.get(".when", []), *([conditions] if isinstance(conditions, str) else conditions)]
         scope.update({f".{key}": task[key] for key in ("ignore_errors", "module_defaults") if key in task})
         if "block" in task:
-            try:
-                return self._block(task, scope)
-            finally:
-                self._tasks(task.get("always", []), scope)
+            return self._block(task, scope, hosts)
         [action] = (key for key in task if "." in key)
         if ".import_" in action:
-            return self._include(action, task[action], scope)
-        if "loop" not in task:
-            return self._conclude(task, scope, self._act(task, action, scope))
-
-        results, control = [], task.get("loop_control", {})
-        for item in list(self._value(task["loop"], scope)) if self._holds(scope, loops=True) else []:
-            result = self._act(task, action, {**scope, control.get("loop_var", "item"): {".literal": item}})
-            results.append({**result, "item": item})
-            if "break_when" in control:
-                self.facts[task["register"]] = result
-                if self._evaluate(control["break_when"], scope):
-                    break
-        failed = any(result.get("failed") for result in results)
-        return self._conclude(task, scope, {"changed": False, "results": results, "failed": failed})
-
-    def _block(self, task, scope):
-        try:
-            self._tasks(task["block"], scope)
-        except TaskFailed:
-            if "rescue" not in task:
-                raise
-            self._tasks(task["rescue"], scope)
-
-    def _include(self, action, target, scope):
-        if action.endswith("_role"):
-            self.role(target["name"], target["tasks_from"], scope)
-        elif isinstance(target, str):
-            self._tasks(_load(scope[".role"] / "tasks" / self._value(target, scope)), scope)
-        else:
-            self._task({"name": "The user's check", "user.verify": {}}, scope)
-
-    def _act(self, task, action, scope):
-        if not self._holds(scope):
-            return {"changed": False, "skipped": True}
+            return self._enter(action, task[action], scope, hosts)
         if ".include_" in action:
-            self._include(action, task[action], {**scope, ".when": []})
-            return {}
-        arguments = self._value(task[action] or {}, scope)
+            return self._include(task, action, scope, hosts)
+
+        # As in Ansible, no host sees what another has registered in the same task.
+        if task.get("run_once"):
+            results = [self._result(task, action, scope, hosts[0])] * len(hosts)
+        else:
+            results = [self._result(task, action, scope, host) for host in hosts]
+        return [host for host, result in zip(hosts, results, strict=True) if _conclude(task, scope, host, result)]
+
+    def _block(self, task, scope, hosts):
+        passed = self._tasks(task["block"], scope, hosts)
+        if "rescue" in task:
+            passed = passed + self._tasks(task["rescue"], scope, _without(hosts, passed))
+        self._tasks(task.get("always", []), scope, hosts)
+        return _without(hosts, _without(hosts, passed))
+
+    def _include(self, task, action, scope, hosts):
+        """Hosts that include the same go through it together."""
+        groups = {}
+        for host in hosts:
+            for number, inner in enumerate(_items(task, scope, host)):
+                if _holds(inner, host):
+                    target = _value(task[action], inner, host) if isinstance(task[action], str) else task[action]
+                    groups.setdefault((number, str(target)), (target, inner, []))[2].append(host)
+        for target, inner, group in (groups[key] for key in sorted(groups)):
+            group = _without(group, _without(group, hosts))
+            hosts = _without(hosts, _without(group, self._enter(action, target, {**inner, ".when": []}, group)))
+        return hosts
+
+    def _enter(self, action, target, scope, hosts):
+        if action.endswith("_role"):
+            return self._role(target["name"], target["tasks_from"], scope, hosts)
+        if isinstance(target, str):
+            return self._tasks(_load(scope[".role"] / "tasks" / target), scope, hosts)
+        return self._tasks([{"name": "The user's task", f"user.{scope['__cleanjoin_which']}": {}}], scope, hosts)
+
+    def _result(self, task, action, scope, host):
+        if "loop" not in task:
+            return self._act(task, action, scope, host)
+        results, condition = [], task.get("loop_control", {}).get("break_when")
+        for inner in _items(task, scope, host):
+            results.append({**self._act(task, action, inner, host), "item": inner["item"][".literal"]})
+            if condition and _evaluate(condition, {**scope, task["register"]: {".literal": results[-1]}}, host):
+                break
+        return {"changed": False, "results": results, "failed": any(result.get("failed") for result in results)}
+
+    def _act(self, task, action, scope, host):
+        if not _holds(scope, host):
+            return {"changed": False, "skipped": True}
+        arguments = _value(task[action] or {}, scope, host)
         if action == "ansible.builtin.set_fact":
-            self.facts.update(arguments)
-            return {}
+            return {"ansible_facts": arguments}
         if action == "ansible.builtin.fail":
             return {"failed": True, **arguments}
         if action.endswith("_step"):
-            arguments.update(self._value(*scope[".module_defaults"].values(), scope))
-        host = self._value(task.get("delegate_to", "{{ inventory_hostname }}"), scope)
-        result = self._execute(action.rpartition(".")[2], arguments, host, self.facts)
+            arguments = {**_value(*scope[".module_defaults"].values(), scope, host), **arguments}
+        target = _value(task.get("delegate_to", "{{ inventory_hostname }}"), scope, host)
+        result = self._execute(action.rpartition(".")[2], arguments, target, host)
         return {**result, "failed": False} if task.get("failed_when") is False else result
 
-    def _conclude(self, task, scope, result):
-        if "register" in task:
-            self.facts[task["register"]] = result
-        if result.get("failed") and not scope.get(".ignore_errors"):
-            self.facts.update(ansible_failed_task=task, ansible_failed_result=result)
-            raise TaskFailed
 
-    def _holds(self, scope, loops=False):
-        conditions = (it for it in scope[".when"] if not loops or "__cleanjoin_due" in it)
-        return all(self._evaluate(condition, scope) for condition in conditions)
+def _conclude(task, scope, host, result):
+    host.update(result.get("ansible_facts", {}))
+    if "register" in task:
+        host[task["register"]] = result
+    has_failed = result.get("failed") and not scope.get(".ignore_errors")
+    if has_failed:
+        host.update(ansible_failed_task=task, ansible_failed_result=result)
+    return not has_failed
 
-    def _value(self, value, scope):
-        if isinstance(value, dict):
-            if ".literal" in value:
-                return value[".literal"]
-            return {key: it for key in value if (it := self._value(value[key], scope)) is not _OMIT}
-        if isinstance(value, list):
-            return [self._value(item, scope) for item in value]
-        if isinstance(value, str) and value.startswith("{{"):
-            return self._evaluate(value.strip()[2:-2], scope)
-        return value
 
-    def _evaluate(self, source, scope):
-        expression, names = _compile(source)
-        known = ChainMap(scope, self.facts)
-        result = expression(
-            {it: self._value(scope[it], scope) if it in scope else known[it] for it in names if it in known}
-        )
-        assert not isinstance(result, jinja2.Undefined), source
-        return result
+def _without(hosts, others):
+    return [host for host in hosts if not any(host is other for other in others)]
+
+
+def _items(task, scope, host):
+    """A scope for each."""
+    if "loop" not in task:
+        return [scope]
+    name = task.get("loop_control", {}).get("loop_var", "item")
+    is_due = all(_evaluate(condition, scope, host) for condition in scope[".when"] if "__cleanjoin_due" in condition)
+    return [{**scope, name: {".literal": item}} for item in (_value(task["loop"], scope, host) if is_due else [])]
+
+
+def _holds(scope, host):
+    return all(_evaluate(condition, scope, host) for condition in scope[".when"])
+
+
+def _value(value, scope, host):
+    if isinstance(value, dict):
+        if ".literal" in value:
+            return value[".literal"]
+        return {key: it for key in value if (it := _value(value[key], scope, host)) is not _OMIT}
+    if isinstance(value, list):
+        return [_value(item, scope, host) for item in value]
+    if isinstance(value, str) and value.startswith("{{"):
+        return _evaluate(value.strip()[2:-2], scope, host)
+    return value
+
+
+def _evaluate(source, scope, host):
+    expression, names = _compile(source)
+    known = ChainMap(scope, host)
+    result = expression(
+        {it: _value(scope[it], scope, host) if it in scope else host[it] for it in names if it in known}
+    )
+    assert not isinstance(result, jinja2.Undefined), source
+    return result
+
+
+@functools.cache
+def _variables_of(role):
+    return _load(role / "vars/main.yml") if (role / "vars").exists() else {}
 
 
 @functools.cache

@@ -16,6 +16,7 @@ class Process(greenlet):
         self.wakes_at = 0
         self.awaits = None
         self.is_killed = False
+        self.is_detached = False  # It runs on, though its run has taken it for failed.
         # Its requests that change something are counted, so that one of them can be picked for trouble.
         self.writes = 0
         self.stalls_at = None

@@ -1,55 +1,54 @@
-"""One run of a playbook for one host. Each module is a process on its machine, and outlives a killed controller."""
+"""One run of a playbook. Each module is a process on its machine, and outlives a killed controller."""
 
 import contextlib
 import importlib
 import io
 import json
+from functools import partial
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import permit
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt, Secrets
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps.dispatch import performer
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.addition import Addition
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.matching import Selector
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.promotion import Promotion
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.removal import Removal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps.dispatch import run_on_host
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.module import result_of
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NodeCleanup
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import look
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._waiting import Deadline
+from ansible_collections.cleanjoin.k8s.plugins.modules import _step, etcd_member, learner_promote
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _secrets
 
 from tests.scenarios.rig.tripwire import step_of
 
-from . import boundary
-from .playbook import Play, TaskFailed
+from . import boundary, kubeadm
+from .playbook import Play
 
-_CHANGES = {
-    "add": (Addition, permit.to_add),
-    "promote": (Promotion, permit.to_promote),
-    "remove": (Removal, permit.to_remove),
-}
 STEP_TIMEOUT, TASKS_TIMEOUT = 20, 40
+_ROLES = {"recover": "revert", "remove": "_depart", "cleanup": "_depart", "cluster": "_cluster"}
+_ETCD_MODULES = {"etcd_member": etcd_member, "learner_promote": learner_promote}
+_ETCD_DEFAULTS = {"state": "present", "id": None, "name": None, "peer_urls": None}
 
 
 class Run:
     """`before` and `after` are by step. Each is called once with the step's process, and may return its result."""
 
-    def __init__(self, world, playbook, machine, verify=None):
-        self.world, self.machine, self.playbook = world, machine, playbook
+    def __init__(self, world, playbook, machines, verify, *, in_use="refuse", keep=False, by_tasks=False):
+        self.world, self.machines, self.playbook, self.in_use = world, machines, playbook, in_use
+        self.machine = machines[0]
         self.before, self.after = {}, {}
         self.helper = None
         self.steps = []
+        self.batches = []  # the steps that one module has taken for several workers
         self.report = {}
-        self.has_stalled = self.helpers_are_unreachable = False
-        self.is_whole = False  # whether its host stands for the whole inventory
-        self._verify = verify
+        self.has_stalled = self.has_met_a_fault = self.helpers_are_unreachable = False
+        self.is_whole = set(machines) == set(world.inventory)
+        self.folder = world.folder / f"run-{world.number()}"
+        self.folder.mkdir()
+        self._verify, self._keep, self._by_tasks = verify, keep, by_tasks
         self.process = world.clock.start(self._play, None, self)
 
     @property
     def outcome(self):
-        return self.report.get(self.machine.name, {}).get("outcome")
+        return self.outcome_of(self.machine)
+
+    def outcome_of(self, machine):
+        return self.report.get(machine.name, {}).get("outcome")
 
     def kill(self):
         if self.process is self.world.clock.current:
@@ -58,107 +57,127 @@ class Run:
             self.world.clock.kill(self.process)
 
     def _play(self):
-        name = self.machine.name
+        names = [machine.name for machine in self.machines]
         variables = {
-            "inventory_hostname": name,
-            "ansible_play_hosts_all": [name],
+            "ansible_play_hosts_all": names,
+            "ansible_play_batch": names,
+            "ansible_check_mode": False,
             "ansible_connection": "cleanjoin.k8s._ssh",
             "hostvars": {other: {} for other in self.world.machines},
             "__cleanjoin_called_as": self.playbook,
         }
-        with contextlib.suppress(TaskFailed):
-            Play(variables, self._execute, self.world.clock.time).role(self.playbook.replace("recover", "revert"))
+        Play(names, variables, self._execute, self.world.clock.time).run(_ROLES.get(self.playbook, self.playbook))
+        if self.report:
+            self.world.judge.saw_report(self)
 
     def _execute(self, module, arguments, host, variables):
+        machine = self.world.machines[host]
         if module == "_select":
-            control_planes = [name for name in self.world.machines if name.startswith("cp")]
-            rest = {"bystanders": [], "report": "", "kubeconfig_dest": "", "distribution": ""}
-            return {"hosts": [host], "control_planes": control_planes, "is_whole": self.is_whole, **rest}
+            return self._selection()
         if module in ("_dial", "_show"):
             return {}
         if module == "_draw_secrets":
             return {"text": _secrets.draw(arguments["token_id"], [], {}).to_text()}
-        if module in ("_brief", "_plan", "_plan_recovery", "_report"):
-            return self._on_controller(module, arguments, variables)
+        if module == "_survey":
+            return self._survey(machine, arguments["operation"])
+        if module.startswith("_"):
+            return self._action(module, arguments, machine, variables)
 
-        side, machine = module.strip("_").removesuffix("_step"), self.world.machines[host]
-        step = "survey" if module == "_survey" else step_of(module, arguments.get("step"), arguments.get("state"), side)
-        attempt = variables.get("__cleanjoin_task", {}).get("attempt", {}).get("id")
-        result = self._on_machine(step, machine, attempt, lambda: self._perform(module, step, arguments, machine))
-        if step == "survey" and result.get("failed"):
-            return {"facts": {}, "problem": result["msg"]}
-        return result
+        step = step_of(module, None, arguments.get("state"), None)
+        work = partial(self._module, module, arguments, machine)
+        return self._on_machine(step, machine, [(variables["__cleanjoin_task"]["attempt"], work)])[0]
 
-    def _on_controller(self, module, arguments, variables):
+    def _selection(self):
+        return {
+            "hosts": [machine.name for machine in self.machines],
+            "control_planes": [machine.name for machine in self.world.inventory if machine.is_control_plane],
+            "is_whole": self.is_whole,
+            "in_use": self.in_use,
+            "bystanders": [],
+            **dict.fromkeys(("report", "kubeconfig_dest", "distribution"), ""),
+        }
+
+    def _action(self, module, arguments, machine, variables):
+        """The real action plugin, without the connection."""
         plugin = importlib.import_module(f"ansible_collections.cleanjoin.k8s.plugins.action.{module}")
         action = object.__new__(plugin.ActionModule)
-        action._task = SimpleNamespace(args=arguments, check_mode=False)
+        arguments.pop("pack_meanwhile", None)
+        action._task = SimpleNamespace(args=arguments, check_mode=False, delegate_to=machine.name)
+        action.take = partial(self._take, machine)
+        if module != "_report":
+            return action.perform(variables)
         with contextlib.redirect_stdout(io.StringIO()):
             result = action.perform(variables)
-        if module == "_report":
-            self.report = result["ansible_stats"]["data"]["cleanjoin"]["hosts"]
-            self.world.judge.saw_report(self)
+        self.report = result["ansible_stats"]["data"]["cleanjoin"]["hosts"]
         return result
 
-    def _on_machine(self, step, machine, attempt, work):
-        clock, replies = self.world.clock, []
-        lost = {"failed": True, "msg": f"{machine.name} cannot be reached"}
+    def _take(self, machine, side, name, calls, variables):
+        def perform(call):
+            given = {**call.given, **({"secrets": Secrets.parse(call.secrets)} if call.secrets else {})}
+            return _step.performer(side, name, [{"attempt": call.attempt}])(call.attempt, given)
 
-        def module():
-            try:
-                replies.append({"changed": False, **json.loads(json.dumps(work()))})
-            except Failure as failure:
-                replies.append({"changed": False, "failed": True, "msg": str(failure)})
-            self.world.network.release(process.held_back, process.is_late_by)
+        self.batches += [name] * (len(calls) > 1)
+        works = [(call.attempt, partial(perform, call)) for call in calls]
+        return self._on_machine(step_of("_step", name, None, side), machine, works)
 
-        clock.pause()
-        if not machine.is_up or (self.helpers_are_unreachable and machine is not self.machine):
-            return lost
-        if machine is not self.machine and step != "survey":
-            self.helper = machine
-        self.steps.append(step)
-        process = clock.start(module, machine, self)
-        process.attempt, process.step, process.began = attempt, step, self.world.judge.crashes
-        self.world.judge.saw_step(self, step, attempt)
-        instead = self.before.pop(step, lambda _: None)(process)
-        if instead:
-            clock.processes.remove(process)
-            return instead
-        clock.pause(awaits=process)
-        return self.after.pop(step, lambda _: None)(process) or (replies[0] if replies and machine.is_up else lost)
-
-    def _perform(self, module, step, arguments, machine):
-        if step == "survey":
-            facts = {**look.look(for_joiners=True)["facts"], "endpoint_answers": False}
-            return {"facts": facts, "problem": "", "wishes": self._wishes(machine)}
-        if step == "verify":
-            return self._verify(machine) or {}
-        if step == "delete_node":
-            cleanup = NodeCleanup(
-                boundary.connect_api(), arguments["name"], uid=arguments.get("uid"), force=arguments["force"]
-            )
-            cleanup.run(arguments["wait_timeout"])
-            return {"changed": cleanup.changed}
-        if step in _CHANGES:
-            (change, allowed), cluster = _CHANGES[step], boundary.connect_etcd()
-            selector = Selector.parse(**{key: arguments.get(key) for key in ("id", "peer_urls", "name")})
-            deadline, checkpoint = Deadline(arguments["wait_timeout"]), allowed(cluster, arguments["_attempt"])
-            outcome = change(cluster, selector, deadline, False, checkpoint).run()
-            return {"changed": outcome.changed, **outcome.details}
-        given = dict(arguments.get("given", {}))
-        if "secrets" in arguments:
-            given["secrets"] = Secrets.parse(arguments["secrets"])
-        name, attempt = arguments["step"], Attempt(**arguments["attempt"])
-        return (
-            run_on_host(name, attempt, given) if module == "_host_step" else performer(name, [attempt])(attempt, given)
-        )
-
-    def _wishes(self, machine):
-        return {
+    def _survey(self, machine, operation):
+        closely = operation in ("remove", "cleanup")
+        [result] = self._on_machine("survey", machine, [({}, lambda: look.look(closely=closely, for_joiners=True))])
+        wishes = {
             "address": machine.address,
             "endpoint": "lb:6443",
             "external_etcd": False,
             "verify_tasks": "verify.yml" if self._verify else "",
+            "join_tasks": "join.yml" if self._by_tasks else "",
+            "keep": self._keep,
             "step_timeout": STEP_TIMEOUT,
             "tasks_timeout": TASKS_TIMEOUT,
         }
+        if result.get("failed"):
+            return {"facts": {}, "problem": result["msg"], "wishes": wishes, "is_lost": "host_lost" in result}
+        return {"facts": {**result["facts"], "endpoint_answers": False}, "problem": "", "wishes": wishes}
+
+    def _on_machine(self, step, machine, works):
+        """One process does each attempt's work, and there is a result for each."""
+        clock, judge, replies = self.world.clock, self.world.judge, []
+        lost = {"failed": True, "host_lost": True, "msg": f"{machine.name} cannot be reached"}
+
+        def module():
+            for attempt, work in works:
+                process.attempt = attempt.get("id")
+                replies.append({"changed": False, **json.loads(json.dumps(result_of(work)))})
+            self.world.network.release(process.held_back, process.is_late_by)
+
+        clock.pause()
+        is_elsewhere = machine not in self.machines
+        if not machine.is_reachable or (self.helpers_are_unreachable and is_elsewhere):
+            return [lost] * len(works)
+        if is_elsewhere and step != "survey":
+            self.helper = machine
+        self.steps.append(step)
+        process = clock.start(module, machine, self)
+        process.attempt, process.step, process.began = works[0][0].get("id"), step, judge.crashes
+        process.attempts = [attempt.get("id") for attempt, _ in works]
+        for attempt, _ in works:
+            judge.saw_step(self, step, attempt)
+        self.has_met_a_fault |= step in self.before or step in self.after
+        if instead := self.before.pop(step, lambda _: None)(process):
+            if not process.is_detached:
+                clock.processes.remove(process)
+            return [instead] * len(works)
+        clock.pause(awaits=process)
+        if instead := self.after.pop(step, lambda _: None)(process):
+            return [instead] * len(works)
+        return replies if len(replies) == len(works) and machine.is_up else [lost] * len(works)
+
+    def _module(self, module, arguments, machine):
+        if module == "verify":
+            return self._verify(machine) or {}
+        if module == "join":
+            return kubeadm.join_in_tasks(machine)
+        if module == "k8s_node_cleanup":
+            api = boundary.connect_api()
+            cleanup = NodeCleanup(api, arguments["name"], uid=arguments.get("uid"), force=arguments["force"])
+            cleanup.run(arguments["wait_timeout"])
+            return {"changed": cleanup.changed}
+        return boundary.call_module(_ETCD_MODULES[module], {**_ETCD_DEFAULTS, **arguments})

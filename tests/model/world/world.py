@@ -8,12 +8,15 @@ from pathlib import Path
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout
 
-from . import boundary
+from tests.model import faults
+
+from . import boundary, kubeadm
 from .etcd import Etcd
 from .judge import Judge
 from .kube import Objects
 from .machine import Machine
 from .network import Network
+from .operator import Operator
 from .processes import Scheduler
 from .run import Run
 
@@ -21,25 +24,28 @@ _MOST_STEPS = 100_000
 
 
 class World:
-    def __init__(self, size):
-        """`size` control planes are in the cluster. Two more, and a worker, are blank."""
+    def __init__(self, size, workers=1):
+        """`size` control planes are in the cluster. Two more, and the workers, are blank."""
         self.folder = Path(tempfile.mkdtemp(prefix="cleanjoin-model-", dir="/dev/shm"))
         self.number = itertools.count(1).__next__
         self.clock = Scheduler(boundary.enter, self._tick)
         self.network = Network(self.clock)
         self.judge = Judge(self)
         self.cluster = None
-        self.overtaken = set()  # attempts whose hosts someone has taken over
+        self.operator = Operator(self)
         self._events = []
         self._patch = pytest.MonkeyPatch()
         boundary.install(self._patch, self.clock)
 
-        names = [*(f"cp{number}" for number in range(1, size + 3)), "w1"]
+        names = [*(f"cp{number}" for number in range(1, size + 3)), *(f"w{number + 1}" for number in range(workers))]
         self.machines = {name: Machine(self, name, number) for number, name in enumerate(names, 1)}
         self.founders, self.blank = [*self.machines.values()][:size], [*self.machines.values()][size:]
+        self.inventory = [*self.machines.values()]
         for machine in self.founders:
             self.found(machine, "kubeadm", "")
-        self._tick()
+        self.wait(1)
+        for machine in self.founders:
+            kubeadm.mark_control_plane(machine)
 
     def __enter__(self):
         return self
@@ -51,7 +57,7 @@ class World:
         self._patch.undo()
         shutil.rmtree(self.folder)
 
-    def found(self, machine, maker, label):
+    def found(self, machine, maker, flags):
         if maker != "kubeadm" or not self.cluster:
             self.judge.saw_founding(self.cluster)
             self.cluster = Etcd(self)
@@ -60,10 +66,22 @@ class World:
         machine.cluster, machine.has_certificate = self.cluster, True
         machine.kubelet_conf.touch()
         machine.write_manifests(*layout.COMPONENTS)
-        machine.write_kubelet_files(maker, label)
+        machine.write_kubelet_files(maker, flags)
 
-    def start(self, playbook, machine, verify=None):
-        return Run(self, playbook, machine, verify)
+    def start(self, playbook, machines, verify=None, **options):
+        """`machines` is one or a list."""
+        return Run(self, playbook, machines if isinstance(machines, list) else [machines], verify, **options)
+
+    def play(self, playbook, machines, *fault, verify=None, **options):
+        """To its end, and to that of whatever it leaves running. `fault` is a step and what goes wrong there."""
+        run = self.start(playbook, machines, verify, **options)
+        if fault:
+            faults.inject(run, *fault)
+        self.finish()
+        return run
+
+    def wait(self, seconds):
+        self.clock.advance_to(self.clock.now + seconds)
 
     def later(self, event):
         """For a process, which cannot kill others itself: it happens before anything else goes on."""
@@ -82,26 +100,31 @@ class World:
 
     def finish(self):
         assert not self.proceed(_MOST_STEPS), "Something has no deadline."
+        self.judge.check()
 
-    def heal(self):
-        """Boot everything and run `recover`, which must then leave each host joined or as it was."""
+    def heal(self, choices=()):
+        """Boot everything and run `recover`, which must then leave each host joined or as it was.
+
+        `choices` are what the operator says in turn, where an attempt is in use or was disturbed.
+        """
         self.finish()
         self.network.lost_replies = 0
         self.network.deliver(everything=True)
-        for machine in self.machines.values():
+        self.inventory = [*self.machines.values()]
+        for machine in self.inventory:
+            machine.answers_ssh, machine.is_cut_off = True, False
             machine.boot()
-        for machine in self.machines.values():
             # An operator starts what belongs to the cluster. What does not yet is for `recover`.
-            if machine in self.founders or self.judge.has_joined(machine):
+            if self.judge.has_joined(machine):
                 machine.systemctl("start")
-        self.clock.advance_to(self.clock.now + 1)
-        self._tick()
-        # The model takes one host at a time, so first those that quorum may need.
-        for machine in sorted(self.blank, key=lambda it: not it.data):
-            run = self.start("recover", machine)
-            self.finish()
-            assert run.outcome in ("unchanged", "reverted", "committed") or self.overtaken, run.report
-        self.clock.advance_to(self.clock.now + 600)
+        self.wait(1)
+        # One host at a time, so first those that quorum may need.
+        concerned = [machine for machine in self.inventory if self.judge.has_had_an_attempt(machine)]
+        for choice in (*choices, "refuse"):
+            runs = [self.play("recover", it, in_use=choice) for it in sorted(concerned, key=lambda it: not it.data)]
+        for run in runs:
+            assert run.outcome in ("unchanged", "reverted", "committed"), run.report
+        self.wait(600)
         self.judge.check_settled()
 
     def _tick(self):

@@ -1,0 +1,64 @@
+"""The signs that someone has built on an unfinished attempt, in words. An empty text means that there is none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from .._kube import drain, liveness
+from .._kube.api import Api, Object
+from .._kube.local import require
+from . import node
+from .model import TAINT_KEY, WORKER, Attempt
+
+_MOST_NAMED = 3
+# How the names begin under which a new cluster's own programs write.
+_OWN_WRITERS = (
+    *("kubeadm", "k8sd", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
+    "api-priority-and-fairness",
+)
+_NO_DATA = ("events", "leases")  # Any static Pod may write them, as kube-vip does.
+
+
+def of_node(api: Api, attempt: Attempt, found: Object, *, is_finished_by_hand: bool) -> str:
+    """`is_finished_by_hand` is the host's word, which holds if the Node is as kubeadm's last phase leaves it."""
+    name = found["metadata"]["name"]
+    if pods := of_workloads(api, name):
+        return pods
+    if node.has_lost_its_taint(found, attempt):
+        return f"Node {name} no longer has the taint {TAINT_KEY}"
+    is_complete = name == attempt.node_name and (attempt.kind == WORKER or node.summary(found)["is_control_plane"])
+    return "the join has been finished without it" if is_finished_by_hand and is_complete else ""
+
+
+def of_workloads(api: Api, node_name: str) -> str:
+    pods = _some(drain.name_of(pod) for pod in drain.workloads(api, node_name) if not drain.is_ending(pod))
+    return pods and f"Node {node_name} runs {pods}"
+
+
+def of_an_unseen_host(api: Api, found: Object) -> str:
+    """A later kubelet takes over a Node with its labels and taints, so only the host can tell whose it is."""
+    name = found["metadata"]["name"]
+    is_alive = liveness.is_alive(api, found)
+    return f"the kubelet of Node {name} is alive, and only its host could tell who has set it up" if is_alive else ""
+
+
+def of_new_cluster(api: Api) -> str:
+    objects = _some(_made_by_others(api))
+    return objects and f"its cluster holds {objects}"
+
+
+def _made_by_others(api: Api) -> Iterator[str]:
+    groups = (group["preferredVersion"]["groupVersion"] for group in require(api, "/apis")["groups"])
+    for root in ("/api/v1", *(f"/apis/{group}" for group in groups)):
+        for resource in require(api, root)["resources"]:
+            if "watch" in resource["verbs"] and resource["name"] not in _NO_DATA:  # Only what is stored is watched.
+                for item in api.each(f"{root}/{resource['name']}"):
+                    writers = [entry.get("manager", "") for entry in item["metadata"].get("managedFields", ())]
+                    if writers and not any(writer.startswith(_OWN_WRITERS) for writer in writers):
+                        yield f"{resource['kind']} {drain.name_of(item)}"
+
+
+def _some(names: Iterable[str]) -> str:
+    first = list(islice(names, _MOST_NAMED + 1))
+    return ", ".join(first[:_MOST_NAMED]) + (" and more" if len(first) > _MOST_NAMED else "")
