@@ -10,9 +10,12 @@ description:
   - Waits until the learner itself answers, proves to be that member of this cluster, and applies a raft entry that was
     made just now. Then promotes it through the leader. etcd alone would also promote a learner that has died, which
     can cost quorum.
+  - Just before that it probes the voters, and waits while so many are unwell that quorum would depend on the new one,
+    as with one of three.
   - A member that is a voter already is success, so a lost reply makes no difference.
   - O(wait_timeout) counts from the last visible progress, which is the learner starting, receiving its first copy of
-    the database, first answering, or applying more entries. The whole wait is at most ten times O(wait_timeout).
+    the database, first answering, or applying more entries until it has caught up. The whole wait is at most ten
+    times O(wait_timeout).
   - A learner that is not promoted is left as it is. Remove it with M(cleanjoin.k8s.etcd_member).
 extends_documentation_fragment:
   - cleanjoin.k8s._attributes

@@ -11,8 +11,8 @@ from .._attempt import credentials, node
 from .._attempt.credentials import Upload
 from .._attempt.model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Result, Secrets
 from .._attempt.record import Aborted, Record
-from .._errors import Failure, Pending, Refusal
-from .._etcd import health, quorum
+from .._errors import Failure, Refusal
+from .._etcd import health
 from .._kube import local as kube
 from .._kube import node_cleanup
 from .._kube.api import Object
@@ -146,11 +146,7 @@ class Join(Helper):
         return record.peer_url if record and record.peer_url and self._ledger.holds_claim() else ""
 
     def _require_working_voters(self) -> None:
-        """etcd's own check misses a voter that has gone silent without closing its connections."""
-        voters = [member for member in self._etcd.members() if not member.is_learner]
-        found = health.survey(self._etcd, voters)
-        if not quorum.may_grow(len(voters), len(found.healthy)):
-            raise Pending(f"{found.describe_problems()}. {ABOUT_A_DEAD_VOTER}")
+        health.require_fit_to_grow(self._etcd, self._etcd.members(), ABOUT_A_DEAD_VOTER)
 
     def _require_vacancy(self, peer_url: str) -> None:
         if node.named(self._api, self._attempt):

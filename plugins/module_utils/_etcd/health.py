@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._errors import Pending
+from . import quorum
 from .client import Client
 from .cluster import Cluster, in_parallel
 from .model import Member, Status
@@ -50,6 +51,14 @@ def survey(cluster: Cluster, members: Sequence[Member]) -> Survey:
         answering=[each for each in findings if isinstance(each, Answering)],
         silent=[each for each in findings if isinstance(each, Silent)],
     )
+
+
+def require_fit_to_grow(cluster: Cluster, members: Sequence[Member], advice: str) -> None:
+    """etcd checks nothing before a promotion, and before an add misses a voter that has only gone silent."""
+    voters = [member for member in members if not member.is_learner]
+    found = survey(cluster, voters)
+    if not quorum.may_grow(len(voters), len(found.healthy)):
+        raise Pending(f"quorum would depend on the new voter, since {found.describe_problems()}. {advice}")
 
 
 def _probe(cluster: Cluster, member: Member) -> Answering | Silent:

@@ -10,6 +10,7 @@ from .._waiting import Deadline
 from . import rpc
 from .change import Change, Request
 from .client import Client
+from .health import require_fit_to_grow
 from .matching import Selector, describe, might_be_meant, select
 from .model import Member
 from .transfer import Transfer
@@ -24,6 +25,7 @@ class Promotion(Change):
 
     _member: Member
     _furthest: int | None = None  # the highest applied index seen, or -1 if it has only started
+    _has_caught_up = False
 
     @property
     def goal(self) -> str:
@@ -46,15 +48,22 @@ class Promotion(Change):
         return not member.is_learner
 
     def prepare(self, members: list[Member]) -> Request:
+        leader = self.require_caught_up(members)
+        require_fit_to_grow(self.cluster, members, "Start it or, if it is gone for good, remove it first.")
+        # Through a follower, a promotion times out when etcd's authentication is on.
+        return lambda: leader.promote(self._member)
+
+    def require_caught_up(self, members: list[Member]) -> Client:
+        """Returns the leader that the learner is level with."""
         try:
-            return self._prepare(members)
+            return self._require_caught_up(members)
         except Pending as pending:
             self._watch(self._member, members)
             if how_far := self._transfer.how_far():
                 raise Pending(f"{how_far} {pending}") from pending
             raise
 
-    def _prepare(self, members: list[Member]) -> Request:
+    def _require_caught_up(self, members: list[Member]) -> Client:
         if not self._member.name:
             raise Pending(
                 f"{self._member} has never started. Check that its etcd runs, with --initial-cluster-state=existing "
@@ -64,8 +73,8 @@ class Promotion(Change):
         self._applied_index()  # so that the raft log is touched only for a learner that answers
         leader = self._leader(members)
         self._await_new_entry(leader)
-        # Through a follower, a promotion times out when etcd's authentication is on.
-        return lambda: leader.promote(self._member)
+        self._has_caught_up = True
+        return leader
 
     def predict(self, members: list[Member]) -> list[Member]:
         self._member = replace(self._member, is_learner=False)
@@ -112,6 +121,8 @@ class Promotion(Change):
         return status.applied_index
 
     def _note_progress(self, applied_index: int) -> None:
+        if self._has_caught_up:
+            return  # It only keeps up, if only with our own entries, and the wait is for something else.
         if self._furthest is None or applied_index > self._furthest:
             self._furthest = applied_index
             self.deadline.note_progress()

@@ -15,7 +15,7 @@ from .._waiting import Checkpoint, Deadline, wait_for
 
 
 def wait(journal: Journal, target: Target, checkpoint: Checkpoint) -> None:
-    """Until a promotion would be safe. Sending it is left to the helper."""
+    """Probing the voters is left to the helper, which does so just before it sends the promotion."""
     cluster, deadline = connection.connect(target.client_urls), Deadline(journal.attempt.step_timeout)
     promotion = Promotion(cluster, Selector(peer_urls=(journal.peer_url,)), deadline, check_mode=True)
     keep_alive = permit.to_add(cluster, asdict(journal.attempt))
@@ -26,7 +26,7 @@ def wait(journal: Journal, target: Target, checkpoint: Checkpoint) -> None:
         members = cluster.members()
         try:
             if not promotion.is_done(members):
-                promotion.prepare(members)
+                promotion.require_caught_up(members)
         except Pending as pending:
             received, size = data.database_size(journal.layout.etcd_data) >> 20, target.database_size >> 20
             if 0 < received < size:

@@ -95,3 +95,20 @@ def test_the_promotion_goes_to_the_leader(etcd: Etcd, user: User) -> None:
 
     assert "promote" in to_leader.seen
     assert etcd.roles() == {"cp1": "voter", "cp2": "voter", "cp3": "voter"}
+
+
+def test_a_learner_is_not_promoted_while_quorum_would_depend_on_it(etcd: Etcd, user: User) -> None:
+    cp1, _, cp3 = etcd.bootstrap(3)
+    etcd.make_leader(cp1)
+    etcd.start_learner(etcd.new_server())
+    cp3.kill()
+
+    for check in (True, False):
+        message = user.fails("learner_promote", name="cp4", wait_timeout=0, check=check)
+        assert f"cp3 ({etcd.id_of(cp3)} at {cp3.peer_url}) is unwell" in message
+        assert "Start it or" in message
+    assert etcd.roles()["cp4"] == "learner"
+
+    etcd.restart(cp3)
+    user.changes("learner_promote", name="cp4")
+    assert etcd.roles()["cp4"] == "voter"

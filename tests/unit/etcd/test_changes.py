@@ -26,6 +26,7 @@ class ScriptedEtcd:
     second: rpc.Json | None = None
     applied_at: Callable[[float], float] = lambda _: LEADER_INDEX
     add_errors: list[tuple[int, str]] = field(default_factory=list)
+    others: list[rpc.Json] = field(default_factory=list)
     now: float = 0
 
     def call(self, url: str, method: rpc.Method, request: rpc.Json, timeout: float) -> rpc.Json:
@@ -47,7 +48,7 @@ class ScriptedEtcd:
         elif method is rpc.MEMBER_REMOVE:
             self.second = learner(int(request["ID"]) + 1)  # someone adds it anew at once
         first = {"ID": 1, "name": "cp1", "peerURLs": ["http://cp1:2380"], "clientURLs": [LEADER]}
-        return {"members": [first, self.second] if self.second else [first]}
+        return {"members": [first, *self.others, *([self.second] if self.second else [])]}
 
     def sleep(self, seconds: float) -> None:
         self.now += seconds
@@ -76,6 +77,15 @@ def test_one_that_stalls_or_crawls_is_given_up_on(applied_at: Callable[[float], 
     with pytest.raises(Failure, match="has applied only"):
         etcd.run(promotion.Promotion)
     assert etcd.now == pytest.approx(gives_up_at, abs=0.2)
+    assert etcd.second == learner()
+
+
+def test_keeping_up_is_no_progress_while_a_voter_is_waited_for() -> None:
+    silent = {"ID": 3, "name": "cp3", "peerURLs": ["http://cp3:2380"]}
+    etcd = ScriptedEtcd(learner(), applied_at=lambda now: LEADER_INDEX + now, others=[silent])
+    with pytest.raises(Failure, match=r"cp3 .* is unwell"):
+        etcd.run(promotion.Promotion)
+    assert etcd.now == pytest.approx(TIMEOUT, abs=0.2)
     assert etcd.second == learner()
 
 
