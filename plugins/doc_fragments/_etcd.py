@@ -74,7 +74,13 @@ options:
 notes:
   - If several of O(id), O(peer_urls) and O(name) are given, they must agree on one member, or nothing is changed.
     A member that has no name yet agrees with any O(name).
-  - The module takes no lock. Make one membership change at a time.
+  - Changes take turns, with each other and with this collection's roles. Each holds the etcd key C(/cleanjoin/turn)
+    for its last checks and its request, and not while it waits. The turn of a task that was killed, or whose request
+    went unanswered, runs out after 15 s. kubeadm and etcdctl take no turns.
+  - The module also waits while a control plane's attempt holds the claim on the membership and its lease is alive.
+    The lease of a cancelled or kept attempt has to run out first. It does not wait for the attempt whose ID is in the
+    environment variable C(CLEANJOIN_WITHIN_ATTEMPT), which the roles set for your join tasks and verify tasks.
+  - Under the alarm NOSPACE no turn can be taken. The change is made without one, with a warning.
   - A failure with C(changed=true) means that a request was sent and its result could not be confirmed.
     It is safe to run the task again.
 """

@@ -20,7 +20,7 @@ extends_documentation_fragment:
 attributes:
   check_mode:
     support: full
-    details: It probes, waits and refuses as a real run does.
+    details: It probes, waits and refuses as a real run does, but takes no turn.
   diff_mode:
     support: full
   idempotent:
@@ -115,9 +115,9 @@ def main() -> None:
         required_if=[("state", "present", ["peer_urls"]), ("state", "absent", list(SELECTOR_OPTIONS), True)],
     )
     if module.params["state"] == "present":
-        run_change(module, Addition, permit.to_add)
+        run_change(module, Addition, permit.to_add, permit.unless_claimed)
     else:
-        run_change(module, Removal, permit.to_remove)
+        run_change(module, Removal, permit.to_remove, permit.unless_claimed)
 
 
 if __name__ == "__main__":

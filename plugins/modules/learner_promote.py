@@ -92,7 +92,8 @@ from ..module_utils._etcd.promotion import Promotion
 
 
 def main() -> None:
-    run_change(etcd_module(CHANGE_OPTIONS, required_one_of=[list(SELECTOR_OPTIONS)]), Promotion, permit.to_promote)
+    module = etcd_module(CHANGE_OPTIONS, required_one_of=[list(SELECTOR_OPTIONS)])
+    run_change(module, Promotion, permit.to_promote, permit.unless_claimed)
 
 
 if __name__ == "__main__":

@@ -186,6 +186,10 @@ class Etcd(ExitStack):
             leader = next(each for each in self.servers if self.id_of(each) == f"{status['leader']:x}")
             self.ctl("move-leader", self.id_of(server), via=leader)
 
+    def revision(self) -> int:
+        """It rises with every write to a key."""
+        return int(json.loads(self.ctl("get", "probe", "--write-out=json"))["header"]["revision"])
+
     def takes_writes(self) -> bool:
         return self.try_ctl("put", "probe", "value").returncode == 0
 

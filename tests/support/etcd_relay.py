@@ -95,6 +95,7 @@ class Relay(_Listener):
         self.seen: list[str] = []
         self.dropped: list[str] = []
         self.delivered_late: list[str] = []
+        self.loses: str | None = None  # It hangs up on every such request, and delivers none.
         self._to_drop: str | None = None
         self._to_hold: str | None = None
         self._release = asyncio.Event()
@@ -126,6 +127,9 @@ class Relay(_Listener):
             while data := await from_client.read(65536):
                 if not request and (request := _request_in(data)):
                     self.seen.append(request)
+                    if request == self.loses:
+                        to_client.transport.abort()
+                        break
                     if request == self._to_hold:
                         holding, self._held, self._to_hold = True, request, None
                         while not _completes_request(protocol, data):

@@ -1,14 +1,33 @@
-"""Checkpoints by which the etcd modules change the membership only while the roles' attempt may."""
+"""Checkpoints by which the etcd modules change the membership only while the roles' claim allows it."""
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
+from .._errors import Pending
 from .._etcd.cluster import Cluster
 from .._etcd.store import Store
 from .._waiting import Checkpoint
 from .model import Attempt
-from .record import Aborted, Ledger
+from .record import Aborted, Ledger, live_claimant
+
+# The attempt whose join or verify tasks this process belongs to. See users_tasks.yml.
+OWN_ATTEMPT = "CLEANJOIN_WITHIN_ATTEMPT"
+
+
+def unless_claimed(cluster: Cluster) -> Checkpoint:
+    """For a call that is not the roles'. A dead attempt does not stop it, so that the operator can mend by hand."""
+
+    def give_way() -> None:
+        holder, attempt_id = live_claimant(Store(cluster)) or ("", "")
+        if holder and attempt_id != os.environ.get(OWN_ATTEMPT):
+            raise Pending(
+                f"the claim on the cluster's membership is held by {holder}. Let it finish. If its run is over, "
+                f"run cleanjoin.k8s.recover, or give this task the environment variable {OWN_ATTEMPT}={attempt_id}."
+            )
+
+    return give_way
 
 
 def to_add(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:

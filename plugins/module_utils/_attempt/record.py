@@ -96,6 +96,13 @@ def describe_all(items: Mapping[str, str]) -> dict[str, Any]:
     return {"attempts": attempts, "unreadable": unreadable}
 
 
+def live_claimant(store: KeyValues) -> tuple[str, str] | None:
+    """Who holds the claim, in words and as an attempt's ID, unless that attempt's lease is over."""
+    holder = store.get(CLAIM) or ""
+    attempt_id = holder.rpartition(" ")[2].rstrip(")")
+    return (holder, attempt_id) if holder and store.get(_LIVE + attempt_id) else None
+
+
 class Ledger:
     """One attempt's view of those keys. Every method may be repeated after a lost reply."""
 

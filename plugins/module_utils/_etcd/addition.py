@@ -40,10 +40,12 @@ class Addition(Change):
         self._member = member
         return True
 
-    def prepare(self, members: list[Member]) -> Request:
+    def check(self, members: list[Member]) -> None:
         # A real run leaves these to etcd, whose limits differ between versions and settings.
         if self.check_mode and (obstacle := self._unwell_voters(members) or self._other_learners(members)):
             raise Pending(obstacle)
+
+    def prepare(self, members: list[Member]) -> Request:
         voter = self.cluster.voter()
         return lambda: voter.add_learner(self.selector.peer_urls)
 

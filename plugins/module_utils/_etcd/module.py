@@ -60,11 +60,14 @@ def deadline_of(module: AnsibleModule) -> Deadline:
     return Deadline(module.params["wait_timeout"])
 
 
-def run_change(module: AnsibleModule, kind: type[Change], permit: Permit) -> None:
+def run_change(
+    module: AnsibleModule, kind: type[Change], permit: Permit, otherwise: Callable[[Cluster], Checkpoint]
+) -> None:
+    """`otherwise` gives the checkpoint of a call that is not the roles'."""
     try:
         selector = Selector.parse(**{option: module.params[option] for option in SELECTOR_OPTIONS})
         cluster, attempt = cluster_of(module), module.params["_attempt"]
-        checkpoint = permit(cluster, attempt) if attempt else lambda: None
+        checkpoint = permit(cluster, attempt) if attempt else otherwise(cluster)
         outcome = kind(cluster, selector, deadline_of(module), module.check_mode, checkpoint).run()
     except Failure as failure:
         module.fail_json(msg=str(failure), changed=isinstance(failure, Unconfirmed))

@@ -47,6 +47,9 @@ class Promotion(Change):
         self._member, self.selector = member, Selector(id=member.id)
         return not member.is_learner
 
+    def check(self, members: list[Member]) -> None:
+        self.prepare(members)
+
     def prepare(self, members: list[Member]) -> Request:
         leader = self.require_caught_up(members)
         require_fit_to_grow(self.cluster, members, "Start it or, if it is gone for good, remove it first.")

@@ -35,6 +35,10 @@ class Removal(Change):
             self.cluster.ask(Client.touch_log)
         return not member
 
+    def check(self, members: list[Member]) -> None:
+        if not self._member.is_learner:
+            self._survivors(members)
+
     def prepare(self, members: list[Member]) -> Request:
         voter = self.cluster.voter() if self._member.is_learner else self._prepare_for_a_voter(members)
         return lambda: voter.remove(self._member)
@@ -54,7 +58,7 @@ class Removal(Change):
     def _prepare_for_a_voter(self, members: list[Member]) -> Client:
         """The voter to send the removal to."""
         survivors = self._survivors(members)
-        if not self.check_mode and self._leads(survivors):
+        if self._leads(survivors):
             self._hand_over(max(survivors, key=lambda each: each.status.raft_index).member)
             survivors = self._survivors(members)
             if self._leads(survivors):

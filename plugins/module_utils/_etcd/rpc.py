@@ -50,6 +50,7 @@ class HungUp(Pending):
 # etcd's versions disagree on status codes, so errors are told apart by their whole text.
 ID_EXISTS = "member ID already exist"
 LEARNER_BEHIND = "can only promote a learner member which is in sync with leader"
+LEASE_NOT_FOUND = "requested lease not found"
 MEMBER_NOT_FOUND = "member not found"
 NO_SPACE = "mvcc: database space exceeded"
 NOT_A_LEARNER = "can only promote a learner member"

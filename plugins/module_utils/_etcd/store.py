@@ -10,6 +10,10 @@ from .cluster import Cluster
 from .rpc import NO_SPACE, Rejected
 
 
+class OutOfSpace(Failure):
+    """Nothing can be put, though keys can still be read and deleted."""
+
+
 class Store:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
@@ -42,7 +46,7 @@ class Store:
         except Rejected as rejected:
             if rejected.reason != NO_SPACE:
                 raise
-            raise Failure(
+            raise OutOfSpace(
                 "etcd is out of space (alarm NOSPACE) and takes no writes. "
                 "Compact and defragment it, then run 'etcdctl alarm disarm'."
             ) from rejected

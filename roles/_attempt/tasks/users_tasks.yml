@@ -4,8 +4,10 @@
   ansible.builtin.set_fact:
     __cleanjoin_tasks_began: "{{ now().timestamp() }}"
     __cleanjoin_connection: "{{ ansible_connection }}"
-    # By this a revert finds what a join has left running.
-    __cleanjoin_environment: "{{ {'CLEANJOIN_ATTEMPT': __cleanjoin_task.attempt.id} if __cleanjoin_which == 'join' else {} }}"
+    # By the first, the etcd modules know whose claim not to wait for. By the second, a revert finds what a join has left running.
+    __cleanjoin_environment: >-
+      {{ {'CLEANJOIN_WITHIN_ATTEMPT': __cleanjoin_task.attempt.id}
+         | combine({'CLEANJOIN_ATTEMPT': __cleanjoin_task.attempt.id} if __cleanjoin_which == 'join' else {}) }}
 
 # The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
 - name: Find out how the connection was chosen

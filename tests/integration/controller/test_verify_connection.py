@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import permit
 
 CHECK = {"ansible.builtin.command": "true"}
 WAYS = {
@@ -17,7 +18,8 @@ WAYS = {
 def play(ansible, refusing_host, tmp_path):
     def run(tasks, host_variables=(), play_variables=(), **keywords):
         (tmp_path / "verify.yml").write_text(json.dumps(tasks))
-        task = {"kind": "worker", "verify_tasks": str(tmp_path / "verify.yml"), "attempt": {"tasks_timeout": 60}}
+        file, attempt = str(tmp_path / "verify.yml"), {"id": "the-id", "tasks_timeout": 60}
+        task = {"kind": "worker", "verify_tasks": file, "join_tasks": file, "attempt": attempt}
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "users_tasks"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
         variables = {"__cleanjoin_task": task, "__cleanjoin_which": "verify", **dict(play_variables)}
@@ -58,3 +60,11 @@ def test_another_kind_of_connection_is_left_as_it_is(play):
 
 def test_waiting_for_a_host_to_come_back_is_no_check_that_was_cut_off(play):
     assert play([{"ansible.builtin.wait_for_connection": {"timeout": 1}, "ignore_errors": True}]) == ""
+
+
+@pytest.mark.parametrize("way", ["by default", "by the inventory"])
+@pytest.mark.parametrize(("which", "mark"), [("join", "the-id"), ("verify", "")])
+def test_all_tasks_know_their_attempt_and_only_a_join_is_marked_to_be_killed(play, way, which, mark):
+    script = f'test "${permit.OWN_ATTEMPT},$CLEANJOIN_ATTEMPT" = the-id,{mark}'
+    check = {"ansible.builtin.shell": script, "delegate_to": "localhost"}
+    assert play([check], WAYS[way][0], {"__cleanjoin_which": which}) == ""

@@ -28,6 +28,7 @@ class ScriptedEtcd:
     add_errors: list[tuple[int, str]] = field(default_factory=list)
     others: list[rpc.Json] = field(default_factory=list)
     now: float = 0
+    leases: int = 0
 
     def call(self, url: str, method: rpc.Method, request: rpc.Json, timeout: float) -> rpc.Json:
         if method is rpc.STATUS:
@@ -39,6 +40,11 @@ class ScriptedEtcd:
                 "raftAppliedIndex": int(self.applied_at(self.now)),
             }
         assert url == LEADER
+        if method is rpc.LEASE_GRANT:
+            self.leases += 1
+            return {"ID": self.leases}
+        if method is rpc.TXN:
+            return {"succeeded": True}
         if method is rpc.MEMBER_ADD:
             if self.add_errors:
                 raise rpc.error_for(url, *self.add_errors.pop())
@@ -53,8 +59,8 @@ class ScriptedEtcd:
     def sleep(self, seconds: float) -> None:
         self.now += seconds
 
-    def run(self, kind: type[Change]) -> Outcome:
-        deadline = Deadline(TIMEOUT, clock=lambda: self.now, sleep=self.sleep)
+    def run(self, kind: type[Change], timeout: int = TIMEOUT) -> Outcome:
+        deadline = Deadline(timeout, clock=lambda: self.now, sleep=self.sleep)
         return kind(Cluster(self, [LEADER]), Selector(peer_urls=(PEER,)), deadline, check_mode=False).run()
 
 
@@ -100,6 +106,13 @@ def test_keeping_up_is_no_progress_while_a_voter_is_waited_for() -> None:
 )
 def test_an_add_waits_out_errors_that_pass(error: tuple[int, str]) -> None:
     assert ScriptedEtcd(add_errors=[error] * 3).run(Addition).changed
+
+
+def test_an_add_that_etcd_keeps_rejecting_does_not_write_at_every_look() -> None:
+    etcd = ScriptedEtcd(add_errors=[(9, "etcdserver: too many learner members in cluster")] * 999)
+    with pytest.raises(Failure, match="too many learner"):
+        etcd.run(Addition, timeout=120)
+    assert etcd.leases < 120 / Addition.poll_interval / 4
 
 
 def test_an_add_fails_at_once_on_an_error_that_lasts() -> None:
