@@ -108,11 +108,10 @@ remaining:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._errors import Failure
 from ..module_utils._kube import options
 from ..module_utils._kube.node_cleanup import NodeCleanup
+from ..module_utils._public import PublicModule
 
 ARGUMENT_SPEC = {
     "name": {"type": "str", "required": True},
@@ -137,7 +136,7 @@ def report(cleanup: NodeCleanup, diff: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module = PublicModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
     if params["wait_timeout"] < 0:
         module.fail_json(msg="wait_timeout must not be negative.")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._errors import Failure, Refusal
+from .._redaction import shown
 from .model import Member, normalise_id
 from .urls import PEER_PORT, normalise_url
 
@@ -31,7 +32,7 @@ class Selector:
 
     def __str__(self) -> str:
         parts = (("id", self.id), ("peer_urls", ", ".join(self.peer_urls)), ("name", self.name))
-        return " and ".join(f"{option} {value}" for option, value in parts if value)
+        return " and ".join(f"{option} {shown(value)}" for option, value in parts if value)
 
 
 def select(members: Sequence[Member], selector: Selector) -> Member | None:

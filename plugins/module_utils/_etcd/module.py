@@ -7,6 +7,7 @@ from typing import Any, Callable
 from ansible.module_utils.basic import AnsibleModule
 
 from .._errors import Failure
+from .._public import PublicModule
 from .._waiting import Checkpoint, Deadline
 from .change import Change, Unconfirmed
 from .cluster import Cluster
@@ -37,7 +38,7 @@ Permit = Callable[[Cluster, dict[str, Any]], Checkpoint]
 
 
 def etcd_module(options: dict[str, Any], **constraints: Any) -> AnsibleModule:
-    return AnsibleModule(
+    return PublicModule(
         argument_spec={**_CONNECTION_OPTIONS, **options},
         required_together=[("client_cert", "client_key")],
         required_by={"client_cert": "ca_cert"},

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ssl
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from .._errors import Failure
+from .._redaction import require_path
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Certificates:
 
     def load(self) -> ssl.SSLContext:
         """A context that trusts `ca_cert` alone, whatever the environment says."""
+        for name, path in asdict(self).items():
+            require_path(name, path or "")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
             context.load_verify_locations(self.ca_cert)

@@ -61,6 +61,6 @@ def _normalise_host(host: str) -> str:
             return str(ipaddress.IPv4Address(host))
         address = ipaddress.IPv6Address(host[1:-1])
     except ValueError:
-        raise ValueError(f"'{host}' is neither a host name nor an IP address") from None
+        raise ValueError("its host is neither a host name nor an IP address") from None
     # Python's own spelling of a mapped address depends on its version.
     return str(address.ipv4_mapped or f"[{address}]")

@@ -119,7 +119,7 @@ def read_error(stderr: str) -> Exception:
         return Rejection.of(401, b"")
     if "x509: " in text:
         return Failure(f"The API server's certificate cannot be verified: {text}")
-    if re.match(r"error: (error loading config file|tls: |unable to load root cert)|Error in configuration", text):
+    if re.match(r"error: (error loading config file|tls: |unable to (load root|read) )|Error in configuration", text):
         return Failure(f"kubectl cannot use the kubeconfig or the certificates: {text}")
     return Pending(f"The API server did not answer: {text or 'kubectl ended without a word'}")
 

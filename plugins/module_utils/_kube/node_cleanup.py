@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from urllib.parse import quote
 
 from .._errors import Failure, Pending, Refusal
+from .._redaction import may_be_secret
 from .._waiting import Deadline, wait_for
 from . import csr
 from .api import Api, Conflict, Object
@@ -67,6 +68,8 @@ class NodeCleanup:
         _check_name(name)
         if uid is not None and not uid.strip():
             raise Refusal("uid is empty. Give the Node's UID, or leave the option out.")
+        if uid and may_be_secret(uid):  # It would be returned.
+            raise Refusal("uid is not a UID. Give the Node's, or leave the option out.")
         self._api = api
         self._name = name
         self._force = force

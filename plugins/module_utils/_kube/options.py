@@ -12,6 +12,7 @@ from typing import Any
 from ansible.module_utils.common.parameters import env_fallback
 
 from .._errors import Refusal
+from .._redaction import require_path
 from . import local
 from .api import Api
 from .kubectl import Kubectl, find_kubectl
@@ -94,9 +95,10 @@ def _check(options: Mapping[str, Any]) -> None:
     for name in ("kubeconfig", "ca_cert", "client_cert", "client_key"):
         path = options[name]
         if path and not (os.path.isfile(path) and os.access(path, os.R_OK)):
-            # The mistake may be that of giving the content, which is not to be repeated.
-            shown = f", and {path} is not" if re.fullmatch(r"[\w ./@~-]{1,255}", path) else ""
-            raise Refusal(f"{name} must be the path of a readable file on the host that runs the module{shown}.")
+            require_path(name, path)
+            raise Refusal(
+                f"{name} must be the path of a readable file on the host that runs the module, and {path} is not."
+            )
         if path and os.path.getsize(path) > _MOST_MEBIBYTES * 2**20:
             raise Refusal(f"{name} ({path}) is larger than the limit of {_MOST_MEBIBYTES} MiB.")
     if os.pathsep in (options["kubeconfig"] or ""):

@@ -15,6 +15,7 @@ from .._errors import Failure
 from .._host import listener, network
 from .._kubeadm import layout
 from .._kubeadm.layout import Layout
+from .._redaction import without
 from . import reach
 
 _LOG_BYTES = 128 * 2**20  # etcd allocates two files of its log ahead.
@@ -43,13 +44,18 @@ class Examination(ABC):
             found += [finding for its in pool.map(findings, checks) for finding in its]
         return {
             **self._facts,
-            "problems": [it for it in found if not isinstance(it, Caution)],
-            "cautions": [str(it) for it in found if isinstance(it, Caution)],
+            "problems": [self._told(it) for it in found if not isinstance(it, Caution)],
+            "cautions": [self._told(it) for it in found if isinstance(it, Caution)],
         }
 
     def of_a_successor(self, *, is_blank: bool) -> list[str]:
         """The problems that can be told while the host's old identity is still in the cluster."""
-        return [problem for check in self._successors_checks(is_blank) for problem in findings(check)]
+        return [self._told(problem) for check in self._successors_checks(is_blank) for problem in findings(check)]
+
+    def _told(self, finding: str) -> str:
+        """The checks quote from the documents, and so does kubeadm."""
+        secrets = self._wish.secrets
+        return without([secrets.documents, secrets.snap_config, self._target and self._target.configuration], finding)
 
     @abstractmethod
     def _checks(self) -> Sequence[Check]: ...

@@ -96,3 +96,8 @@ def test_initial_cluster_spells_urls_as_etcd_has_them() -> None:
 )
 def test_a_voter_is_added_only_if_quorum_can_do_without_it(voters, working, allowed):
     assert may_grow(voters, working) == allowed
+
+
+def test_a_selector_does_not_spell_out_a_secret_for_warnings_and_progress():
+    assert "cp2" in str(Selector(name="cp2"))
+    assert "hunter2" not in str(Selector(name="users:\n- token: hunter2"))
