@@ -6,8 +6,9 @@ import os
 
 from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
+from ..module_utils._redaction import may_be_secret, require_path, shown
 from ..plugin_utils._input import _patterns, _settings
-from ..plugin_utils._input._reading import settings_of
+from ..plugin_utils._input._reading import evaluating, settings_of, users_file
 from ..plugin_utils._input._settings import Settings
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
@@ -25,11 +26,15 @@ class ActionModule(ControllerAction):
         control_planes = list(groups.get(settings.control_plane_group, []))
         if not control_planes:
             raise Refusal(
-                f"The inventory has no host in the group {settings.control_plane_group}."
+                f"The inventory has no host in the group {shown(settings.control_plane_group)}."
                 " Put the control planes there, or name their group in cleanjoin_control_plane_group."
             )
         if settings.worker_group not in (*groups, Settings.worker_group):
-            raise Refusal(f"cleanjoin_worker_group names {settings.worker_group}, which is no group of the inventory.")
+            raise Refusal(
+                f"cleanjoin_worker_group names {shown(settings.worker_group)}, which is no group of the inventory."
+            )
+        if may_be_secret(settings.management_kubeconfig):  # Only reconcile needs it, but every run would show it.
+            users_file("cleanjoin_management_kubeconfig", settings.management_kubeconfig, variables, any_size=True)
 
         members = list(dict.fromkeys([*control_planes, *groups.get(settings.worker_group, [])]))
         wanted = self._wanted(settings, control_planes, groups).intersection(members)
@@ -81,7 +86,8 @@ def _run_wide(variables: Variables) -> Variables:
     inventory = [variables["hostvars"][host] for host in variables["ansible_play_hosts_all"]]
     chosen = {}
     for name in _settings.RUN_WIDE:
-        values = [host[name] for host in inventory if name in host]
+        with evaluating(name):
+            values = [host[name] for host in inventory if name in host]
         if any(value != values[0] for value in values):
             raise Refusal(f"{name} holds for the whole run, and the inventory gives it different values.")
         if values or name in variables:
@@ -89,10 +95,13 @@ def _run_wide(variables: Variables) -> Variables:
     return chosen
 
 
-def _destination(name: str, path: str) -> str:
-    if not path:
+def _destination(name: str, given: str) -> str:
+    if not given:
         return ""
-    path = os.path.abspath(os.path.expanduser(path))
+    path = os.path.abspath(os.path.expanduser(given))
+    # A folder that exists may have any name.
+    if may_be_secret(os.path.basename(path) if os.path.isdir(os.path.dirname(path)) else given):
+        require_path(name, path)
     if os.path.isdir(path) or not os.access(os.path.join(os.path.dirname(path), ""), os.W_OK | os.X_OK):
         raise Refusal(f"{name} must be a file in a writable folder on the controller, and {path} is not.")
     return path

@@ -13,6 +13,7 @@ from ansible.parsing import vault
 from ...module_utils._errors import Refusal
 from ...module_utils._kubeadm import config
 from ...module_utils._kubeadm.config import Document
+from ...module_utils._redaction import shown
 from . import _size
 
 _NOT_FOR_US = ("ResetConfiguration", "UpgradeConfiguration")
@@ -104,7 +105,7 @@ def checked(documents: Sequence[Any], source: str) -> list[Document]:
             _require_shape(document, where)
             kept[kind] = document
         elif kind not in _NOT_FOR_US:
-            raise Refusal(f"{where} is of the kind {kind}. kubeadm knows {', '.join(config.KINDS)}.")
+            raise Refusal(f"{where} is of the kind {shown(kind)}. kubeadm knows {', '.join(config.KINDS)}.")
     return list(kept.values())
 
 

@@ -9,6 +9,7 @@ from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager, split_host_pattern
 
 from ...module_utils._errors import Refusal
+from ...module_utils._redaction import gist, may_be_secret, shown
 
 Groups = Mapping[str, Sequence[str]]
 
@@ -24,7 +25,7 @@ def parts(given: Sequence[str], groups: Groups) -> list[str]:
         else:
             found += split_host_pattern(re.split(r"[,\s]+", line))
     if broken := [part for part in found if re.fullmatch(r"[!&]*(~|~.*\|)?", part)]:
-        raise Refusal(f"cleanjoin_hosts has {broken[0]}, which is half a pattern. Leave out the space after it.")
+        raise Refusal(f"cleanjoin_hosts has {shown(broken[0])}, which is half a pattern. Leave out the space after it.")
     return found
 
 
@@ -42,8 +43,11 @@ def matching(patterns: list[str], groups: Groups) -> set[str]:
     try:
         # One by one, since Ansible only warns of a part that matches nothing.
         for pattern in patterns:
-            if not inventory.get_hosts(pattern.lstrip("!&")):
-                raise Refusal(f"cleanjoin_hosts has {pattern}, which matches no host of the inventory.")
+            name = pattern.lstrip("!&")
+            # That warning would quote it.
+            is_misplaced = may_be_secret(name) and not name.startswith("~") and name not in (*groups, *groups["all"])
+            if is_misplaced or not inventory.get_hosts(name):
+                raise Refusal(f"cleanjoin_hosts has {shown(pattern)}, which matches no host of the inventory.")
         return {host.name for host in inventory.get_hosts(patterns)}
     except AnsibleError as error:
-        raise Refusal(f"cleanjoin_hosts is wrong: {error.message}") from None
+        raise Refusal(f"cleanjoin_hosts is wrong: {gist(error.message)}") from None

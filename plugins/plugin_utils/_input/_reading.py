@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ansible.template import Templar
 
 from ...module_utils._errors import Refusal
 from ...module_utils._kubeadm.config import Document
+from ...module_utils._redaction import gist, require_path
 from . import _documents, _settings, _size
 from ._settings import Settings
 
@@ -20,11 +22,17 @@ from ._settings import Settings
 def settings_of(variables: Mapping[str, Any], templar: Templar, names: Iterable[str] = _settings.NAMES) -> Settings:
     values = {}
     for name in names:
-        try:
+        with evaluating(name):
             values[name] = templar.template(variables.get(name))
-        except AnsibleError as error:
-            raise Refusal(f"{name} cannot be evaluated: {error.message}") from None
     return _settings.parse(values)
+
+
+@contextmanager
+def evaluating(name: str) -> Iterator[None]:
+    try:
+        yield
+    except AnsibleError as error:
+        raise Refusal(f"{name} cannot be evaluated: {gist(error.message)}") from None
 
 
 def documents_of(settings: Settings, variables: Mapping[str, Any], loader: DataLoader) -> list[Document]:
@@ -39,7 +47,7 @@ def documents_of(settings: Settings, variables: Mapping[str, Any], loader: DataL
     try:
         text = loader.get_text_file_contents(path)
     except (AnsibleError, UnicodeError) as error:
-        raise Refusal(f"{name} ({path}) cannot be read: {error}") from None
+        raise Refusal(f"{name} ({path}) cannot be read: {gist(str(error))}") from None
     return _documents.parse(str(text), f"{name} ({path})")
 
 
@@ -54,4 +62,5 @@ def users_file(name: str, path: str, variables: Mapping[str, Any], *, any_size: 
             if not any_size and os.path.getsize(candidate) > _size.MOST_BYTES:
                 raise Refusal(f"{name} ({candidate}) {_size.TOO_LARGE}.")
             return os.path.abspath(candidate)
+    require_path(name, path)
     raise Refusal(f"{name} names a file that is not on the controller: {', '.join(candidates)}.")

@@ -12,6 +12,7 @@ from typing import Any, Callable
 from ...module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DISTRIBUTIONS, KUBEADM, WORKER
 from ...module_utils._errors import Refusal
 from ...module_utils._kube.resources import is_dns_name
+from ...module_utils._redaction import shown
 from . import _documents, _size
 
 PREFIX = "cleanjoin_"
@@ -93,7 +94,7 @@ def require_known(names: Iterable[str]) -> None:
 def node_name(value: Any) -> str:
     name = _text(value).lower()
     if not is_dns_name(name):
-        raise ValueError(f"must be a DNS name, not {value!r}")
+        raise ValueError(f"must be a DNS name, not {shown(value, repr)}")
     return name
 
 
@@ -103,7 +104,9 @@ def address(value: Any) -> str:
     try:
         found = ipaddress.ip_address(_text(value).strip("[]"))
     except ValueError:
-        raise ValueError(f"must be an IP address with no port, prefix or leading zero, not {value!r}") from None
+        raise ValueError(
+            f"must be an IP address with no port, prefix or leading zero, not {shown(value, repr)}"
+        ) from None
     return str(getattr(found, "ipv4_mapped", None) or found)
 
 
@@ -116,7 +119,7 @@ def _text(value: Any) -> str:
 def _seconds(value: Any) -> int:
     text = str(value).strip().removesuffix(".0")
     if not (text.isdecimal() and 0 < int(text) <= _LONGEST_TIMEOUT):
-        raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {value!r}")
+        raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {_kind_of(value)}")
     return int(text)
 
 
@@ -124,7 +127,7 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
     def choose(value: Any) -> str:
         choice = _text(value).lower()
         if choice not in choices:
-            raise ValueError(f"must be {' or '.join(choices)}, not {value!r}")
+            raise ValueError(f"must be {' or '.join(choices)}, not {shown(value, repr)}")
         return choice
 
     return choose
@@ -144,7 +147,7 @@ def _snap_config(value: Any) -> dict[str, Any]:
 def _namespaced_name(value: Any) -> str:
     namespace, _, name = _text(value).partition("/")
     if "." in namespace or not (is_dns_name(namespace) and is_dns_name(name)):
-        raise ValueError(f"must be NAMESPACE/NAME, not {value!r}")
+        raise ValueError(f"must be NAMESPACE/NAME, not {shown(value, repr)}")
     return _text(value)
 
 
@@ -170,7 +173,7 @@ def _path_or_list(value: Any) -> str | list[Any]:
 
 def _kind_of(value: Any) -> str:
     """A mapping or a list may hold secrets, so it is not quoted."""
-    return "a mapping" if isinstance(value, Mapping) else "a list" if isinstance(value, list) else repr(value)
+    return "a mapping" if isinstance(value, Mapping) else "a list" if isinstance(value, list) else shown(value, repr)
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {
