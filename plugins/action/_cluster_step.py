@@ -23,7 +23,7 @@ from ..plugin_utils._running._steps import Call, StepAction
 
 class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
-        step, own = self._task.args["step"], self.own_call()
+        step, own = self._task.args["step"], self.own_call(variables)
         if own.attempt["kind"] != WORKER or not self._task.args.get("shared_after"):
             return self.take("cluster", step, [own], variables)[0]
 
@@ -48,7 +48,7 @@ class ActionModule(StepAction):
             if is_another and last.get("attempt_id") == attempt["id"] and self._is_next_for(host, last):
                 # What a worker is given is the same for all, unless its host has just returned it.
                 given = {key: last.get(key, value) for key, value in own.given.items()}
-                yield Call(attempt, given, host["__cleanjoin_secrets"]["text"] if own.secrets else "")
+                yield Call(attempt, given, self.secrets_of(host))
 
     def _is_next_for(self, host: Variables, last: Result) -> bool:
         if last.get("failed") or last["reached"] != self._task.args["shared_after"]:

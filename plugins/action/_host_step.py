@@ -13,7 +13,7 @@ from ..plugin_utils._running._steps import StepAction
 class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
         with self._packing(self._task.args.get("pack_meanwhile", ()), variables):
-            return self.take("host", self._task.args["step"], [self.own_call()], variables)[0]
+            return self.take("host", self._task.args["step"], [self.own_call(variables)], variables)[0]
 
     @contextmanager
     def _packing(self, modules: Sequence[str], variables: Variables) -> Iterator[None]:

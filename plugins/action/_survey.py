@@ -14,11 +14,13 @@ from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, DEPARTURES, 
 from ..module_utils._errors import Refusal
 from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
+from ..module_utils._redaction import gist, shown
 from ..plugin_utils import _secrets, _surveyed
 from ..plugin_utils._input import _settings
 from ..plugin_utils._input._reading import documents_of, settings_of, users_file
 from ..plugin_utils._input._settings import Settings
 from ..plugin_utils._outcome import error_of
+from ..plugin_utils._running import _withheld
 from ..plugin_utils._running._action import Result, Variables
 from ..plugin_utils._running._steps import Call, StepAction
 
@@ -75,6 +77,8 @@ class ActionModule(StepAction):
             self._problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
         sent = time.time()
         [result] = self.take("look", "survey", [Call(given=given, secrets=secrets)], variables)
+        if cluster := result.get("facts", {}).get("cluster"):
+            cluster["configuration"] = _withheld.withhold(cluster["configuration"])
         if "clock" in result:
             began, ended = result["clock"]
             result["clock"] = [ended - time.time(), began - sent]
@@ -100,7 +104,7 @@ class ActionModule(StepAction):
         self._wishes |= {
             **identity,
             "as_founder": _identity(settings, documents, config.INIT, with_address=True),
-            "endpoint": cluster.get("controlPlaneEndpoint") or "",
+            "endpoint": shown(cluster.get("controlPlaneEndpoint") or ""),
             "external_etcd": bool(config.lookup(cluster, "etcd", "external")) or snap_datastore == EXTERNAL,
             "join_tasks": self._tasks_file("cleanjoin_join_tasks", settings.join_tasks, variables),
             "verify_tasks": self._tasks_file("cleanjoin_verify_tasks", settings.verify_tasks, variables),
@@ -123,7 +127,7 @@ class ActionModule(StepAction):
             self._loader.set_basedir(os.path.dirname(path))
             load_list_of_blocks(tasks, self._task.get_play(), variable_manager=manager, loader=self._loader)
         except AnsibleError as error:
-            raise Refusal(f"{name} ({path}) is not a valid tasks file: {error.message}") from None
+            raise Refusal(f"{name} ({path}) is not a valid tasks file: {gist(error.message)}") from None
         return path
 
 

@@ -27,8 +27,13 @@ options:
     type: list
     elements: str
     required: true
+  withheld:
+    description: The secrets for which O(calls) has stand-ins, by those, as JSON.
+    type: str
+    default: ""
 """
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable
 
@@ -63,6 +68,13 @@ def performer(side: str, step: str, calls: list[dict[str, Any]]) -> Callable[[di
     return lambda _, given: look(**given)
 
 
+def restored(calls: list[dict[str, Any]], withheld: str) -> list[dict[str, Any]]:
+    text = json.dumps(calls)
+    for stand_in, secret in json.loads(withheld or "{}").items():
+        text = text.replace(json.dumps(stand_in), json.dumps(secret))
+    return list(json.loads(text))
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
@@ -70,6 +82,7 @@ def main() -> None:
             "step": {"type": "str", "required": True},
             "calls": {"type": "list", "elements": "dict", "required": True},
             "secrets": {"type": "list", "elements": "str", "required": True, "no_log": True},
+            "withheld": {"type": "str", "default": "", "no_log": True},
         },
         supports_check_mode=True,
     )
@@ -77,6 +90,7 @@ def main() -> None:
     if module.check_mode and side != "look":
         module.fail_json(msg=f"The step {step} has no check mode.")
 
+    calls = restored(calls, module.params["withheld"])
     perform = performer(side, step, calls)  # Before any thread, in which imports are not safe.
 
     def reply(call: dict[str, Any], its_secrets: str) -> Result:

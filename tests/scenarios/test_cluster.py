@@ -43,6 +43,7 @@ def test_cluster_builds_what_bare_kubeadm_builds_and_shows_no_credential(lab, co
     assert not kubeconfig.exists()
     assert all(host.run("test", "-e", "/var/lib/cleanjoin", check=False).returncode for host in hosts)
 
+    controller.environment.update(leaks.SHOW_ARGUMENTS)
     with leaks.command_lines() as command_lines:
         run = controller.play("cluster", "-vvv", cleanjoin_verify_tasks=controller.write("v.yml", [leaks.REMEMBER]))
 
@@ -57,6 +58,7 @@ def test_cluster_builds_what_bare_kubeadm_builds_and_shows_no_credential(lab, co
 
     credentials = leaks.remembered(hosts)
     assert len(credentials) == 4 + 2  # a token for each, and a key for each control plane that joined
+    assert "step=claim" in run.output
     assert any("kubeadm join" in line for line in command_lines)
     kept = "".join(
         host.sh("journalctl; find /var/lib/cleanjoin /run/cleanjoin -type f | xargs cat").stdout for host in hosts

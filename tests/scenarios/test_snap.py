@@ -58,6 +58,7 @@ def test_joins_that_the_snap_takes_for_good_are_reverted_in_all_three_stores(lab
     controller.inventory("cp1", "cp2", "w1")
     before = snap.cluster_state(first), [*map(observe.host_state, joiners)]
 
+    controller.environment.update(leaks.SHOW_ARGUMENTS)
     with writing_to(first):
         run = controller.play("join", "-vvv", cleanjoin_verify_tasks=controller.write("verify.yml", REJECT))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import _withheld
 from ._action import Action, Result, Variables
 from ._narration import narrated
 
@@ -18,9 +19,13 @@ class Call:
 
 
 class StepAction(Action):
-    def own_call(self) -> Call:
-        arguments = self._task.args
-        return Call(arguments["attempt"], arguments.get("given", {}), arguments.get("secrets", ""))
+    def own_call(self, variables: Variables) -> Call:
+        return Call(self._task.args["attempt"], self._task.args.get("given", {}), self.secrets_of(variables))
+
+    def secrets_of(self, host: Variables) -> str:
+        """The task only names the registered variable, since `display_args_to_stdout` shows its arguments."""
+        name = self._task.args.get("secrets_from")
+        return str(host[name]["text"]) if name else ""
 
     def take(self, side: str, step: str, calls: Sequence[Call], variables: Variables) -> list[Result]:
         """A result for each call."""
@@ -30,6 +35,7 @@ class StepAction(Action):
             "calls": [{"attempt": call.attempt, "given": call.given} for call in calls],
             "secrets": [call.secrets for call in calls],
         }
+        options["withheld"] = _withheld.needed_for(options["calls"])
         subject = calls[0].attempt.get("host") or self._task.delegate_to or variables["inventory_hostname"]
         with narrated(self._task, self._connection, subject):
             result: Result = self._execute_module("cleanjoin.k8s._step", options, task_vars=variables)

@@ -13,7 +13,7 @@
 - name: Snapshot the host, and write its journal
   cleanjoin.k8s._host_step:
     step: begin
-    secrets: "{{ __cleanjoin_secrets.text }}"
+    secrets_from: __cleanjoin_secrets
     given:
       address: "{{ __cleanjoin_task.address }}"
       target: "{{ __cleanjoin_plan.target }}"

@@ -15,7 +15,7 @@
   cleanjoin.k8s._cluster_step:
     step: claim
     shared_after: begin
-    secrets: "{{ __cleanjoin_secrets.text }}"
+    secrets_from: __cleanjoin_secrets
     given:
       peer_url: "{{ __cleanjoin_on_host.peer_url }}"
       configuration: "{{ __cleanjoin_plan.target.configuration }}"

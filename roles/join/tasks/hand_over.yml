@@ -47,7 +47,7 @@
         - name: Run k8s join-cluster
           cleanjoin.k8s._host_step:
             step: join_snap
-            secrets: "{{ __cleanjoin_invitation.text }}"
+            secrets_from: __cleanjoin_invitation
 
     - name: Verify and commit
       ansible.builtin.import_tasks: commit.yml

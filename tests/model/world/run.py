@@ -81,6 +81,8 @@ class Run:
         if module in ("_brief", "_plan", "_plan_recovery", "_report"):
             return self._on_controller(module, arguments, variables)
 
+        if "secrets_from" in arguments:
+            arguments["secrets"] = variables[arguments["secrets_from"]]["text"]
         side, machine = module.strip("_").removesuffix("_step"), self.world.machines[host]
         step = "survey" if module == "_survey" else step_of(module, arguments.get("step"), arguments.get("state"), side)
         attempt = variables.get("__cleanjoin_task", {}).get("attempt", {}).get("id")

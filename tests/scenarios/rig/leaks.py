@@ -9,6 +9,8 @@ from pathlib import Path
 _KEY = re.compile(r"PRIVATE KEY|LS0tLS1CRUdJTiBSU0EgUFJJVkFURS|LS0tLS1CRUdJTiBFQyBQUklWQVRF")
 # A verify task that keeps kubeadm's input, so that a test knows the very values to look for.
 REMEMBER = {"ansible.builtin.shell": "cat /run/cleanjoin/*/* > /tmp/credentials", "no_log": True}
+# Without skipped hosts a task's header waits for the first result, and then has the evaluated arguments.
+SHOW_ARGUMENTS = {"ANSIBLE_DISPLAY_ARGS_TO_STDOUT": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0"}
 
 
 def remembered(hosts):

@@ -1,0 +1,42 @@
+"""Keep the secrets of the cluster's stored configuration out of variables, which become tasks' arguments.
+
+Each gives way to a stand-in, for which the private module gets it back. Meanwhile it lies in the private folder that
+Ansible makes for each run, and deletes after it.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import uuid
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible import constants
+
+from ...module_utils._redaction import masked
+
+_PREFIX = "cleanjoin-withheld-"
+
+
+def withhold(configuration: str) -> str:
+    document = yaml.safe_load(configuration)
+    harmless = masked(document, _put_aside)
+    return configuration if harmless == document else str(yaml.safe_dump(harmless))
+
+
+def needed_for(calls: Any) -> str:
+    """As JSON, by their stand-ins. Empty if there are none."""
+    names = re.findall(rf"{_PREFIX}[0-9a-f]{{32}}", json.dumps(calls, default=str))
+    return json.dumps({name: json.loads(_file(name).read_text()) for name in names}) if names else ""
+
+
+def _put_aside(secret: str) -> str:
+    name = _PREFIX + uuid.uuid4().hex
+    _file(name).write_text(json.dumps(secret))
+    return name
+
+
+def _file(name: str) -> Path:
+    return Path(constants.DEFAULT_LOCAL_TMP, name)
