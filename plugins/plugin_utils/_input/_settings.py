@@ -20,6 +20,7 @@ from ...module_utils._attempt.model import (
 )
 from ...module_utils._errors import Refusal
 from ...module_utils._kube.resources import is_dns_name
+from ...module_utils._redaction import shown
 from . import _documents, _size
 
 PREFIX = "cleanjoin_"
@@ -102,7 +103,7 @@ def require_known(names: Iterable[str]) -> None:
 def node_name(value: Any) -> str:
     name = _text(value).lower()
     if not is_dns_name(name):
-        raise ValueError(f"must be a DNS name, not {value!r}")
+        raise ValueError(f"must be a DNS name, not {shown(value, repr)}")
     return name
 
 
@@ -112,7 +113,9 @@ def address(value: Any) -> str:
     try:
         found = ipaddress.ip_address(_text(value).strip("[]"))
     except ValueError:
-        raise ValueError(f"must be an IP address with no port, prefix or leading zero, not {value!r}") from None
+        raise ValueError(
+            f"must be an IP address with no port, prefix or leading zero, not {shown(value, repr)}"
+        ) from None
     return str(getattr(found, "ipv4_mapped", None) or found)
 
 
@@ -125,7 +128,7 @@ def _text(value: Any) -> str:
 def _seconds(value: Any) -> int:
     text = str(value).strip().removesuffix(".0")
     if not (text.isdecimal() and 0 < int(text) <= _LONGEST_TIMEOUT):
-        raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {value!r}")
+        raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {_kind_of(value)}")
     return int(text)
 
 
@@ -133,7 +136,7 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
     def choose(value: Any) -> str:
         choice = _text(value).lower()
         if choice not in choices:
-            raise ValueError(f"must be {' or '.join(choices)}, not {value!r}")
+            raise ValueError(f"must be {' or '.join(choices)}, not {shown(value, repr)}")
         return choice
 
     return choose
@@ -153,7 +156,7 @@ def _snap_config(value: Any) -> dict[str, Any]:
 def _namespaced_name(value: Any) -> str:
     namespace, _, name = _text(value).partition("/")
     if "." in namespace or not (is_dns_name(namespace) and is_dns_name(name)):
-        raise ValueError(f"must be NAMESPACE/NAME, not {value!r}")
+        raise ValueError(f"must be NAMESPACE/NAME, not {shown(value, repr)}")
     return _text(value)
 
 
@@ -179,7 +182,7 @@ def _path_or_list(value: Any) -> str | list[Any]:
 
 def _kind_of(value: Any) -> str:
     """A mapping or a list may hold secrets, so it is not quoted."""
-    return "a mapping" if isinstance(value, Mapping) else "a list" if isinstance(value, list) else repr(value)
+    return "a mapping" if isinstance(value, Mapping) else "a list" if isinstance(value, list) else shown(value, repr)
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {

@@ -12,7 +12,7 @@
     step: claim
     shared_after: begin
     may_choose_again: "{{ __cleanjoin_may_choose_again | default(false) }}"
-    secrets: "{{ __cleanjoin_secrets.text }}"
+    secrets_from: __cleanjoin_secrets
     given:
       peer_url: "{{ __cleanjoin_begun.peer_url }}"
       configuration: "{{ __cleanjoin_plan.target.configuration }}"
