@@ -6,7 +6,7 @@ FAILED = {"changed": False, "failed": True, "msg": "The step was made to fail."}
 
 
 def passes(machine):
-    machine.world.clock.sleep(35)
+    machine.world.clock.sleep(35 / len(machine.world.clock.current.owner.machines))
 
 
 def fails(machine):

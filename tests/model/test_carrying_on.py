@@ -17,7 +17,7 @@ from tests.model import faults
 from tests.model.world.judge import Broken
 from tests.model.world.network import LONG_STALL
 from tests.model.world.world import World
-from tests.support.matrix import FAILS, KILLED
+from tests.support.matrix import FAILS, KILLED, POWER_CUT, REPLY_LOST
 
 HISTORIES, WITHOUT_A_RULE = [], []
 
@@ -167,7 +167,6 @@ def a_cancelled_removal_is_used_and_called_off(world):
     assert world.play("remove", worker).outcome == "needs_operator"  # The budget holds the drain.
     assert world.play("recover", worker, in_use="revert").outcome == "reverted"
     assert "unschedulable" not in worker.node["spec"]
-    world.judge.saw_hands_on(worker)
 
 
 @history(3)
@@ -178,6 +177,12 @@ def a_cancelled_removal_is_used_and_drained_again(world):
 
     assert world.play("recover", machine).outcome == "needs_operator"
     assert world.play("recover", machine, in_use="commit").outcome == "committed"
+
+
+@history(3)
+def a_host_is_lost_as_it_leaves(world):
+    entry = world.play("remove", world.founders[-1], "commit_departure", POWER_CUT).report["cp3"]
+    assert (entry["outcome"], entry["left"][-1]) == ("residue", "the host is not cleaned")
 
 
 @history(1, ("in use", use, "of_workloads", nothing))
@@ -268,7 +273,7 @@ def the_kubelet_does_not_read_kubeadms_flags(world):
     worker = world.blank[-1]
     worker.reads_flags = False
 
-    assert world.play("join", worker, "join_worker", "reply_lost").outcome == "reverted"
+    assert world.play("join", worker, "join_worker", REPLY_LOST).outcome == "reverted"
     assert world.play("recover", cancelled(world, worker)).outcome == "reverted"
     assert world.play("join", worker).outcome == "committed"
 

@@ -1,5 +1,7 @@
 """Every cell of the fault matrix, in clusters of one, two and three control planes."""
 
+from functools import partial
+
 import pytest
 
 from tests.model import faults
@@ -15,41 +17,73 @@ from tests.support.matrix import (
     STEPS,
 )
 
-KINDS = ("bootstrap", "control_plane", "worker")
+# `workers` are two that share their steps in the cluster, and `join_tasks` is a control plane that the user's tasks join.
+SIZES = {
+    "bootstrap": (0,),
+    "control_plane": (1, 2, 3),
+    "worker": (1, 2, 3),
+    "workers": (2,),
+    "join_tasks": (1, 3),
+    "departure": (2, 3),
+}
+JOINS = ("control_plane", "worker", "workers", "join_tasks")
+_WITH_A_MEMBER = ("control_plane", "join_tasks", "departure")
 ONLY_IN = {
-    "revive": {"control_plane"},
-    "withdraw": {"control_plane"},
-    "remove": {"control_plane"},
-    **dict.fromkeys(
-        ("watch_cluster", "abort", "finish_commit", "revoke", "find_node", "delete_node", "release"), KINDS[1:]
-    ),
+    "revive": ("control_plane", "join_tasks"),
+    **dict.fromkeys(("withdraw", "remove"), _WITH_A_MEMBER),
+    **dict.fromkeys(("finish_commit", "commit_in_use"), JOINS),
+    "drain_again": ("departure",),
+    "abandon": ("bootstrap", *JOINS),
+    **dict.fromkeys(("watch_cluster", "abort", "revoke", "find_node", "delete_node", "release"), (*JOINS, "departure")),
+}
+_ONE_SHORT = (("control_plane", 2), ("departure", 3))  # Without the helper, two voters would remain.
+FORWARD = {
+    **STEPS,
+    "workers": STEPS["worker"],
+    "join_tasks": (*(step for step in STEPS["worker"] if step != "join_worker"), *STEPS["join_tasks"]),
+    "departure": ("probe", *STEPS["departure"]),
 }
 ROWS = [
     (kind, step)
-    for kind in KINDS
-    for step in (*STEPS[kind], *(step for step in STEPS["revert"] if kind in ONLY_IN.get(step, KINDS)))
+    for kind in SIZES
+    for step in (*FORWARD[kind], *(it for it in (*STEPS["in_use"], *STEPS["revert"]) if kind in ONLY_IN.get(it, SIZES)))
 ]
+
+
+def a_world(kind, size):
+    return World(size, workers=2 if kind == "workers" else 1)
+
+
+def start(world, kind, step):
+    """The job, with what it takes to reach the step."""
+    if kind == "departure":
+        return world.start("remove", world.founders[-1])
+    machines = [it for it in world.blank if not it.is_control_plane] if kind.startswith("worker") else world.blank[:1]
+    special = {**dict.fromkeys((*AROUND_VERIFY, *STEPS["in_use"]), faults.passes), "revive": faults.stops_etcd}
+    special |= {"abandon": faults.takes_over, "finish_commit": None}
+    verify = special.get(step, faults.fails if step in STEPS["revert"] else None)
+    playbook = "bootstrap" if kind == "bootstrap" else "join"
+    return world.start(playbook, machines, verify, by_tasks=kind == "join_tasks")
 
 
 def meet(world, kind, step, fault):
     """Returns the run that has met the fault or, if that was killed, the `recover` that follows it."""
-    machine = world.blank[-1 if kind == "worker" else 0]
-    playbook = "bootstrap" if kind == "bootstrap" else "join"
-    special = {**dict.fromkeys(AROUND_VERIFY, faults.passes), "revive": faults.stops_etcd}
-    verify = {**special, "abandon": faults.takes_over}.get(step, faults.fails if step in STEPS["revert"] else None)
-    run = world.start(playbook, machine, None if step == "finish_commit" else verify)
+    run, is_in_use = start(world, kind, step), step in STEPS["in_use"]
+    recover = partial(world.start, "recover", run.machines, in_use="commit" if is_in_use else "refuse")
     if step == "finish_commit":
         faults.inject(run, "commit", REPLY_LOST)
-    elif step.startswith("watch"):
-        faults.inject(run, "verify", KILLED)
+    elif step.startswith("watch") or is_in_use:
+        faults.inject(run, "verify" if kind != "departure" else "commit_departure" if is_in_use else "drain", KILLED)
         world.finish()
-        run = world.start("recover", machine)
+        for machine in run.machines * is_in_use:
+            world.operator.run_a_pod(machine)
+        run = recover()
     faults.inject(run, step, fault)
     while not run.process.dead:
         world.proceed(1)
     assert step in run.steps
     if fault == KILLED:  # at once, while the step that it has left may still run
-        run = world.start("recover", machine)
+        run = recover()
     world.finish()
     return run
 
@@ -57,42 +91,53 @@ def meet(world, kind, step, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(("kind", "step"), ROWS)
 def test_cell(kind, step, fault):
-    for size in (0,) if kind == "bootstrap" else (1,) if step == "revive" else (1, 2, 3):
-        with World(size) as world:
+    for size in (1,) if step == "revive" else SIZES[kind]:
+        with a_world(kind, size) as world:
             run = meet(world, kind, step, fault)
+            outcomes, is_operators = set(map(run.outcome_of, run.machines)), step in ("abandon", *STEPS["in_use"])
 
-            if run.outcome == "needs_operator" and step != "abandon":
+            if "needs_operator" in outcomes and not is_operators:
                 cluster = world.cluster
                 is_explained = {
                     "the founder is off": kind == "bootstrap" and fault == POWER_CUT,
                     "no majority is alive": cluster and not cluster.has_quorum,
-                    "the removal would cost quorum": (kind, size, fault) == ("control_plane", 2, HELPER_LOST),
+                    "the removal would cost quorum": fault == HELPER_LOST and (kind, size) in _ONE_SHORT,
                     "the only control plane is off": (size, fault) == (1, HELPER_LOST),
                 }
                 assert any(is_explained.values()), (size, run.report)
-            if fault not in (POWER_CUT, HELPER_LOST) and step != "abandon":
-                assert run.outcome in ("committed", "reverted", "refused", "unchanged"), (size, run.report)
-            world.heal()
+            if fault not in (POWER_CUT, HELPER_LOST) and not is_operators:
+                assert outcomes <= {"committed", "reverted", "refused", "unchanged"}, (size, run.report)
+            world.heal(["commit"] * (step in STEPS["in_use"]))
+
+
+def test_workers_take_their_steps_in_the_cluster_together():
+    with a_world("workers", 1) as world:
+        run = start(world, "workers", "verify")
+        world.finish()
+        assert (run.batches, run.outcome) == ([*STEPS["workers"]], "committed")
 
 
 @pytest.mark.parametrize("cell", LAB_CELLS, ids=str)
 def test_the_model_ends_as_the_lab_does(cell):
-    with World(cell.size) as world:
+    with a_world(cell.kind, cell.size) as world:
         run = meet(world, cell.kind, cell.step, cell.fault)
-        assert run.outcome == (cell.outcome or cell.ending), run.report
+        assert set(map(run.outcome_of, run.machines)) == {cell.outcome or cell.ending}, run.report
         world.heal()
-        assert world.judge.has_joined(run.machine) == cell.commits
+        assert run.machine.is_in_the_cluster == (cell.commits != (cell.kind == "departure"))
 
 
-def test_the_matrix_has_every_step_that_the_roles_take():
-    taken = {kind: set() for kind in KINDS}
-    for kind, step in ROWS:
-        with World(0 if kind == "bootstrap" else 1) as world:
-            taken[kind].update(meet(world, kind, step, REPLY_LOST).steps)
-    assert {(kind, step) for kind in KINDS for step in taken[kind] - {"survey"}} == set(ROWS)
+@pytest.mark.parametrize("kind", SIZES)
+def test_the_matrix_has_every_step_that_the_roles_take(kind):
+    steps, taken = {step for its_kind, step in ROWS if its_kind == kind}, {"survey"}
+    for step in steps:
+        with a_world(kind, SIZES[kind][0]) as world:
+            taken.update(meet(world, kind, step, REPLY_LOST).steps)
+    assert taken - {"survey"} == steps
 
 
 def test_the_lab_meets_every_step():
     on_the_lab = {("revert" if cell.is_in_revert else cell.kind, cell.step) for cell in LAB_CELLS}
     every_step = {(group, step) for group, steps in STEPS.items() for step in steps}
-    assert every_step - on_the_lab == {("revert", "abandon")}  # See test_unfinished.py.
+    # See test_unfinished.py, test_join_tasks.py and test_in_use.py.
+    in_scenarios = {("revert", "abandon"), ("join_tasks", "join"), *(("in_use", step) for step in STEPS["in_use"])}
+    assert every_step - on_the_lab == in_scenarios

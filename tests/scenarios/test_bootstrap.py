@@ -48,7 +48,10 @@ def test_a_failed_init_leaves_the_host_as_it_was_and_the_retry_works(controller,
     saved = founder.run("ls", f"{run.report['cp1']['logs']}/pods").stdout
     assert "kube-vip" in saved
     assert "etcd" in saved
-    assert founder.sh("grep -rl 'PRIVATE KEY' /var/lib/cleanjoin /run/cleanjoin", check=False).stdout == ""
+    # Its data is of little use without its keys, which are nowhere else.
+    keys = founder.sh("grep -rl 'PRIVATE KEY' /var/lib/cleanjoin /run/cleanjoin").stdout.split()
+    assert all("/aside/" in key for key in keys)
+    assert any(key.endswith("/pki/sa.key") for key in keys)
 
     founder.mend_image("kube-apiserver")
     controller.play("bootstrap").expect(cp1="committed")

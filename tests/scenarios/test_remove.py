@@ -5,25 +5,8 @@ import re
 
 import pytest
 
-from tests.scenarios.rig import bare, observe, tripwire
+from tests.scenarios.rig import bare, observe, tripwire, workloads
 from tests.scenarios.rig.writer import writing_to
-
-LABELS = {"app": "web"}
-CONTAINER = {"name": "web", "image": "lab.test/busybox:1", "imagePullPolicy": "Never"}
-BUDGET = {
-    "apiVersion": "policy/v1",
-    "kind": "PodDisruptionBudget",
-    "metadata": {"name": "keep-one"},
-    "spec": {"minAvailable": 1, "selector": {"matchLabels": LABELS}},
-}
-
-
-def run_a_guarded_pod(first, node_name):
-    spec = {"nodeName": node_name, "hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [CONTAINER]}
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "labels": LABELS}, "spec": spec}
-    for item in (pod, BUDGET):
-        observe.kubectl(first, "create", "-f-", input=json.dumps(item))
-    observe.until("the budget", lambda: observe.objects(first, "pdb")[0].get("status", {}).get("currentHealthy"))
 
 
 def make_leader(first, host):
@@ -44,7 +27,7 @@ def require_gone(first, host):
 def test_the_leader_leaves_each_time_from_three_to_one_and_a_budget_holds_a_host(lab, controller):
     first, second, third = bare.cluster(lab, 3)
     controller.inventory("cp3", "cp2", "cp1")
-    run_a_guarded_pod(first, "n3")
+    workloads.run_a_pod(first, third, budget={"minAvailable": 1})
     before = observe.cluster_state(first)
 
     run = controller.play("remove", cleanjoin_hosts="cp1").expect(cp1="refused")
@@ -76,7 +59,7 @@ def test_a_workers_pods_move_and_what_its_volumes_hold_is_not_touched(lab, contr
     bare.join(first, worker, control_plane=False)
     controller.inventory("cp1", "w1")
     for kind, name in (("DaemonSet", "agent"), ("Deployment", "web")):
-        spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [CONTAINER]}
+        spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [workloads.CONTAINER]}
         spec["tolerations"] = [{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}]
         template = {"metadata": {"labels": {"app": name}}, "spec": spec}
         item = {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}}

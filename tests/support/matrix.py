@@ -18,8 +18,13 @@ STEPS = {
     "bootstrap": ("begin", "require_no_rival", "found", "verify", "seal", "close"),
     "control_plane": (*_CLAIM, *_ETCD, *_COMMIT),
     "worker": (*_CLAIM, "join_worker", *_COMMIT),
+    # Of these three, only the steps that are particular to them. The model takes them through the others too.
+    "workers": ("probe", "claim", "await_node", "commit", "close_record"),
+    "join_tasks": ("hand_over", "join", "take_back"),
+    "departure": ("claim_leaver", "drain", "commit_departure", "take_over"),
+    "in_use": ("spare", "commit_in_use", "drain_again"),
     "revert": (
-        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "spare", "abandon"),
+        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "abandon"),
         *("withdraw", "remove", "stop", "revoke", "find_node", "delete_node", "release", "restore"),
     ),
 }
@@ -115,6 +120,17 @@ LAB_CELLS = (
     _worker("delete_node", KILLED, None),
     _worker("release", REPLY_LOST, "reverted"),
     _worker("restore", REPLY_LOST, "reverted"),
+    Cell("workers", "probe", FAILS, "reverted"),
+    Cell("workers", "claim", REPLY_LOST, "reverted"),
+    Cell("workers", "await_node", FAILS, "reverted"),
+    Cell("workers", "commit", KILLED, None, commits=True),
+    Cell("workers", "close_record", REPLY_LOST, "committed", commits=True),
+    Cell("join_tasks", "hand_over", REPLY_LOST, "reverted"),
+    Cell("join_tasks", "take_back", FAILS, "reverted"),
+    Cell("departure", "claim_leaver", REPLY_LOST, "refused", size=2),
+    Cell("departure", "drain", REPLY_LOST, "reverted", size=2),
+    Cell("departure", "commit_departure", KILLED, None, commits=True, size=2),
+    Cell("departure", "take_over", REPLY_LOST, "committed", commits=True, size=2),
     _bootstrap("begin", FAILS, "refused"),
     _bootstrap("require_no_rival", REPLY_LOST, "reverted"),
     _bootstrap("found", KILLED, None),
@@ -131,7 +147,7 @@ def as_table():
         for cell in LAB_CELLS:
             if (cell.step, cell.fault) == (step, fault) and group in ("revert", cell.kind):
                 outcome = cell.outcome or cell.ending
-                marks = "³" * (cell.size == 3) + "ʷ" * (group == "revert" and cell.kind == "worker")
+                marks = {2: "²", 3: "³"}.get(cell.size, "") + "ʷ" * (group == "revert" and cell.kind == "worker")
                 return (f"**{outcome}**" if cell.in_ci else outcome) + marks
         return "·"
 

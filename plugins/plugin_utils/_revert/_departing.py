@@ -102,7 +102,11 @@ def outcome_of(undo: Departing, cause: str, failed_task: str, earlier: Outcome |
     known["never_undone"] = undo.saw("restore", "never_undone") or (earlier.never_undone if earlier else [])
     again = playbook_command(attempt.departure, cleanjoin_hosts=case.name)
     again = playbook_command("recover") if case.is_stray else again
-    left = _failures(undo)
+    # The record may be gone: closed by another run, by a step whose reply was lost, or in the pass before.
+    was_committed = case.leaver if case.revisit else not cause or (earlier and earlier.summary and not earlier.cause)
+    has_committed = bool(undo.has_committed or was_committed)
+    on_host = _left_of_host(undo, has_committed)
+    left = _failures(undo, on_host)
 
     if undo.is_to_stay and undo.done("close_record") and not left:
         lacks = [*(undo.saw("spare", "lacks") or []), *undo.saw("close_record", "lacks")]
@@ -118,12 +122,10 @@ def outcome_of(undo: Departing, cause: str, failed_task: str, earlier: Outcome |
     if not undo.done("abort") and undo.due()["find_helper"]:
         steps = [f"Do not reset {attempt.host}: its etcd may still be a voter. Mend the cluster, then run: {again}"]
         return Outcome(NEEDS_OPERATOR, left=left or ["the attempt's record"], next_steps=steps, **known)
-    # The record may be gone: closed by another run, or by a step whose reply was lost.
-    was_committed = case.leaver if case.revisit else not cause or (earlier and earlier.summary)
-    if not (undo.has_committed or was_committed):
+    if not has_committed:
         return _of_abort(undo, left, again, known)
 
-    left += _left_of_host(undo)
+    left += on_host
     if successor := undo.saw("release", "overtaken"):
         left.append(successor)
     known.update(cause="", failed_task="")
@@ -155,16 +157,16 @@ def _stays(known: dict[str, Any]) -> Outcome:
     return Outcome(REVERTED, summary="it stays in the cluster", **{**known, "never_undone": ["any evictions"]})
 
 
-def _failures(undo: Departing) -> list[str]:
+def _failures(undo: Departing, on_host: list[str]) -> list[str]:
     """An undo that failed has left nothing if the fresh looks that follow it find nothing."""
     left = [undo.helper["problem"]] if undo.due()["find_helper"] and undo.helper["problem"] else []
-    if not undo.due()["cluster_is_clean"] or _left_of_host(undo):
+    if not undo.due()["cluster_is_clean"] or on_host:
         left += undo.failures
     return left + (undo.saw("release", "residue") or [])
 
 
-def _left_of_host(undo: Departing) -> list[str]:
-    is_due = undo.state == journal.OPEN or (undo.has_committed and undo.leaver.cleans_host)
+def _left_of_host(undo: Departing, has_committed: bool) -> list[str]:
+    is_due = undo.state == journal.OPEN or (has_committed and undo.leaver.cleans_host)
     if undo.done("restore") or undo.state == journal.REVERTED or not is_due:
         return list(undo.saw("restore", "residue") or [])
     return ["the host is not cleaned"]

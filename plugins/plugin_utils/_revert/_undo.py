@@ -20,6 +20,7 @@ COMMIT, ABORT, OVERTAKEN, IN_USE, UNKNOWN = "commit", "abort", "overtaken", "in 
 
 WATCHES = ("watch_lease", "watch_host", "watch_again")
 _FORWARD = ("begin", "claim", "drain")  # These are no undos.
+_AS_ASKED = ("drain_again", "commit_in_use")  # What fails these would only fail them again.
 _MOST_PASSES = 3
 
 
@@ -129,7 +130,8 @@ class Undo:
 
     def may_retry(self, passes: int) -> bool:
         """A second pass chooses another helper, and sees what has changed meanwhile. Revived quorum earns a third."""
-        failed = any(result.get("failed") for name, result in self.results.items() if name not in _FORWARD)
+        undos = (result for name, result in self.results.items() if name not in (*_FORWARD, *_AS_ASKED))
+        failed = any(result.get("failed") for result in undos)
         lacked_helper = self.due()["find_helper"] and not self.helper["name"]
         may_have_committed = (self._intended("seal") or self.use) and self.saw("abort", "recorded") is False
         is_unsettled = failed or lacked_helper or may_have_committed or self.saw("release", "residue")

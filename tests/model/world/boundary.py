@@ -151,7 +151,7 @@ def _write(path, text, mode=None):
     # What unwinds after a power cut writes nothing.
     if _here.world.clock.current.is_killed:
         raise GreenletExit
-    path.write_text(text)
+    _here.write(path, text)
     if path.name == "journal.json":
         _here.world.judge.saw_journal(json.loads(text))
 

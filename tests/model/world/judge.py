@@ -25,6 +25,7 @@ class Attempt:
     crashes_at_last_look: int = 0
     is_given_up: bool = False  # by its own run
     is_disturbed: bool = False  # An operator has been at its host since.
+    was_out_of_reach: bool = False  # of a run that has worked on it
     is_committed: bool = False
     is_undone: bool = False
     is_said_to_be_gone: bool = False
@@ -60,8 +61,9 @@ class Judge:
             elif last[attempt.machine] is attempt:
                 self._require_joined(name)
         for machine, attempt in last.items():
-            if attempt.is_departure and not attempt.is_disturbed:
-                self._require_left(machine)
+            # A host that was lost before it was cleaned has no journal, and comes back until it is removed again.
+            if attempt.is_departure and not attempt.is_disturbed and self.crashes == attempt.crashes:
+                self._require_left(machine, "promise", is_cleaned=not attempt.was_out_of_reach)
         for machine in world.machines.values():
             is_disturbed = any(it.is_disturbed for it in self._attempts.values() if it.machine is machine)
             self._require(machine.maker or machine.is_blank or is_disturbed, "promise", f"{machine} is not as it was")
@@ -107,11 +109,14 @@ class Judge:
 
     def saw_step(self, run, step, attempt):
         name = attempt.get("id")
-        if name and name not in self._attempts:
-            machine, moment = self._world.machines[attempt["host"]], self._world.number()
+        if not name:
+            return
+        machine, moment = self._world.machines[attempt["host"]], self._world.number()
+        if name not in self._attempts:
             self._attempts[name] = Attempt(run, machine, bool(attempt["departure"]), self.crashes, moment)
         if step == "fence" and self._attempts[name].run is run:
             self._attempts[name].is_given_up = True
+        self._attempts[name].was_out_of_reach |= not (machine.is_reachable and machine in run.machines)
         if step in ("close", "spare"):
             self._attempts[name].crashes_at_last_look = self.crashes
 
@@ -152,8 +157,9 @@ class Judge:
             self._require(machine is attempt.machine, "ownership", f"the departure of {attempt.machine} {deed}")
             self._require(attempt.is_committed, "commit point", f"a departure {deed} before its commit")
             return
-        is_asked = process.owner.in_use == "revert" and machine is attempt.machine and "member" not in deed
-        self.saw_touch(process, deed, process.attempt if is_asked else maker)
+        # The Node of a host that has been reset is nobody's. A member is always its maker's.
+        is_free = (process.owner.in_use == "revert" or not machine.maker) and "member" not in deed
+        self.saw_touch(process, deed, process.attempt if is_free and machine is attempt.machine else maker)
         self._require(not attempt.is_committed, "commit point", "an attempt that has committed is undone")
         attempt.is_undone = True
 
@@ -210,17 +216,17 @@ class Judge:
                 if its.run is run and its.machine is machine and not its.is_departure:
                     self._require_gone(name, "outcome")
                     its.is_said_to_be_gone = True
-        elif outcome == "committed" and attempt.is_departure:
-            self._require_left(machine, "outcome")
-        elif outcome == "committed" or (outcome == "reverted" and entry["summary"].startswith("it stays")):
-            is_decided = attempt.is_committed or attempt.is_departure or run.in_use == "commit"
+        elif outcome == "reverted" and entry["summary"].startswith("it stays"):
+            self._require(machine.node or attempt.is_disturbed, "outcome", f"{machine} does not stay")
+            self._require(machine.is_in_the_cluster or not attempt.is_committed, "outcome", f"{machine} has half left")
+            attempt.is_disturbed |= attempt.is_committed
+        elif outcome in ("committed", "reverted") and attempt.is_departure:
+            self._require_left(machine, "outcome", is_cleaned=not entry["left"])
+        elif outcome == "committed":
+            is_decided = attempt.is_committed or run.in_use == "commit"
             self._require(is_decided, "outcome", "committed was said without a commit")
-            is_excused = self.crashes > attempt.crashes_at_last_look or (
-                attempt.is_departure and not attempt.is_committed
-            )
+            is_excused = self.crashes > attempt.crashes_at_last_look
             self._require(machine.is_in_the_cluster or is_excused, "outcome", f"{machine} is not in the cluster")
-        elif outcome == "reverted" and attempt.is_departure:
-            self._require_left(machine, "outcome")
         elif outcome == "reverted":
             # A step that another run has left running takes back its own credentials.
             running = (it for it in self._world.clock.processes if it.machine and not it.dead)
@@ -277,17 +283,10 @@ class Judge:
         left += ["the host's files"] if self._attempts[name].machine.maker == name else []
         self._require(not left, rule, f"{name} has left {left}")
 
-    def _require_left(self, machine, rule="promise"):
-        is_seen = machine.is_reachable and any(
-            it.machine is machine and it.crashes == self.crashes for it in self._departures
-        )
+    def _require_left(self, machine, rule, *, is_cleaned):
         left = [machine.node and "its Node", self._world.cluster.member_at(machine) and "its member"]
-        left = [*filter(None, left), *(["its files"] if is_seen and machine.maker else [])]
+        left = [*filter(None, left), *(["its files"] if is_cleaned and machine.maker else [])]
         self._require(not left, rule, f"{machine} has left, but not {left}")
-
-    @property
-    def _departures(self):
-        return [attempt for attempt in self._attempts.values() if attempt.is_departure]
 
     def _require_joined(self, name):
         machine = self._attempts[name].machine

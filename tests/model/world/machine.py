@@ -103,13 +103,13 @@ class Machine:
 
     def write_kubelet_files(self, maker, flags):
         self.maker = maker
-        self._write(self.flags, f'KUBELET_KUBEADM_ARGS="{flags}"\n')
+        self.write(self.flags, f'KUBELET_KUBEADM_ARGS="{flags}"\n')
         self.systemctl("restart")
 
     def write_manifests(self, *components):
         self._has_news = True
         for component in components:
-            self._write(self.manifests / f"{component}.yaml", component)
+            self.write(self.manifests / f"{component}.yaml", component)
 
     def tick(self):
         """The kubelet's work, which comes a little after what has caused it."""
@@ -146,6 +146,6 @@ class Machine:
         found = [(bar, Path(path).exists() != bool(negated)) for bar, negated, path in conditions]
         return all(holds for bar, holds in found if not bar) and any([holds for bar, holds in found if bar] or [True])
 
-    def _write(self, path, text):
+    def write(self, path, text):
         path.write_text(text)
         os.utime(path, (self.world.clock.now,) * 2)

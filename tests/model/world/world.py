@@ -43,7 +43,8 @@ class World:
         self.inventory = [*self.machines.values()]
         for machine in self.founders:
             self.found(machine, "kubeadm", "")
-        self.wait(1)
+        for _ in ("Pods", "Nodes"):
+            self.wait(1)
         for machine in self.founders:
             kubeadm.mark_control_plane(machine)
 
