@@ -17,7 +17,7 @@ from tests.support.matrix import (
     STEPS,
 )
 
-# `workers` are two that share their steps in the cluster, and `join_tasks` is a control plane that the user's tasks join.
+# `workers` are two that share their steps in the cluster. `join_tasks` is a control plane that the user's tasks join.
 SIZES = {
     "bootstrap": (0,),
     "control_plane": (1, 2, 3),
@@ -33,7 +33,7 @@ ONLY_IN = {
     **dict.fromkeys(("withdraw", "remove"), _WITH_A_MEMBER),
     **dict.fromkeys(("finish_commit", "commit_in_use"), JOINS),
     "drain_again": ("departure",),
-    "abandon": ("bootstrap", *JOINS),
+    "abandon": ("bootstrap", "control_plane", "worker", "workers"),
     **dict.fromkeys(("watch_cluster", "abort", "revoke", "find_node", "delete_node", "release"), (*JOINS, "departure")),
 }
 _ONE_SHORT = (("control_plane", 2), ("departure", 3))  # Without the helper, two voters would remain.

@@ -14,16 +14,6 @@ def make_leader(first, host):
     observe.etcdctl(first, *everyone, "move-leader", observe.member_id(first, host.name))
 
 
-def require_gone(first, host):
-    state = observe.cluster_state(first)
-    assert host.name not in [name for name, *_ in state["members"].values()]
-    assert [key for key in state if key.endswith((f"/{host.name}", f"-{host.name}"))] == state["our keys"] == []
-    if host.is_running():
-        assert host.sh("find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f 2>&-", check=False).stdout == ""
-        assert host.sh("ctr -n k8s.io containers list -q").stdout == ""
-        assert host.sh("grep -rl cleanjoin /etc", check=False).stdout == ""
-
-
 def test_the_leader_leaves_each_time_from_three_to_one_and_a_budget_holds_a_host(lab, controller):
     first, second, third = bare.cluster(lab, 3)
     controller.inventory("cp3", "cp2", "cp1")
@@ -44,7 +34,7 @@ def test_the_leader_leaves_each_time_from_three_to_one_and_a_budget_holds_a_host
         for name, host in (("cp3", third), ("cp2", second)):
             make_leader(first, host)
             controller.play("remove", cleanjoin_hosts=name).expect(**{name: "committed"})
-            require_gone(first, host)
+            observe.require_gone(first, host)
             host.sh("test -s /var/lib/cleanjoin/*/aside/var/lib/etcd/member/snap/db")
 
     run = controller.play("remove", cleanjoin_hosts="all").expect(cp3="unchanged", cp2="unchanged", cp1="refused")
@@ -74,7 +64,7 @@ def test_a_workers_pods_move_and_what_its_volumes_hold_is_not_touched(lab, contr
     assert re.search(r"The Pods to evict: default/web-[\w-]+$", run.report["w1"]["planned"])
     controller.play("remove", cleanjoin_hosts="w1").expect(w1="committed")
 
-    require_gone(first, worker)
+    observe.require_gone(first, worker)
     assert observe.objects(first, "pods", "--field-selector=spec.nodeName=n11") == []
     assert len(observe.objects(first, "pods", "--selector=app=web")) == 1
     assert worker.sh("cat /srv/disk/data; grep /var/lib/kubelet/ /proc/mounts", check=False).stdout == "kept\n"
@@ -105,7 +95,7 @@ def test_hosts_that_are_out_of_reach_leave_only_if_they_are_dead(lab, controller
 
     run.expect(cp2="committed", cp3="committed", w1="committed", w2="committed")
     for host in lab.hosts()[1:]:
-        require_gone(first, host)
+        observe.require_gone(first, host)
     controller.play("audit").expect_faults()
 
 
@@ -123,7 +113,7 @@ def test_a_removal_that_is_cancelled_is_finished_by_running_it_again(lab, contro
             assert controller.play("remove", **wire.variables).report == {}
         controller.colleague().play("remove").expect(cp2="unchanged" if step == "restore" else "committed")
 
-    require_gone(first, second)
+    observe.require_gone(first, second)
 
 
 @pytest.mark.exhaustive
@@ -160,4 +150,4 @@ def test_a_second_voter_that_loses_power_as_it_leaves_keeps_its_data_until_it_is
         controller.play("audit").expect_faults(("interrupted_attempt", "cp2", "recover"))
         controller.play("recover").expect(cp1="unchanged", cp2="committed")
 
-    require_gone(first, second)
+    observe.require_gone(first, second)

@@ -94,7 +94,7 @@ class Departure(Helper):
             return {"changed": False, "name": "", "uid": ""}
         return {"changed": False, "name": self._attempt.node_name, "uid": who.node_uid}
 
-    def release(self, host: dict[str, Any], is_revoked: bool) -> Result:
+    def release(self, host: dict[str, Any], is_revoked: bool, keeps_record: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the member is gone."""
         who = self._committed_leaver()
         member = self._undo("the member list", lambda: self._member(who)) if who else None
@@ -107,7 +107,7 @@ class Departure(Helper):
             residue.append(f"the cordon of Node {self._attempt.node_name}")
         if who and not residue:
             self._undo("the record of its join to close", self._ledger.forget_join)
-        if not residue:
+        if not (residue or keeps_record):
             self.close_record(has_joined=False)
         return {"changed": bool(who), "residue": residue, "overtaken": successor}
 

@@ -111,14 +111,14 @@ class Join(Helper):
         is_taken = self._undo("the Node", lambda: node.named(self._api, self._attempt) or self._ledger.is_anothers())
         return {"changed": False, "name": "" if is_taken else self._attempt.node_name, "uid": ""}
 
-    def release(self, host: dict[str, Any], is_revoked: bool) -> Result:
+    def release(self, host: dict[str, Any], is_revoked: bool, keeps_record: bool) -> Result:
         """Look afresh. The record goes only if nothing is left, and the claim only if the membership is settled."""
         record = self._undo("the record", self._ledger.read)
         member = self._undo("the member list", lambda: self._member_at(self._own_peer_url(record)))
         residue = self._release_claim_without(member if member and record and record.owns(member) else None)
         residue += self._undo("a fresh look at the cluster", lambda: self._leftovers(record, Seen(**host)))
         residue += [] if is_revoked else self._unseen_credentials(record)
-        if not residue:
+        if not (residue or keeps_record):
             self.close_record(has_joined=False)
         return {"changed": bool(record), "residue": residue}
 

@@ -50,6 +50,8 @@ class Departing(Undo):
             "leave": leaves and in_snap and self.etcd_may_stop and (self.done("stop") or not has_journal),
             "release": leaves or (in_cluster and not self.has_committed),
             "restore": leaves and self.done("stop") and (self.done("leave") or not in_snap),
+            # Until the host has a journal, only the record says to clean it. A later run does not wait for ever.
+            "keeps_record": leaves and self.leaver.cleans_host and not (has_journal or self.case.revisit),
             "has_joined": self.is_to_stay and not self.saw("spare", "lacks"),
         }
 

@@ -125,6 +125,7 @@ class Undo:
             "has_joined": bool(self.saw("close", "has_joined") or (wants_commit and self.saw("spare", "has_joined"))),
             "is_in_use": bool(self.use),
             "is_revoked": self.done("revoke"),
+            "keeps_record": False,
             "cluster_is_clean": not joins or (self.done("release") and not self.saw("release", "residue")),
         }
 

@@ -176,6 +176,7 @@
         given:
           host: "{{ __cleanjoin_due.stopped_host }}"
           is_revoked: "{{ __cleanjoin_due.is_revoked }}"
+          keeps_record: "{{ __cleanjoin_due.keeps_record }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.release
       register: __cleanjoin_release

@@ -15,12 +15,19 @@ pytestmark = pytest.mark.xdist_group("kube")
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 ATTEMPT = replace(an_attempt("worker"), join_tasks=True, datastore="external", addresses=["10.0.0.2"])
+ACTED = {"has_acted": True}
 
 
 @pytest.fixture
 def step(api, monkeypatch):
     monkeypatch.setattr(helper.kube, "connect_local", lambda: api)
+    monkeypatch.setattr(helper.kube, "has_server", lambda: True)
     return lambda name, *given, attempt=ATTEMPT: getattr(Handover(attempt, name), name)(*given)
+
+
+def claim(step, peer_url="", attempt=ATTEMPT):
+    Handover(attempt, "probe")._ledger.announce()
+    step("claim", None, peer_url, {}, attempt=attempt)
 
 
 def register(server, name="n2", machine="machine"):
@@ -35,19 +42,19 @@ def add_token(server, token_id):
 
 @pytest.mark.parametrize(("machine", "is_ours"), [("machine", True), ("another", False)])
 def test_a_node_that_came_under_the_claim_is_its_own_if_it_is_this_machines(server, step, machine, is_ours):
-    step("claim", None, "", {})
+    claim(step)
     uid = register(server, "by-another-name", machine)
-    assert step("find_node", False)["uid"] == (uid if is_ours else "")
+    assert step("find_node", {})["uid"] == (uid if is_ours else "")
 
 
 def test_the_node_for_which_the_claim_was_refused_is_not(server, step):
     register(server)
     with pytest.raises(Refusal, match="already has a Node"):
-        step("claim", None, "", {})
+        claim(step)
 
-    assert step("find_node", False)["name"] == ""
-    assert step("release", False, True)["residue"] == []
-    assert step("find_node", False)["name"] == ""
+    assert step("find_node", {})["name"] == ""
+    assert step("release", {}, True, False)["residue"] == []
+    assert step("find_node", {})["name"] == ""
 
 
 def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone(server, step, monkeypatch):
@@ -56,23 +63,26 @@ def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone
     monkeypatch.setattr(Handover, "_etcd", type("WithNoMembers", (), {"members": list}))
     monkeypatch.setattr(Handover, "_require_working_voters", lambda _: None)
     monkeypatch.setattr(credentials, "timestamp_in", lambda _: "2020-01-01T00:00:00Z")
-    step("claim", None, "https://10.0.0.2:2380", {}, attempt=attempt)
-    step("abort", "", False, False, False, attempt=attempt)
-    step("release", True, False, attempt=attempt)
+    claim(step, "https://10.0.0.2:2380", attempt)
+    step("abort", False, True, {}, attempt=attempt)
+    step("release", ACTED, False, False, attempt=attempt)
     register(server)
 
-    assert step("abort", "", False, True, False, attempt=attempt)["overtaken"] == "Node n2 has joined in its place"
+    assert (
+        step("abort", False, True, {"revisit": True, "is_unseen": True}, attempt=attempt)["overtaken"]
+        == "Node n2 has joined in its place"
+    )
 
 
 def test_only_a_new_token_that_the_host_has_is_revoked_and_the_record_waits_for_that(server, api, step):
     add_token(server, "before")
-    step("claim", None, "", {})
+    claim(step)
     for token_id in ("itsown", "others"):
         add_token(server, token_id)
 
-    assert step("release", True, False)["residue"] == ["any token that the join has used"]
+    assert step("release", ACTED, False, False)["residue"] == ["any token that the join has used"]
     [listed] = step("revoke", "itsown")["never_undone"]
 
     assert "others" in listed
     assert credentials.token_ids(api) == ["before", "others"]
-    assert step("release", True, True)["residue"] == []
+    assert step("release", ACTED, True, False)["residue"] == []

@@ -25,7 +25,6 @@ class Attempt:
     crashes_at_last_look: int = 0
     is_given_up: bool = False  # by its own run
     is_disturbed: bool = False  # An operator has been at its host since.
-    was_out_of_reach: bool = False  # of a run that has worked on it
     is_committed: bool = False
     is_undone: bool = False
     is_said_to_be_gone: bool = False
@@ -60,10 +59,8 @@ class Judge:
                 self._require_gone(name)
             elif last[attempt.machine] is attempt:
                 self._require_joined(name)
-        for machine, attempt in last.items():
-            # A host that was lost before it was cleaned has no journal, and comes back until it is removed again.
-            if attempt.is_departure and not attempt.is_disturbed and self.crashes == attempt.crashes:
-                self._require_left(machine, "promise", is_cleaned=not attempt.was_out_of_reach)
+        for machine in filter(self.was_to_leave, last):
+            self._require_left(machine, "promise", is_cleaned=True)
         for machine in world.machines.values():
             is_disturbed = any(it.is_disturbed for it in self._attempts.values() if it.machine is machine)
             self._require(machine.maker or machine.is_blank or is_disturbed, "promise", f"{machine} is not as it was")
@@ -74,6 +71,10 @@ class Judge:
     def has_joined(self, machine):
         attempt = self._attempts.get(machine.maker)
         return bool(machine.maker) and (not attempt or attempt.is_committed or attempt.is_disturbed)
+
+    def was_to_leave(self, machine):
+        commits = [it for it in self._attempts.values() if it.machine is machine and it.is_committed]
+        return bool(commits) and commits[-1].is_departure and not commits[-1].is_disturbed
 
     def has_had_an_attempt(self, machine):
         return any(attempt.machine is machine for attempt in self._attempts.values())
@@ -116,7 +117,6 @@ class Judge:
             self._attempts[name] = Attempt(run, machine, bool(attempt["departure"]), self.crashes, moment)
         if step == "fence" and self._attempts[name].run is run:
             self._attempts[name].is_given_up = True
-        self._attempts[name].was_out_of_reach |= not (machine.is_reachable and machine in run.machines)
         if step in ("close", "spare"):
             self._attempts[name].crashes_at_last_look = self.crashes
 

@@ -124,6 +124,8 @@ class World:
         for choice in (*choices, "refuse"):
             runs = [self.play("recover", it, in_use=choice) for it in sorted(concerned, key=lambda it: not it.data)]
         for run in runs:
+            if self.judge.was_to_leave(run.machine) and (run.machine.node or run.machine.maker):
+                run = self.play("remove", run.machine)  # It was lost as it left, and has come back.
             assert run.outcome in ("unchanged", "reverted", "committed"), run.report
         self.wait(600)
         self.judge.check_settled()

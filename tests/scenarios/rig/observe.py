@@ -121,6 +121,16 @@ def require_cluster_state(host, expected):
     assert cluster_state(host) == expected
 
 
+def require_gone(witness, host):
+    state = cluster_state(witness)
+    assert host.name not in [name for name, *_ in state["members"].values()]
+    assert [key for key in state if key.endswith((f"/{host.name}", f"-{host.name}"))] == state["our keys"] == []
+    if host.is_running():
+        assert host.sh("find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f 2>&-", check=False).stdout == ""
+        assert host.sh("ctr -n k8s.io containers list -q").stdout == ""
+        assert host.sh("grep -rl cleanjoin /etc", check=False).stdout == ""
+
+
 def host_state(host):
     pruned = " -o ".join(f"-path '{path}'" for path in _NOT_COMPARED)
     script = rf"""
