@@ -11,17 +11,17 @@ SHORT = {"cleanjoin_step_timeout": 30, "cleanjoin_tasks_timeout": 5}
 CHECK = {"ansible.builtin.command": "true"}
 
 
-def cancel(controller, playbook, hosts, step, *arguments, **variables):
+def cancel(controller, playbook, step, **variables):
     """Once the step has acted."""
     wire = tripwire.Tripwire()
     wire.after[step] = lambda _: controller.cancel()
-    with wire.on(*hosts):
-        assert controller.play(playbook, *arguments, **SHORT, **variables, **wire.variables).report == {}
+    with wire.on(*controller.lab.hosts()):
+        assert controller.play(playbook, **SHORT, **variables, **wire.variables).report == {}
 
 
-def cancel_in_verify(controller, playbook, host, *arguments):
+def cancel_in_verify(controller, playbook):
     verify = controller.write("verify.yml", [CHECK])
-    cancel(controller, playbook, [host], "verify", *arguments, cleanjoin_verify_tasks=verify)
+    cancel(controller, playbook, "verify", cleanjoin_verify_tasks=verify)
 
 
 def lift_the_taint(control_plane, host):
@@ -37,7 +37,7 @@ def require_ordinary(control_plane, host):
 def test_a_cancelled_bootstrap_that_is_in_use_stays_and_is_committed_and_grown(lab, controller):
     founder, _ = bare.blank_hosts(lab, 1, 11)
     controller.inventory("cp1", "w1")
-    cancel_in_verify(controller, "bootstrap", founder)
+    cancel_in_verify(controller, "bootstrap")
     lift_the_taint(founder, founder)
     observe.kubectl(founder, "create", "namespace", "shop")
     observe.kubectl(founder, "create", "secret", "generic", "orders", "--namespace=shop", "--from-literal=count=7")
@@ -88,7 +88,7 @@ def test_only_data_of_the_operators_own_keeps_a_bootstrap_whose_keys_then_go_asi
 def test_a_node_that_a_later_kubelet_has_taken_over_stays_while_its_host_is_out_of_reach(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
-    cancel_in_verify(controller, "join", worker)
+    cancel_in_verify(controller, "join")
     uid = observe.nodes(first)["n11"]["metadata"]["uid"]
     worker.run("kubeadm", "reset", "--force")
     bare.join(first, worker, control_plane=False)
@@ -109,7 +109,7 @@ def test_a_node_that_a_later_kubelet_has_taken_over_stays_while_its_host_is_out_
 def test_a_voter_that_was_joined_by_hand_stays_when_its_host_is_dropped_from_the_inventory(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
-    cancel_in_verify(controller, "join", joiner)
+    cancel_in_verify(controller, "join")
     attempts = observe.member_id(first, "n2")
     observe.etcdctl(first, "member", "remove", attempts)
     joiner.run("kubeadm", "reset", "--force")
@@ -129,7 +129,7 @@ def test_a_voter_that_was_joined_by_hand_stays_when_its_host_is_dropped_from_the
 def test_the_guard_holds_no_kubelet_that_was_set_up_by_hand(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
-    cancel_in_verify(controller, "join", worker)
+    cancel_in_verify(controller, "join")
     worker.run("kubeadm", "reset", "--force")
     observe.kubectl(first, "delete", "node", "n11")
     bare.join(first, worker, control_plane=False)
@@ -145,7 +145,7 @@ def test_the_guard_holds_no_kubelet_that_was_set_up_by_hand(lab, controller, fir
 def test_a_node_in_use_that_the_guard_has_held_back_runs_again_and_is_committed(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
-    cancel_in_verify(controller, "join", worker)
+    cancel_in_verify(controller, "join")
     lift_the_taint(first, worker)
     worker.reboot()
     assert observe.kubelet_is_held_back(worker)
@@ -161,7 +161,7 @@ def test_a_cancelled_removal_takes_no_pod_that_has_come_since_without_a_drain(la
     [worker] = bare.blank_hosts(lab, 11)
     bare.join(first, worker, control_plane=False)
     controller.inventory("cp1", "w1")
-    cancel(controller, "remove", [first, worker], "commit_departure", cleanjoin_hosts="w1")
+    cancel(controller, "remove", "commit_departure", cleanjoin_hosts="w1")
     observe.kubectl(first, "uncordon", "n11")
     is_untouched = workloads.run_a_pod(first, worker, budget={"maxUnavailable": 0})
 

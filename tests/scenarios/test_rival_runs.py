@@ -42,6 +42,28 @@ def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, f
 
 
 @pytest.mark.exhaustive
+def test_a_removal_whose_helper_another_job_removes_goes_on_through_a_third_host(lab, controller):
+    first, second, third = bare.cluster(lab, 3)
+    controller.inventory("cp2", "cp1", "cp3")  # So cp2 is the first choice of the job that removes cp3.
+    is_waiting, one, other = threading.Event(), tripwire.Tripwire(), tripwire.Tripwire()
+    one.after["claim_leaver"] = lambda _: is_waiting.wait(120) and None
+    other.before["claim_leaver"] = lambda _: is_waiting.set()
+
+    with (
+        writing_to(first),
+        one.on(first, third),
+        other.on(second),
+        controller.colleague().in_background("remove", cleanjoin_hosts="cp2", **one.variables) as job,
+    ):
+        observe.until("the claim", lambda: "/cleanjoin/claim" in observe.cluster_state(first)["our keys"])
+        run = controller.play("remove", cleanjoin_hosts="cp3", **other.variables)
+
+    job.result().expect(cp2="committed")
+    assert "The control plane n2, through which this ran, has left" in run.expect(cp3="committed").output
+    assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1"]
+
+
+@pytest.mark.exhaustive
 def test_recover_leaves_alone_a_job_that_is_in_its_verify_tasks(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")

@@ -1,7 +1,7 @@
 """What was stored in each format opens whole, and what cannot be trusted does not open at all.
 
 The fixtures are as the code of each format wrote them on the lab: a kept control-plane join in
-format 1, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
+formats 1 and 4, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
 """
 
 import json
@@ -51,6 +51,9 @@ def test_each_format_opens_whole(load, version):
             each["attempt"] |= {"distribution": "kubeadm", "datastore": "etcd", "join_tasks": False, "addresses": []}
         kept["snapshot"] |= {"kubelet_unit": "kubelet.service", "other_services": {}, "runtime_unit": ""}
         kept["layout"]["others"], written["before"] = [], {}
+    if version <= 3:  # They know a member only by its peer URL.
+        kept |= {"failed_step": "", "was_in_use": False}
+        written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 

@@ -42,6 +42,11 @@ class Store:
         return True
 
 
+def open_record(ledger):
+    ledger.announce()
+    ledger.open()
+
+
 @pytest.fixture
 def store():
     return Store()
@@ -54,7 +59,7 @@ FATES = st.sampled_from(["arrives", "reply is lost", "arrives late"])
 def test_everyone_who_learns_the_decision_learns_the_same(events):
     store = Store()
     ledger = Ledger(store, an_attempt())
-    ledger.open()
+    open_record(ledger)
     learned = set()
     for event, store.fate in [*events, ("abort", "arrives"), *[("deliver", "arrives")] * 12, ("abort", "arrives")]:
         with contextlib.suppress(Failure):
@@ -71,7 +76,7 @@ def test_everyone_who_learns_the_decision_learns_the_same(events):
 
 def test_no_intent_can_be_written_after_the_abort(store):
     ledger = Ledger(store, an_attempt())
-    ledger.open()
+    open_record(ledger)
     ledger.abort()
     with pytest.raises(Failure, match="has been aborted"):
         ledger.amend(peer_url="https://10.0.0.2:2380")
@@ -79,9 +84,9 @@ def test_no_intent_can_be_written_after_the_abort(store):
 
 def test_a_second_control_plane_waits_and_is_told_for_whom(store):
     first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other", node_name="n3"))
-    first.open()
+    open_record(first)
     first.claim()
-    second.open()
+    open_record(second)
 
     assert second.claim() == ("cp2 (attempt 20300101T000000Z-aaaaaaaa)", "claim")
     first.abort()
@@ -93,7 +98,7 @@ def test_a_second_control_plane_waits_and_is_told_for_whom(store):
 
 def test_a_step_that_still_waits_when_its_attempt_is_aborted_never_gets_the_claim(store):
     ledger = Ledger(store, an_attempt())
-    ledger.open()
+    open_record(ledger)
     ledger.abort()
     ledger.close()
     with pytest.raises(Failure, match="has been aborted"):
@@ -103,21 +108,21 @@ def test_a_step_that_still_waits_when_its_attempt_is_aborted_never_gets_the_clai
 
 def test_a_committed_record_that_was_never_closed_does_not_block_its_own_machine(store):
     first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other"))
-    first.open()
+    open_record(first)
     first.commit([])
     with pytest.raises(Refusal):
-        Ledger(store, replace(an_attempt(id="third"), machine_id="another")).open()
-    second.open()
+        open_record(Ledger(store, replace(an_attempt(id="third"), machine_id="another")))
+    open_record(second)
     assert not second.read().committed
 
 
 def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store):
-    Ledger(store, an_attempt()).open()
+    open_record(Ledger(store, an_attempt()))
     before = dict(store.keys)
     rival = Ledger(store, an_attempt(id="other"))
 
     with pytest.raises(Refusal, match="is not finished, and holds the record /cleanjoin/attempts/n2"):
-        rival.open()
+        open_record(rival)
     assert rival.abort() is None
     rival.close()
     assert store.keys == before
@@ -125,8 +130,8 @@ def test_a_rival_for_the_same_name_is_refused_and_its_undo_touches_nothing(store
 
 def test_an_attempt_can_be_aborted_and_closed_when_etcd_is_full(store):
     ledger = Ledger(store, an_attempt())
-    ledger.open()
-    ledger.open()
+    open_record(ledger)
+    open_record(ledger)
     ledger.claim()
     store.is_full = True
     assert not ledger.abort().committed
@@ -136,7 +141,7 @@ def test_an_attempt_can_be_aborted_and_closed_when_etcd_is_full(store):
 
 def test_another_run_cannot_abort_an_attempt_until_its_lease_has_run_out(store):
     ledger, other = Ledger(store, an_attempt()), Ledger(store, an_attempt())
-    ledger.open()
+    open_record(ledger)
     with pytest.raises(Pending, match="may be alive"):
         other.abort(unless_live=True)
     ledger.keep_alive("promote")
@@ -157,16 +162,16 @@ class TestDeparture:
 
     @pytest.mark.parametrize("first", [0, 1])
     def test_it_and_a_join_of_the_same_name_keep_each_other_out(self, ledgers, first):
-        ledgers[first].open()
+        open_record(ledgers[first])
         with pytest.raises(Refusal, match="is not finished"):
-            ledgers[1 - first].open()
+            open_record(ledgers[1 - first])
 
     def test_the_record_of_a_committed_join_outlasts_its_abort(self, ledgers):
         join, departure = ledgers
-        join.open()
+        open_record(join)
         join.commit()
 
-        departure.open()
+        open_record(departure)
         departure.abort()
         departure.close()
 

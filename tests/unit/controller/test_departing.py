@@ -16,7 +16,10 @@ REPLIES = {
     "fence": {"state": "absent"},
     "find_helper": {"results": [{"item": "cp1", "usable": True}]},
     "abort": COMMITTED,
-    **{name: {} for name in ("take_over", "close_record", "abandon", "withdraw", "remove_member", "stop", "revoke")},
+    **{
+        name: {}
+        for name in ("take_over", "spare", "close_record", "abandon", "withdraw", "remove_member", "stop", "revoke")
+    },
     "find_node": {"name": "n2", "uid": "u2"},
     **{name: {} for name in ("delete_node", "release", "restore")},
 }
