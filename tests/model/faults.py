@@ -31,7 +31,7 @@ def inject(run, step, fault):
             run.world.later(machine.power_off)
 
     def helper():
-        return run.helper or next(it for it in run.world.inventory if it not in run.machines)
+        return run.helper or next(it for it in run.world.inventory if it is not run.machine)
 
     moment, action = {
         FAILS: (run.before, lambda _: FAILED),

@@ -100,6 +100,7 @@ class Journal:
     volumes: dict[str, bool] = field(default_factory=dict)  # its Pods' hostPaths, and whether each was writable
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
     failed_step: str = ""
+    taken_back: float = 0  # when the user's join tasks had ended
     was_in_use: bool = False  # The operator has had it reverted, in use or not.
 
     @classmethod

@@ -35,7 +35,8 @@ def fence(journal: Journal, revisit: bool, spare_use: bool) -> Result:
     is_open, is_handed_over = journal.state == OPEN, "hand_over" in journal.intents
     is_unattended, is_finished_by_hand = revisit or journal.is_overdue, False
     # A join that was handed over leaves no mark, so only its time tells it from a later one.
-    since = (journal.live_until if revisit else math.inf) if is_handed_over else journal.began
+    end = (journal.taken_back or journal.live_until) if revisit else math.inf
+    since = end if is_handed_over else journal.began
     if is_open and distribution.is_set_up_anew(journal, since):
         overtaken = _set_up_anew(distribution)
     elif is_open:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -99,6 +100,7 @@ def hand_over(journal: Journal, voters: int) -> Result:
 
 
 def take_back(journal: Journal) -> Result:
+    journal.taken_back = time.time()
     with _step(journal, "take_back", journal.attempt.tasks_timeout) as (_, checkpoint):
         if not layout.KUBELET_FLAGS.exists():
             raise Failure("The join tasks have ended, and kubeadm has not configured the host's kubelet.")

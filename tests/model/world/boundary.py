@@ -64,7 +64,7 @@ def enter(machine):
 
 def install(patch, clock):
     """`patch` is pytest's MonkeyPatch."""
-    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record, takeover):
+    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record, steps, takeover):
         patch.setattr(module, "time", clock)
     for module in (drain, inspection, node_cleanup):
         patch.setattr(module, "datetime", SimpleNamespace(now=lambda zone: datetime.fromtimestamp(clock.now, zone)))

@@ -76,6 +76,10 @@ class Judge:
         commits = [it for it in self._attempts.values() if it.machine is machine and it.is_committed]
         return bool(commits) and commits[-1].is_departure and not commits[-1].is_disturbed
 
+    def was_cut_off_in_join_tasks(self, machine):
+        runs = (attempt.run for attempt in self._attempts.values() if attempt.machine is machine)
+        return any(run.steps.count("hand_over") > run.steps.count("take_back") for run in runs)
+
     def has_had_an_attempt(self, machine):
         return any(attempt.machine is machine for attempt in self._attempts.values())
 

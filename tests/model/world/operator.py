@@ -38,6 +38,8 @@ class Operator:
         """Its kubelet takes over a Node that has its name."""
         member = self._world.cluster and self._world.cluster.member_at(machine)
         if self._has_api() and machine.is_up and not machine.maker and not (member and member.has_started):
+            # Until their time is up, nothing can tell this from the join tasks of a cancelled run.
+            self._world.wait(600 if self._world.judge.was_cut_off_in_join_tasks(machine) else 0)
             self._by_hand(machine, kubeadm.join(machine, BY_OPERATOR))
 
     def finish_the_join(self, machine):
@@ -73,7 +75,8 @@ class Operator:
         machine.answers_ssh = True
 
     def drop_from_the_inventory(self, machine):
-        self._world.inventory = [it for it in self._world.inventory if it is not machine] or self._world.inventory
+        if self._world.founders:  # An inventory without any of its cluster's control planes is another cluster's.
+            self._world.inventory = [it for it in self._world.inventory if it is not machine]
 
     # In the cluster
 

@@ -52,7 +52,7 @@ def test_each_format_opens_whole(load, version):
         kept["snapshot"] |= {"kubelet_unit": "kubelet.service", "other_services": {}, "runtime_unit": ""}
         kept["layout"]["others"], written["before"] = [], {}
     if version <= 3:  # They know a member only by its peer URL.
-        kept |= {"failed_step": "", "was_in_use": False}
+        kept |= {"failed_step": "", "taken_back": 0, "was_in_use": False}
         written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
