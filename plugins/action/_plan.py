@@ -115,7 +115,7 @@ def _without_attempt(decision: Decision, earlier: Outcome | None, host: Host) ->
     if earlier.outcome == SKIPPED and earlier.summary:  # Its old identity is still there.
         return earlier
     if decision.outcome == UNCHANGED:
-        return earlier if earlier.planned or earlier.outcome not in (UNCHANGED, REFUSED, SKIPPED) else decided
+        return earlier if earlier.planned or earlier.has_acted else decided
     if (earlier.fails and not host.is_blank) or (decision.outcome == SKIPPED and earlier.outcome == REVERTED):
         return earlier
     return replace(decided, undone=earlier.undone, logs=earlier.logs).after([earlier])

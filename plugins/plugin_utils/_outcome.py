@@ -50,12 +50,12 @@ class Outcome:
         return self.outcome not in (COMMITTED, UNCHANGED, SKIPPED)
 
     @property
-    def has_changed(self) -> bool:
-        return self.outcome in (COMMITTED, REVERTED) or bool(self.undone)
+    def has_acted(self) -> bool:
+        return self.outcome not in (UNCHANGED, SKIPPED, REFUSED)
 
     def after(self, earlier: Sequence[Outcome]) -> Outcome:
         """`earlier` is what else this run has done for the host. It is not `refused` if that has changed anything."""
-        changes = [it for it in earlier if it.has_changed]
+        changes = [it for it in earlier if it.has_acted]
         if self.outcome != REFUSED or not changes:
             return self
         last, undone = changes[-1], [deed for it in changes for deed in it.undone]

@@ -10,7 +10,7 @@ from .._errors import Pending
 from .._etcd.urls import LOOPBACK
 from .._kube.api import Api, Object
 from .._kube.resources import NODES, is_static, pods_on
-from .model import LABEL, TAINT_KEY, Attempt
+from .model import LABEL, TAINT_KEY, WORKER, Attempt
 
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
@@ -83,6 +83,12 @@ def mark(api: Api, attempt: Attempt) -> None:
         if not _has_taint(node):
             node["spec"].setdefault("taints", []).append({"key": TAINT_KEY, "effect": "NoSchedule"})
         api.replace(f"{NODES}/{attempt.node_name}", node)
+
+
+def is_complete(node: Object, attempt: Attempt) -> bool:
+    """Whether it is as kubeadm's last phase leaves it."""
+    found = summary(node)
+    return found["name"] == attempt.node_name and (attempt.kind == WORKER or found["is_control_plane"])
 
 
 def has_lost_its_taint(node: Object, attempt: Attempt) -> bool:

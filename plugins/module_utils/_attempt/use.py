@@ -9,7 +9,7 @@ from .._kube import drain, liveness
 from .._kube.api import Api, Object
 from .._kube.local import require
 from . import node
-from .model import TAINT_KEY, WORKER, Attempt
+from .model import TAINT_KEY, Attempt
 
 _MOST_NAMED = 3
 # How the names begin under which a new cluster's own programs write.
@@ -21,14 +21,13 @@ _NO_DATA = ("events", "leases")  # Any static Pod may write them, as kube-vip do
 
 
 def of_node(api: Api, attempt: Attempt, found: Object, *, is_finished_by_hand: bool) -> str:
-    """`is_finished_by_hand` is the host's word, which holds if the Node is as kubeadm's last phase leaves it."""
+    """`is_finished_by_hand` is the host's word, which the Node must bear out."""
     name = found["metadata"]["name"]
     if pods := of_workloads(api, name):
         return pods
     if node.has_lost_its_taint(found, attempt):
         return f"Node {name} no longer has the taint {TAINT_KEY}"
-    is_complete = name == attempt.node_name and (attempt.kind == WORKER or node.summary(found)["is_control_plane"])
-    return "the join has been finished without it" if is_finished_by_hand and is_complete else ""
+    return "the join has been finished without it" if is_finished_by_hand and node.is_complete(found, attempt) else ""
 
 
 def of_workloads(api: Api, node_name: str) -> str:

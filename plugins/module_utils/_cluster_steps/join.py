@@ -50,8 +50,11 @@ class Join(Helper):
         wait_for("the commit", lambda: self._ledger.commit(taints), Deadline(self._attempt.step_timeout))
         return self.finish_commit()
 
-    def commit_in_use(self) -> Result:
+    def commit_in_use(self, host: dict[str, Any]) -> Result:
         self._undo("the host to be in the cluster", self._require_joined)
+        found = self._undo("the Node", lambda: node.named(self._api, self._attempt))
+        if Seen(**host).is_unseen and not (found and node.is_complete(found, self._attempt)):
+            raise Refusal("Its Node is not yet a control plane's, and the host cannot be looked at.")
         self._undo("the commit", lambda: self._ledger.note_use(commit=True))
         return {"changed": True}
 

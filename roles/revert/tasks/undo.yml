@@ -66,6 +66,8 @@
     - name: Commit a join that is in use, as cleanjoin_in_use asks
       cleanjoin.k8s._cluster_step:
         step: commit_in_use
+        given:
+          host: "{{ __cleanjoin_due.host }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.commit_in_use
       register: __cleanjoin_commit_in_use
