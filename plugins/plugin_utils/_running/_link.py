@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -12,21 +14,23 @@ from typing import Any, Callable
 
 _INTERVAL, _MISSES = 5, 3
 _KEEP_ALIVE = f"-o ServerAliveInterval={_INTERVAL} -o ServerAliveCountMax={_MISSES}"
+# At the start of a word. Inside a ProxyCommand it is for the bastion, which answers on when the host is gone.
+_OWN_KEEP_ALIVE = re.compile(r"(-\w*o)?\s*ServerAliveInterval", re.IGNORECASE)
 # Through the shared connection or not at all: these never log in.
-_SHARED_ONLY = (b"-o", b"ControlMaster=no", b"-o", b"ProxyCommand=false")
+_SHARED_ONLY = (b"-F", b"/dev/null", b"-o", b"ControlMaster=no", b"-o", b"ProxyCommand=false")
 
 
 @contextmanager
 def watched(connection: Any) -> Iterator[None]:
     """Within this, silence ends the connection. A user who has set ServerAliveInterval has their own idea of it."""
-    if not _is_openssh(connection) or "serveraliveinterval" in _arguments(connection).lower():
+    if not _is_openssh(connection) or any(map(_OWN_KEEP_ALIVE.match, _arguments(connection))):
         yield
         return
     usual = connection.get_option("ssh_common_args")
     connection.set_option("ssh_common_args", f"{usual or ''} {_KEEP_ALIVE}")
     done = threading.Event()
     try:
-        threading.Thread(target=_watch_shared, args=(*_command(connection), done), daemon=True).start()
+        threading.Thread(target=_watch_shared, args=(_Shared(connection), done), daemon=True).start()
         yield
     finally:
         done.set()
@@ -35,18 +39,14 @@ def watched(connection: Any) -> Iterator[None]:
 
 def reader(connection: Any, path: str) -> Callable[[], str]:
     """Reads a file on the host beside a running module. It gets nothing where there is no connection to share."""
-    ssh, host = _command(connection) if _is_openssh(connection) else ([], b"")
+    shared = _Shared(connection) if _is_openssh(connection) else None
 
     def read() -> str:
         with suppress(OSError, subprocess.TimeoutExpired):
             if connection.transport == "local":
                 return Path(path).read_text(errors="replace")
-            if ssh:
-                argv = [*ssh, host, b"cat", os.fsencode(path)]
-                done = subprocess.run(
-                    argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_INTERVAL, check=False
-                )
-                return done.stdout.decode(errors="replace")
+            if shared:
+                return shared.call(b"cat", os.fsencode(path), timeout=_INTERVAL).decode(errors="replace")
         return ""
 
     return read
@@ -56,25 +56,51 @@ def _is_openssh(connection: Any) -> bool:
     return connection.transport == "ssh" and hasattr(connection, "_build_command")  # Mitogen says "ssh" too.
 
 
-def _arguments(connection: Any) -> str:
-    return " ".join(connection.get_option(name) or "" for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"))
+def _arguments(connection: Any) -> list[str]:
+    names = ("ssh_args", "ssh_common_args", "ssh_extra_args")
+    return [word for name in names for word in shlex.split(connection.get_option(name) or "")]
 
 
-def _command(connection: Any) -> tuple[list[bytes], bytes]:
-    connection.host = connection.get_option("host") or connection.host
-    program = connection.get_option("ssh_executable")
-    argv = connection._build_command(program, "ssh")
-    options = argv[argv.index(os.fsencode(program)) + 1 :]  # without sshpass
-    return [os.fsencode(program), *_SHARED_ONLY, *options], os.fsencode(connection.host)
+class _Shared:
+    """Ansible's shared connection to a host, reached by its socket alone.
+
+    The user's options cannot stand beside our ProxyCommand: ssh refuses -J, and drops a ProxyJump from the socket's %C.
+    """
+
+    def __init__(self, connection: Any) -> None:
+        connection.host = connection.get_option("host") or connection.host
+        program = connection.get_option("ssh_executable")
+        argv = connection._build_command(program, "ssh")
+        self._program, self._host = os.fsencode(program), os.fsencode(connection.host)
+        self._options = argv[argv.index(self._program) + 1 :]  # without sshpass
+        self._socket = b""
+
+    def call(self, *command: bytes, timeout: float, options: tuple[bytes, ...] = ()) -> bytes:
+        """Its output, or nothing if no connection is shared. Only silence on that raises TimeoutExpired."""
+        self._socket = self._socket or self._find_socket()
+        if not self._socket:
+            return b""
+        return _output([self._program, *_SHARED_ONLY, b"-S", self._socket, *options, self._host, *command], timeout)
+
+    def _find_socket(self) -> bytes:
+        """With -G, ssh prints its settings and does not connect."""
+        with suppress(subprocess.TimeoutExpired):
+            settings = _output([self._program, b"-G", *self._options, self._host], _INTERVAL * (_MISSES + 1))
+            if found := re.search(rb"(?m)^controlpath (.+)$", settings):
+                return found[1].replace(b"%", b"%%")  # -S expands it once more.
+        return b""
 
 
-def _watch_shared(ssh: list[bytes], host: bytes, done: threading.Event) -> None:
+def _output(argv: list[bytes], timeout: float) -> bytes:
+    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False).stdout
+
+
+def _watch_shared(shared: _Shared, done: threading.Event) -> None:
     """A shared connection that an earlier task has opened keeps that task's options, and sends no keep-alives."""
-    quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     while not done.wait(2 * _INTERVAL):
         try:
-            subprocess.run([*ssh, host, b"true"], timeout=_INTERVAL * (_MISSES + 1), check=False, **quiet)
+            shared.call(b"true", timeout=_INTERVAL * (_MISSES + 1))
         except subprocess.TimeoutExpired:
             if not done.is_set():
                 with suppress(subprocess.TimeoutExpired):
-                    subprocess.run([*ssh, b"-O", b"exit", host], timeout=_INTERVAL, check=False, **quiet)
+                    shared.call(options=(b"-O", b"exit"), timeout=_INTERVAL)
