@@ -48,6 +48,8 @@ class ActionModule(ControllerAction):
 def _task_for(case: Case) -> dict[str, Any]:
     # Before its commit a departure has left its host whole, and that may be the only control plane by now.
     may_help = case.attempt.departure and case.recorded and not (case.leaver or case.out_of_reach)
+    # So may a joiner that is in use.
+    may_help = may_help or (not case.attempt.departure and case.if_in_use == COMMIT and not case.out_of_reach)
     return {
         **asdict(case),
         "undo_timeout": case.attempt.undo_timeout,

@@ -17,7 +17,7 @@ from ._errors import Refusal
 STARS = "********"
 
 _LONGEST_LINE = 255
-_CREDENTIAL = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b|\beyJ[\w+/=-]{40,}")
+_CREDENTIAL = re.compile(r"(?<![a-z0-9])[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b|\beyJ[\w+/=-]{40,}")
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:]*:\S*(?=@)")
 _PEM = re.compile(r"-----BEGIN.*?(-----END[ \w]*-----|\Z)", re.DOTALL | re.IGNORECASE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}")

@@ -15,6 +15,7 @@ from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert import _undo
 
 from tests.model import faults
 from tests.model.world.judge import Broken
+from tests.model.world.kube import PODS
 from tests.model.world.network import LONG_STALL
 from tests.model.world.world import World
 from tests.support.matrix import FAILS, KILLED, POWER_CUT, REPLY_LOST
@@ -35,6 +36,12 @@ def history(size, *rules):
 
 def nothing(*_, **__):
     return ""
+
+
+def tries_a_pod(machine):
+    pod = {"metadata": {"name": "trial", "namespace": "default"}, "spec": {"nodeName": machine.name, "containers": []}}
+    machine.cluster.api.put(PODS, pod, machine.world.clock.current.attempt)
+    return faults.FAILED
 
 
 def cancelled(world, machine, **options):
@@ -226,12 +233,72 @@ def an_attempt_in_use_is_not_undone_by_its_own_run_that_wakes_up(world):
 
 @history(1)
 def what_a_live_runs_verify_tasks_have_started_is_reverted(world):
-    def try_a_pod(machine):
-        pod = {"metadata": {"name": "trial", "namespace": "default"}, "spec": {"nodeName": "w1", "containers": []}}
-        world.cluster.api.put("/api/v1/namespaces/default/pods", pod, world.clock.current.attempt)
-        return faults.FAILED
+    assert world.play("join", world.blank[-1], verify=tries_a_pod).outcome == "reverted"
 
-    assert world.play("join", world.blank[-1], verify=try_a_pod).outcome == "reverted"
+
+@history(1)
+def a_run_that_was_stalled_goes_on_and_fails_later(world):
+    def stall(_):
+        world.clock.sleep(2 * LONG_STALL)
+        world.later(lambda: world.operator.run_a_pod(run.machine))
+
+    run = world.start("join", world.blank[-1], faults.fails)
+    run.after["join_worker"] = stall
+    world.finish()
+
+    assert run.outcome == "needs_operator"
+
+
+@history(1)
+def the_advice_to_keep_a_host_holds_when_the_sign_of_use_has_passed(world):
+    worker = cancelled(world, world.blank[-1])
+    for choice, outcome in (("commit", "committed"), ("revert", "reverted")):
+        if choice == "revert":
+            world.play("remove", worker, "commit_departure", KILLED)
+        world.operator.close_ssh(worker)
+        assert f"cleanjoin_in_use={choice}" in world.play("recover", worker).report["w1"]["next_steps"][0]
+        world.operator.open_ssh(worker)
+
+        assert (world.play("recover", worker, in_use=choice).outcome, worker.is_in_the_cluster) == (outcome, True)
+
+
+@history(1)
+def a_host_that_was_to_leave_is_set_up_anew(world):
+    worker = world.blank[-1]
+    world.play("join", worker)
+    world.play("remove", worker, "commit_departure", KILLED)
+    joined_again_by_hand(world, worker)
+
+    assert world.play("recover", worker, "close_record", FAILS).outcome == "needs_operator"
+    assert worker.is_in_the_cluster
+
+
+@history(1)
+def a_joiner_is_the_only_control_plane_left(world):
+    machine = cancelled(world, world.blank[0])
+    world.operator.reset(world.founders[0])
+
+    assert world.play("recover", machine, in_use="commit").outcome == "committed"
+
+
+@history(3)
+def a_cancelled_revert_goes_on_past_what_the_verify_tasks_have_left(world):
+    machine = world.blank[0]
+    world.play("join", machine, "stop", KILLED, verify=tries_a_pod)
+    assert world.play("recover", machine).outcome == "reverted"
+
+
+@history(3)
+def an_unmarked_node_is_no_sign_of_use_or_of_a_later_join(world):
+    machine, _, worker = world.blank
+    machine.reads_flags = worker.reads_flags = False
+    world.play("join", worker, "join_worker", KILLED)
+    assert world.play("recover", worker).outcome == "reverted"
+
+    world.play("join", machine, "promote", KILLED)
+    machine.power_off()
+    assert world.play("recover", machine, in_use="revert").outcome == "residue"
+    assert (world.cluster.member_at(machine), machine.node) == (None, None)
 
 
 @history(1, ("data", journal, "_may_hold_the_only_copy", nothing))

@@ -73,7 +73,7 @@ def live_through(number):
     return runs
 
 
-@pytest.mark.parametrize("batch", [0, 1, *(pytest.param(it, marks=pytest.mark.exhaustive) for it in range(2, 10))])
+@pytest.mark.parametrize("batch", [0, *(pytest.param(it, marks=pytest.mark.exhaustive) for it in range(1, 10))])
 def test_nothing_that_serves_goes_unasked_and_every_outcome_is_true(batch):
     outcomes = Counter()
     for number in range(200 * batch, 200 * (batch + 1)):

@@ -50,6 +50,10 @@ ROWS = [
 ]
 
 
+def marks_of(kind, step):
+    return [pytest.mark.exhaustive] * (kind in ("workers", "join_tasks") and step in STEPS["revert"])
+
+
 def a_world(kind, size):
     return World(size, workers=2 if kind == "workers" else 1)
 
@@ -89,7 +93,7 @@ def meet(world, kind, step, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize(("kind", "step"), ROWS)
+@pytest.mark.parametrize(("kind", "step"), [pytest.param(*row, marks=marks_of(*row)) for row in ROWS])
 def test_cell(kind, step, fault):
     for size in (1,) if step == "revive" else SIZES[kind]:
         with a_world(kind, size) as world:

@@ -100,8 +100,8 @@ class Journal:
     volumes: dict[str, bool] = field(default_factory=dict)  # its Pods' hostPaths, and whether each was writable
     taints: list[dict[str, str]] = field(default_factory=list)  # owed to the Node at the commit
     failed_step: str = ""
-    taken_back: float = 0  # when the user's join tasks had ended
-    was_in_use: bool = False  # The operator has had it reverted, in use or not.
+    taken_back: float = 0  # when a join that was handed over had ended
+    was_in_use: bool = False  # or may have been, while its run was stalled
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -201,9 +201,9 @@ def unfinished() -> Journal | None:
     return next((journal for journal in journals if journal and not journal.finished), None)
 
 
-def require_none_unfinished() -> None:
+def require_none_unfinished(but: str = "") -> None:
     journal = unfinished()
-    if journal:
+    if journal and journal.attempt.id != but:
         raise Refusal(f"Attempt {journal.attempt.id} is not finished on this host.")
 
 

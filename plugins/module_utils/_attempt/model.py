@@ -124,7 +124,12 @@ class Seen:
     revisit: bool = False  # The attempt is an earlier run's.
     is_unseen: bool = False  # The same, and its host has not shown that it is still the attempt's.
     has_acted: bool = False  # Its journal is open, and has steps.
+    is_unattended: bool = False  # Its run is over, or has been silent for too long.
+    is_stopped: bool = False  # A revert has stopped its kubelet, and nobody has started that again.
+    is_set_up_anew: bool = False
+    was_in_use: bool = False
     is_finished_by_hand: bool = False
+    ignores_flags: bool = False  # Its kubelet runs without our label and taint.
     peer_url: str = ""
     has_moved: bool = False  # It no longer has that address.
 

@@ -56,11 +56,13 @@ def stays(api: Api, attempt: Attempt) -> bool:
     return bool(node and node["status"].get("nodeInfo", {}).get("machineID") == attempt.machine_id)
 
 
-def successor(api: Api, attempt: Attempt, address: str, name: str = "") -> str:
+def successor(api: Api, attempt: Attempt, address: str, name: str = "", *, even_unmarked: bool = False) -> str:
     """The name of a Node that is not the attempt's, but has this address or this name."""
     for node in api.each(NODES):
         addresses = [it["address"] for it in node["status"].get("addresses", [])]
-        is_own = _has_label(node, attempt) or (attempt.is_handed_over and _is_of_its_machine(node, attempt))
+        is_own = _has_label(node, attempt) or (
+            (attempt.is_handed_over or even_unmarked) and _is_of_its_machine(node, attempt)
+        )
         if not is_own and (node["metadata"]["name"] == name or address in addresses):
             return str(node["metadata"]["name"])
     return ""
@@ -91,9 +93,8 @@ def is_complete(node: Object, attempt: Attempt) -> bool:
     return found["name"] == attempt.node_name and (attempt.kind == WORKER or found["is_control_plane"])
 
 
-def has_lost_its_taint(node: Object, attempt: Attempt) -> bool:
-    """A join that was handed over has none until it is marked."""
-    return not _has_taint(node) and (_has_label(node, attempt) or not attempt.is_handed_over)
+def has_lost_its_taint(node: Object, attempt: Attempt, *, came_unmarked: bool) -> bool:
+    return not _has_taint(node) and (_has_label(node, attempt) or not came_unmarked)
 
 
 def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:

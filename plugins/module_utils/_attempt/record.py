@@ -209,8 +209,8 @@ class Ledger:
     def note_use(self, *, commit: bool = False) -> None:
         """Only the operator asks for this commit, which stands also after an abort that has taken nothing away."""
         text, record = self._own()
-        if record and not record.committed:
-            put = {self._key: replace(record, was_in_use=True, committed=commit).to_text()}
+        if record:
+            put = {self._key: replace(record, was_in_use=True, committed=commit or record.committed).to_text()}
             if not self._store.transact({self._key: text}, put, [self._undecided, self._live] if commit else []):
                 raise Pending("the record changed meanwhile")
 

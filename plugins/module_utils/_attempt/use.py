@@ -9,7 +9,7 @@ from .._kube import drain, liveness
 from .._kube.api import Api, Object
 from .._kube.local import require
 from . import node
-from .model import TAINT_KEY, Attempt
+from .model import TAINT_KEY, Attempt, Seen
 
 _MOST_NAMED = 3
 # How the names begin under which a new cluster's own programs write.
@@ -20,19 +20,24 @@ _OWN_WRITERS = (
 _NO_DATA = ("events", "leases")  # Any static Pod may write them, as kube-vip does.
 
 
-def of_node(api: Api, attempt: Attempt, found: Object, *, is_finished_by_hand: bool) -> str:
-    """`is_finished_by_hand` is the host's word, which the Node must bear out."""
+def as_found_before(was_in_use: bool, is_to_stay: bool) -> str:
+    """An operator who was told how to keep the host must get that, though the sign may have passed since."""
+    return "an earlier run has found it in use" if was_in_use and is_to_stay else ""
+
+
+def of_node(api: Api, attempt: Attempt, found: Object, seen: Seen) -> str:
     name = found["metadata"]["name"]
-    if pods := of_workloads(api, name):
+    if pods := of_workloads(name, drain.workloads(api, name)):
         return pods
-    if node.has_lost_its_taint(found, attempt):
-        return f"Node {name} no longer has the taint {TAINT_KEY}"
-    return "the join has been finished without it" if is_finished_by_hand and node.is_complete(found, attempt) else ""
+    if node.has_lost_its_taint(found, attempt, came_unmarked=attempt.is_handed_over or seen.ignores_flags):
+        return f"Node {name} does not have the taint {TAINT_KEY}"
+    is_complete = seen.is_finished_by_hand and node.is_complete(found, attempt)
+    return "the join has been finished without it" if is_complete else ""
 
 
-def of_workloads(api: Api, node_name: str) -> str:
-    pods = _some(drain.name_of(pod) for pod in drain.workloads(api, node_name) if not drain.is_ending(pod))
-    return pods and f"Node {node_name} runs {pods}"
+def of_workloads(node_name: str, pods: Iterable[Object]) -> str:
+    names = _some(map(drain.name_of, pods))
+    return names and f"Node {node_name} runs {names}"
 
 
 def of_an_unseen_host(api: Api, found: Object) -> str:

@@ -6,12 +6,13 @@ ID and the Node's UID. From then on they are the attempt's, and the undo path re
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Callable
 
 from .._attempt import node, record, use
-from .._attempt.model import CONTROL_PLANE, RECONCILE, Leaver, Result, Seen
-from .._errors import Refusal
+from .._attempt.model import CONTROL_PLANE, RECONCILE, REVERT, Leaver, Result, Seen
+from .._errors import Failure, Refusal
 from .._etcd import health
 from .._etcd.matching import Selector
 from .._etcd.model import Member
@@ -56,14 +57,14 @@ class Departure(Helper):
         wait_for("the commit", lambda: self._ledger.commit(leaver=asdict(who)), Deadline(self._attempt.step_timeout))
         return {"changed": True}
 
-    def abort(self, unless_live: bool, spare_use: bool, host: dict[str, Any]) -> Result:
+    def abort(self, unless_live: bool, if_in_use: str, host: dict[str, Any]) -> Result:
         """Decide against the departure, unless it has committed, and say what is then to go."""
         seen, found = Seen(**host), self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
         result: Result = {"changed": False, "recorded": bool(found), "committed": bool(found and found.committed)}
         if not (found and found.committed):
             # A journal that has outlived its record must not stop an etcd that is a member, or a Node that is back.
             stays = not seen.has_moved and self._undo("the member list", lambda: self._member_at(seen.peer_url))
-            result["use"] = seen.has_acted and self._undo("the signs of use", lambda: self._use(Leaver(), seen))
+            result["use"] = seen.has_acted and self._note_use(None, seen, if_in_use)
             return {**result, "overtaken": f"etcd member {stays.id} has the host's address" if stays else ""}
         who = Leaver(**found.leaver)
         member = self._undo("the member list", lambda: self._member(who))
@@ -73,7 +74,7 @@ class Departure(Helper):
                 self._undo("the cluster's checks", lambda: self._require_dead(who))
         except Refusal as refusal:
             return {**result, "overtaken": f"it has come back to life. {refusal}"}
-        return {**result, "use": self._undo("the signs of use", lambda: self._use(who, seen))}
+        return {**result, "use": self._note_use(found, seen, if_in_use)}
 
     def close_record(self, has_joined: bool) -> Result:
         if has_joined:
@@ -128,17 +129,31 @@ class Departure(Helper):
             drain.uncordon(self._api, found)
         return bool(found)
 
+    def _note_use(self, found: record.Record | None, seen: Seen, if_in_use: str) -> str:
+        if seen.is_stopped:
+            return ""
+        signs = self._undo("the signs of use", lambda: self._use(Leaver(**found.leaver if found else {}), seen))
+        if signs:
+            with suppress(Failure):
+                self._ledger.note_use()
+        return signs or use.as_found_before(seen.was_in_use or bool(found and found.was_in_use), if_in_use == REVERT)
+
+    def _workloads(self) -> str:
+        """A drain does not wait for the end of a dead kubelet's Pods."""
+        name = self._attempt.node_name
+        return use.of_workloads(name, (pod for pod in drain.workloads(self._api, name) if not drain.is_ending(pod)))
+
     def _use(self, who: Leaver, seen: Seen) -> str:
         """Since the commit. The Pods of a dead host were never to be drained, and go with its Node."""
         api, name, found = self._api, self._attempt.node_name, self._node(who)
         if not found:
             is_back = seen.revisit and not seen.is_unseen and node.stays(api, self._attempt)
-            return use.of_workloads(api, name) if is_back else ""
+            return self._workloads() if is_back else ""
         if who.drains and not found["spec"].get("unschedulable"):
             return f"Node {name} has been uncordoned"
         if not (seen.revisit and (who.drains or who.must_be_idle)):
             return ""
-        return use.of_workloads(api, name) or (use.of_an_unseen_host(api, found) if seen.is_unseen else "")
+        return self._workloads() or (use.of_an_unseen_host(api, found) if seen.is_unseen else "")
 
     def _require_as_planned(self, who: Leaver) -> list[str]:
         """Returns the Pods that a drain would evict."""

@@ -41,8 +41,8 @@ class Helper:
         self._ledger = Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
 
     def probe(self, patient: bool, announce: bool) -> Result:
-        """Fails unless this host is a committed, working control plane of the attempt's cluster."""
-        journal.require_none_unfinished()
+        """Fails unless this host is a working control plane of the attempt's cluster, with no other attempt."""
+        journal.require_none_unfinished(but=self._attempt.id)
         wait_for("etcd's quorum", self._members, Deadline(_ELECTION_PATIENCE))
         # An API server that has been without quorum takes its time.
         deadline = Deadline(self._attempt.undo_timeout if patient else _ELECTION_PATIENCE)

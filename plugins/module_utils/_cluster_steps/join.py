@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from .._attempt import credentials, node, use
 from .._attempt.credentials import Upload
-from .._attempt.model import ABOUT_A_DEAD_VOTER, CONTROL_PLANE, Result, Secrets, Seen
+from .._attempt.model import ABOUT_A_DEAD_VOTER, COMMIT, CONTROL_PLANE, REVERT, Result, Secrets, Seen
 from .._attempt.record import Aborted, Record
 from .._errors import Failure, Pending, Refusal
 from .._etcd import health
@@ -67,11 +67,12 @@ class Join(Helper):
         self._undo("the claim's release", self._ledger.release_claim)
         return {"changed": True}
 
-    def abort(self, unless_live: bool, spare_use: bool, host: dict[str, Any]) -> Result:
+    def abort(self, unless_live: bool, if_in_use: str, host: dict[str, Any]) -> Result:
         """Decide against the attempt, unless it has committed or is in use, and say what there is to undo."""
         attempt, seen = self._attempt, Seen(**host)
-        if spare_use and (in_use := self._undo("the signs of use", lambda: self._use(seen, unless_live))):
-            with suppress(Failure):  # For its own run, should that wake up.
+        look = partial(self._use, seen, unless_live, is_to_stay=if_in_use == COMMIT)
+        if if_in_use != REVERT and not seen.is_set_up_anew and (in_use := self._undo("the signs of use", look)):
+            with suppress(Failure):  # For the run that follows the advice, and its own, should that wake up.
                 self._ledger.note_use()
             return {"changed": False, "use": in_use, "recorded": bool(self._undo("the record", self._ledger.read))}
         record = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
@@ -125,19 +126,24 @@ class Join(Helper):
             self.close_record(has_joined=False)
         return {"changed": bool(record), "residue": residue}
 
-    def _use(self, seen: Seen, unless_live: bool) -> str:
+    def _use(self, seen: Seen, unless_live: bool, *, is_to_stay: bool) -> str:
         """While its run is at work, what is on the Node is that run's own doing."""
         record, pulse = self._ledger.read(), self._ledger.pulse()
         if unless_live and pulse:
             raise Pending("its run may be alive")
-        is_unattended = seen.revisit or pulse == "" or (record and record.was_in_use)
-        if not is_unattended or (record and record.committed) or self._overtaken(record, seen):
+        was_in_use = seen.was_in_use or bool(record and record.was_in_use)
+        is_unattended = seen.revisit or seen.is_unattended or pulse == "" or was_in_use
+        if not is_unattended or seen.is_stopped or (record and record.committed) or self._overtaken(record, seen):
             return ""
         found = self._own_node(seen)
         if not found:
             return ""
-        signs = use.of_node(self._api, self._attempt, found, is_finished_by_hand=seen.is_finished_by_hand)
-        return signs or (use.of_an_unseen_host(self._api, found) if seen.is_unseen else "")
+        return (
+            use.of_node(self._api, self._attempt, found, seen)
+            or use.as_found_before(was_in_use, is_to_stay)
+            or ("it is etcd's only member" if [*map(self._is_at_the_host, self._members())] == [True] else "")
+            or (use.of_an_unseen_host(self._api, found) if seen.is_unseen else "")
+        )
 
     def _overtaken(self, record: Record | None, seen: Seen) -> str:
         """Why what is in the host's place is a later join's."""
@@ -160,7 +166,11 @@ class Join(Helper):
     def _own_node(self, seen: Seen) -> Object | None:
         """Its machine's Node from before the checks under the claim, or from a later join, has no label either."""
         record = self._ledger.read()
-        is_its_turn = (record.before or (record.was_vacant and not seen.is_unseen)) if record else seen.has_acted
+        is_its_turn = (
+            (record.before or record.member_id or (record.was_vacant and not seen.is_unseen))
+            if record
+            else seen.has_acted
+        )
         return node.own(self._api, self._attempt, even_unmarked=bool(is_its_turn))
 
     def _equip(self, secrets: Secrets, peer_url: str, configuration: config.Document) -> Result:
@@ -186,7 +196,9 @@ class Join(Helper):
         self._revoke(record.certificates if record else {})
 
     def _successor_of(self, record: Record, address: str, name: str) -> str:
-        return node.successor(self._api, self._attempt, address, name)
+        member = self._member_at(record.peer_url)
+        has_its_member = bool(member and member.id == record.member_id)
+        return node.successor(self._api, self._attempt, address, name, even_unmarked=has_its_member)
 
     def _await_registration(self) -> None:
         name = self._attempt.node_name

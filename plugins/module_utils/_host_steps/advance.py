@@ -18,6 +18,7 @@ from .._waiting import Checkpoint, Deadline, wait_for
 def step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[None]:
     """`tasks_timeout` is how long the user's tasks may take after this step."""
     require_unfenced(journal)
+    journal.was_in_use |= bool(journal.intents) and journal.is_overdue
     journal.expect_back(journal.attempt.lease)
     journal.note(name)
     try:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import math
 import shutil
+import time
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from .._attempt import distribution as distributions
 from .._attempt.distribution import Distribution
 from .._attempt.journal import ABSENT, OPEN, REVERTED, Journal, Places
-from .._attempt.model import BOOTSTRAP, Attempt, Result
+from .._attempt.model import BOOTSTRAP, Attempt, Result, Seen
 from .._errors import Failure
-from .._host import network, programs
+from .._host import network, programs, services
 from .._kubeadm import layout, written
 
 
@@ -25,33 +27,24 @@ def stop_running_step(attempt_id: str) -> None:
     programs.kill_owned(attempt_id)
 
 
-def fence(journal: Journal, revisit: bool, spare_use: bool) -> Result:
+def fence(journal: Journal, revisit: bool, if_in_use: str) -> Result:
     """`overtaken` says why the host is no longer the attempt's to undo, and `doubt` why that cannot be known.
 
-    Whether it is in `use` is said here of a bootstrap. Of a join, the cluster says it.
+    Whether it is in `use` is said here of a bootstrap. Of a join, the cluster says it, from what is `seen` here.
     """
     distribution = distributions.named(journal.attempt.distribution)
-    overtaken = doubt = use = ""
     is_open, is_handed_over = journal.state == OPEN, "hand_over" in journal.intents
-    is_unattended, is_finished_by_hand = revisit or journal.is_overdue, False
     # A join that was handed over leaves no mark, so only its time tells it from a later one.
     end = (journal.taken_back or journal.live_until) if revisit else math.inf
-    since = end if is_handed_over else journal.began
-    if is_open and distribution.is_set_up_anew(journal, since):
-        overtaken = _set_up_anew(distribution)
+    seen, found = _seen(journal, distribution, revisit), {}
+    if is_open and distribution.is_set_up_anew(journal, since=end if is_handed_over else journal.began):
+        found = {"overtaken": _set_up_anew(distribution)}
     elif is_open:
-        if is_unattended and spare_use and not journal.attempt.departure:
-            is_finished_by_hand = distribution.is_finished_by_hand(journal)
         if journal.attempt.kind == BOOTSTRAP:
             from . import founded  # Only a bootstrap needs its clients compiled.
 
-            try:
-                overtaken = founded.who_has_joined(journal, distribution)
-                if is_unattended and spare_use and not overtaken:
-                    use = founded.use_of(journal, distribution, is_finished_by_hand)
-            except Failure as failure:
-                doubt = f"its cluster cannot say whether others have joined it or use it: {failure}"
-        if not (overtaken or doubt or use):
+            found = founded.look(journal, distribution, seen, if_in_use)
+        if not any(found.values()):
             distribution.await_rest(journal)
         if is_handed_over:
             _note_end(journal)
@@ -60,18 +53,29 @@ def fence(journal: Journal, revisit: bool, spare_use: bool) -> Result:
         "changed": is_open,
         "state": journal.state,
         "intents": journal.intents,
-        "peer_url": journal.peer_url,
-        "has_moved": bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
+        "seen": asdict(seen),
         "used_token": written.setting(written.text_of(layout.BOOTSTRAP_CONF), "token").rpartition(".")[0],
         # Nothing of ours can stop the user's tasks from going on after another run's revert.
         "late": distribution.traces(journal.layout) if is_handed_over and journal.state == REVERTED else [],
         "logs": str(journal.places.logs),
-        "overtaken": overtaken,
-        "doubt": doubt,
-        "use": use,
-        "is_unattended": is_unattended,
-        "is_finished_by_hand": is_finished_by_hand,
+        **found,
     }
+
+
+def _seen(journal: Journal, distribution: Distribution, revisit: bool) -> Seen:
+    attempt = journal.attempt
+    is_unattended = journal.state == OPEN and (revisit or journal.is_overdue or journal.was_in_use)
+    may_serve = is_unattended and layout.KUBELET_CONF.exists() and services.state(distribution.kubelet_unit).started
+    kubelets = [argv for argv in programs.running().values() if Path(argv[0]).name == "kubelet"] if may_serve else []
+    return Seen(
+        is_unattended=is_unattended,
+        is_stopped="stop" in journal.intents and not may_serve,
+        was_in_use=journal.was_in_use,
+        is_finished_by_hand=may_serve and not attempt.departure and distribution.is_finished_by_hand(journal),
+        ignores_flags=any(attempt.label not in " ".join(argv) for argv in kubelets),
+        peer_url=journal.peer_url,
+        has_moved=bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
+    )
 
 
 def without_journal(attempt: Attempt) -> Result:
@@ -89,7 +93,7 @@ def _set_up_anew(distribution: Distribution) -> str:
 
 def _note_end(journal: Journal) -> None:
     """Whatever sets the host up from now on is not the attempt."""
-    journal.expect_back(0)
+    journal.taken_back = journal.taken_back or time.time()
     with contextlib.suppress(OSError):
         journal.save()
 

@@ -8,6 +8,7 @@ from typing import Callable
 from .._attempt import node, use
 from .._attempt.distribution import Distribution
 from .._attempt.journal import Journal, start_kubelet
+from .._attempt.model import COMMIT, REVERT, Seen
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd.store import Store
@@ -19,7 +20,21 @@ from .._waiting import Deadline, wait_for
 _NODE_KEYS = "/registry/minions/"
 
 
-def who_has_joined(journal: Journal, distribution: Distribution) -> str:
+def look(journal: Journal, distribution: Distribution, seen: Seen, if_in_use: str) -> dict[str, str]:
+    try:
+        if others := _who_has_joined(journal, distribution):
+            return {"overtaken": others}
+    except Failure as failure:
+        return {"doubt": f"its etcd cannot say whether others have joined: {failure}"}
+    if not seen.is_unattended or seen.is_stopped or if_in_use == REVERT:
+        return {}
+    try:
+        return {"use": use_of(journal, distribution, seen) or use.as_found_before(seen.was_in_use, if_in_use == COMMIT)}
+    except Failure as failure:
+        return {"use": f"its API server cannot say what its cluster holds ({failure})"}
+
+
+def _who_has_joined(journal: Journal, distribution: Distribution) -> str:
     """A cluster that others have joined is no longer the attempt's to destroy."""
     if layout.manifest("etcd").exists() and "stop" not in journal.intents:
         with contextlib.suppress(Failure, OSError):
@@ -37,14 +52,14 @@ def who_has_joined(journal: Journal, distribution: Distribution) -> str:
     return others and f"others have joined its cluster ({others})"
 
 
-def use_of(journal: Journal, distribution: Distribution, is_finished_by_hand: bool) -> str:
-    def look() -> str:
+def use_of(journal: Journal, distribution: Distribution, seen: Seen) -> str:
+    def signs() -> str:
         api, attempt = kube.connect_local(), journal.attempt
         found = node.named(api, attempt)
-        of_node = found and use.of_node(api, attempt, found, is_finished_by_hand=is_finished_by_hand)
+        of_node = found and use.of_node(api, attempt, found, seen)
         return of_node or use.of_new_cluster(api)
 
-    return _ask("the API server", look, journal, distribution)
+    return _ask("the API server", signs, journal, distribution)
 
 
 def _ask(whom: str, question: Callable[[], str], journal: Journal, distribution: Distribution) -> str:

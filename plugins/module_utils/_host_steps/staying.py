@@ -39,6 +39,9 @@ def close(attempt: Attempt, journal: Journal | None, in_use: bool = False) -> Re
 def spare(attempt: Attempt, journal: Journal | None) -> Result:
     """What is in use must survive a reboot, whatever becomes of its attempt."""
     _lift_guard(attempt, journal)
+    if journal and not journal.finished:
+        journal.was_in_use = True
+        journal.save()
     return {"changed": True, **_look(attempt)}
 
 

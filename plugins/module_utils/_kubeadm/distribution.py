@@ -11,7 +11,7 @@ from .._attempt import journal as journals
 from .._attempt.distribution import Distribution
 from .._attempt.journal import Journal
 from .._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, KUBEADM, WORKER, Secrets, Target, Wish
-from .._errors import Pending
+from .._errors import Failure, Pending
 from .._etcd.urls import PEER_PORT
 from .._host import disk, flags, kubelet, programs, runtime, services
 from .._host.snapshot import Snapshot
@@ -124,10 +124,11 @@ class Kubeadm(Distribution):
         last_step = _LAST_STEPS[attempt.kind]
         if attempt.is_handed_over or (last_step in journal.intents and journal.failed_step != last_step):
             return False
-        if not (layout.KUBELET_CONF.exists() and services.is_running(kubelet.UNIT)):
+        try:
+            running = {container.name for container in journal.snapshot.new_containers()}
+        except Failure:
             return False
-        needed = () if attempt.kind == WORKER else layout.API_COMPONENTS
-        return {container.name for container in journal.snapshot.new_containers()}.issuperset(needed)
+        return services.is_running(kubelet.UNIT) and (attempt.kind == WORKER or running >= {*layout.API_COMPONENTS})
 
     def await_rest(self, journal: Journal) -> None:
         """kubeadm does nothing once it is killed."""

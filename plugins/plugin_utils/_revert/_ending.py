@@ -113,6 +113,10 @@ def in_use(undo: Undo, obstacles: Sequence[str], known: dict[str, Any]) -> Outco
     cause = known["cause"] or f"Attempt {attempt.id} is unfinished, and may be in use: {undo.use}."
     left = [f"the unfinished attempt, since {undo.use}", *obstacles]
     steps = [f"To keep {attempt.host} as it is, run: {keep}", take]
+    if case.is_stray:
+        steps.insert(
+            0, f"Put {attempt.host} into the inventory, and add --limit. Or these act on every attempt in use."
+        )
     return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **{**known, "cause": cause})
 
 

@@ -117,8 +117,7 @@ class Undo:
             "lease_unknown": not self.done("watch_again"),
             "fence_unless_live": may_be_live,
             "abort_unless_live": may_be_live and self.state != journal.OPEN,
-            "spare_use": case.if_in_use != model.REVERT,
-            "cluster_spares_use": case.if_in_use != model.REVERT and not self.overtaken,
+            "if_in_use": case.if_in_use,
             "host": asdict(self._seen),
             # Another run may have committed and closed the attempt since the fence, and `stop` then fails.
             "stopped_host": asdict(replace(self._seen, has_acted=self._seen.has_acted and self.done("stop"))),
@@ -176,8 +175,11 @@ class Undo:
             return COMMIT if is_committed else IN_USE
         if is_bootstrap:
             return ABORT if is_open and not self.saw("fence", "doubt") else UNKNOWN
+        if self.helper["name"] == self.case.name:  # A host cannot take itself out.
+            return UNKNOWN
         # Only the cluster knows of a commit, which is asked for only after the seal, and of the Node's workloads.
-        may_be_in_use = self.saw("fence", "is_unattended") and self._seen.has_acted
+        seen = self._seen
+        may_be_in_use = seen.is_unattended and seen.has_acted and not seen.is_stopped
         needs_the_cluster = self._intended("seal") or (may_be_in_use and self.case.if_in_use != model.REVERT)
         return ABORT if self.done("abort") or (is_open and not needs_the_cluster) else UNKNOWN
 
@@ -225,13 +227,12 @@ class Undo:
     @property
     def _seen(self) -> Seen:
         is_open = self.state == journal.OPEN
-        return Seen(
+        return replace(
+            Seen(**self.saw("fence", "seen") or {}),
             revisit=self.case.revisit,
+            is_set_up_anew=bool(self.saw("fence", "overtaken")),
             is_unseen=self.case.revisit and not (is_open or self.saw("fence", "has_mark")),
             has_acted=is_open and bool(self.saw("fence", "intents")),
-            is_finished_by_hand=bool(self.saw("fence", "is_finished_by_hand")),
-            peer_url=self.saw("fence", "peer_url") or "",
-            has_moved=bool(self.saw("fence", "has_moved")),
         )
 
     @property

@@ -13,7 +13,7 @@
           unless_live: "{{ __cleanjoin_due.fence_unless_live }}"
           lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
           revisit: "{{ __cleanjoin_due.revisit }}"
-          spare_use: "{{ __cleanjoin_due.spare_use }}"
+          if_in_use: "{{ __cleanjoin_due.if_in_use }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 
@@ -36,7 +36,7 @@
         step: abort
         given:
           unless_live: "{{ __cleanjoin_due.abort_unless_live }}"
-          spare_use: "{{ __cleanjoin_due.cluster_spares_use }}"
+          if_in_use: "{{ __cleanjoin_due.if_in_use }}"
           host: "{{ __cleanjoin_due.host }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort
@@ -124,7 +124,7 @@
         step: stop
         given:
           volumes: "{{ __cleanjoin_abort.volumes | default({}) }}"
-          in_use: "{{ not __cleanjoin_due.spare_use }}"
+          in_use: "{{ __cleanjoin_due.if_in_use == 'revert' }}"
       when: __cleanjoin_due.stop
       register: __cleanjoin_stop
 

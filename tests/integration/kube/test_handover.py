@@ -64,12 +64,12 @@ def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone
     monkeypatch.setattr(Handover, "_require_working_voters", lambda _: None)
     monkeypatch.setattr(credentials, "timestamp_in", lambda _: "2020-01-01T00:00:00Z")
     claim(step, "https://10.0.0.2:2380", attempt)
-    step("abort", False, True, {}, attempt=attempt)
+    step("abort", False, "refuse", {}, attempt=attempt)
     step("release", ACTED, False, False, attempt=attempt)
     register(server)
 
     assert (
-        step("abort", False, True, {"revisit": True, "is_unseen": True}, attempt=attempt)["overtaken"]
+        step("abort", False, "refuse", {"revisit": True, "is_unseen": True}, attempt=attempt)["overtaken"]
         == "Node n2 has joined in its place"
     )
 

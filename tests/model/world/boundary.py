@@ -64,7 +64,19 @@ def enter(machine):
 
 def install(patch, clock):
     """`patch` is pytest's MonkeyPatch."""
-    for module in (_waiting, begin, credentials, journal, liveness, model, node_cleanup, record, steps, takeover):
+    for module in (
+        _waiting,
+        begin,
+        credentials,
+        journal,
+        liveness,
+        model,
+        node_cleanup,
+        record,
+        steps,
+        takeover,
+        fence,
+    ):
         patch.setattr(module, "time", clock)
     for module in (drain, inspection, node_cleanup):
         patch.setattr(module, "datetime", SimpleNamespace(now=lambda zone: datetime.fromtimestamp(clock.now, zone)))
@@ -110,7 +122,7 @@ def install(patch, clock):
             "is_running": lambda _: _here.kubelet_runs,
         },
         network: {"addresses": lambda: [_here.address]},
-        programs: {"run": _run, "kill_owned": _kill_join_tasks, "running": dict, "extend_path": str},
+        programs: {"run": _run, "kill_owned": _kill_join_tasks, "running": _running, "extend_path": str},
         runtime: {"find_socket": lambda _: ""},
     }
     for owner, attributes in replacements.items():
@@ -168,6 +180,10 @@ def _kill_join_tasks(attempt):
     for process in clock.processes:
         if process.machine is _here and (process.step, process.attempt) == ("join", attempt) and not process.dead:
             _here.world.later(lambda process=process: process.dead or clock.kill(process))
+
+
+def _running():
+    return {1: ["kubelet", _here.flags.read_text() if _here.reads_flags else ""]} if _here.kubelet_runs else {}
 
 
 def _owner_of_the_data(folder):
