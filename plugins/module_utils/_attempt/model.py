@@ -122,7 +122,7 @@ class Seen:
     """What the undo path has seen on the attempt's host, for its steps in the cluster."""
 
     revisit: bool = False  # The attempt is an earlier run's.
-    is_unseen: bool = False  # The same, and its host has not shown that it is still the attempt's.
+    is_unseen: bool = False  # The same, and its host or its journal cannot be looked at.
     has_acted: bool = False  # Its journal is open, and has steps.
     is_unattended: bool = False  # Its run is over, or has been silent for too long.
     is_stopped: bool = False  # A revert has stopped its kubelet, and nobody has started that again.

@@ -41,10 +41,12 @@ def of_workloads(node_name: str, pods: Iterable[Object]) -> str:
 
 
 def of_an_unseen_host(api: Api, found: Object) -> str:
-    """A later kubelet takes over a Node with its labels and taints, so only the host can tell whose it is."""
+    """A later kubelet takes over a Node with its labels and taints, so the cluster cannot tell whose it is."""
     name = found["metadata"]["name"]
     is_alive = liveness.is_alive(api, found)
-    return f"the kubelet of Node {name} is alive, and only its host could tell who has set it up" if is_alive else ""
+    return (
+        f"the kubelet of Node {name} is alive, and only its host's journal could tell who runs it" if is_alive else ""
+    )
 
 
 def of_new_cluster(api: Api) -> str:

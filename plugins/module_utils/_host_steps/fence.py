@@ -79,12 +79,12 @@ def _seen(journal: Journal, distribution: Distribution, revisit: bool) -> Seen:
 
 
 def without_journal(attempt: Attempt) -> Result:
-    """It is not written yet, or someone has deleted it. The kubelet's flags still tell whose the host is."""
+    """It is not written yet, or someone has deleted it. The kubelet's flags still tell of a later join."""
     Places(attempt.id).early_fence.touch()
     has_mark = attempt.label in written.text_of(layout.KUBELET_FLAGS)
     is_anothers = layout.KUBELET_CONF.exists() and not (has_mark or attempt.is_handed_over or attempt.departure)
     overtaken = _set_up_anew(distributions.named(attempt.distribution)) if is_anothers else ""
-    return {"changed": False, "state": ABSENT, "has_mark": has_mark, "overtaken": overtaken}
+    return {"changed": False, "state": ABSENT, "overtaken": overtaken}
 
 
 def _set_up_anew(distribution: Distribution) -> str:

@@ -24,9 +24,8 @@ from ._undo import Undo
 class Departing(Undo):
     def due(self) -> dict[str, Any]:
         # Until `take_over` has run or been skipped, its result is that of an earlier pass or attempt.
-        may_go_on = self.done("abort") and not (
-            self.saw("fence", "overtaken") or self.saw("abort", "overtaken") or self.is_held
-        )
+        is_kept = self._seen.is_set_up_anew or self.saw("abort", "overtaken") or self.is_held
+        may_go_on = self.done("abort") and not is_kept
         in_cluster = may_go_on and not self.overtaken
         is_to_leave = in_cluster and self.has_committed
         # Only the host can say that it has not been set up anew.
@@ -35,14 +34,12 @@ class Departing(Undo):
         has_journal = self.state == journal.OPEN or bool(self.saw("take_over", "changed"))
         in_snap = bool(self.leaver.snap_member)
         needs_etcd = self.state == journal.OPEN and self._seen.peer_url and not self._intended("stop")
-        is_let_go = bool(self.overtaken) and (self.done("spare") or not self.state)
+        # A host that is to stay may have a journal, by which a later run would clean it.
+        is_let_go = bool(self.overtaken) and (self.done("spare") or not (self.state or self.is_to_stay))
         return {
             **super().due(),
             **dict.fromkeys(("commit_in_use", "finish_commit", "close"), False),
-            "revive": bool(needs_etcd)
-            and self._wanted
-            and not self.saw("fence", "overtaken")
-            and not self.helper["name"],
+            "revive": bool(needs_etcd) and self._wanted and not (self._seen.is_set_up_anew or self.helper["name"]),
             "take_over": may_go_on and self.has_committed and self.state == journal.ABSENT and self.leaver.cleans_host,
             "spare": bool(self.overtaken or self.use) and bool(self.state),
             "drain_again": is_to_leave and not is_in_doubt and bool(self.use),

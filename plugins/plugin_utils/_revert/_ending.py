@@ -111,12 +111,10 @@ def in_use(undo: Undo, obstacles: Sequence[str], known: dict[str, Any]) -> Outco
         doomed = "its cluster and all in it" if attempt.kind == BOOTSTRAP else "its Node and Pods, with no drain"
         keep, take = command(model.COMMIT), f"To take away {doomed}, run: {command(model.REVERT)}"
     cause = known["cause"] or f"Attempt {attempt.id} is unfinished, and may be in use: {undo.use}."
-    left = [f"the unfinished attempt, since {undo.use}", *obstacles]
+    left = [f"the unfinished attempt, since {undo.use}", *filter(None, (case.out_of_reach, *obstacles))]
     steps = [f"To keep {attempt.host} as it is, run: {keep}", take]
     if case.is_stray:
-        steps.insert(
-            0, f"Put {attempt.host} into the inventory, and add --limit. Or these act on every attempt in use."
-        )
+        steps.insert(0, f"Put {attempt.host} into the inventory and add --limit, or these act on all that is in use.")
     return Outcome(NEEDS_OPERATOR, left=left, next_steps=steps, **{**known, "cause": cause})
 
 

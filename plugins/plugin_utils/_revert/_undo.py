@@ -231,7 +231,7 @@ class Undo:
             Seen(**self.saw("fence", "seen") or {}),
             revisit=self.case.revisit,
             is_set_up_anew=bool(self.saw("fence", "overtaken")),
-            is_unseen=self.case.revisit and not (is_open or self.saw("fence", "has_mark")),
+            is_unseen=self.case.revisit and not is_open,
             has_acted=is_open and bool(self.saw("fence", "intents")),
         )
 

@@ -161,8 +161,11 @@ class Judge:
             self._require(machine is attempt.machine, "ownership", f"the departure of {attempt.machine} {deed}")
             self._require(attempt.is_committed, "commit point", f"a departure {deed} before its commit")
             return
-        # The Node of a host that has been reset is nobody's. A member is always its maker's.
-        is_free = (process.owner.in_use == "revert" or not machine.maker) and "member" not in deed
+        # The Node of a host that has been reset is nobody's. A member is its maker's, if its ID can be known.
+        is_asked = process.owner.in_use == "revert"
+        is_free = is_asked or not machine.maker
+        if "member" in deed:
+            is_free = is_asked and self.was_cut_off_in_join_tasks(machine)
         self.saw_touch(process, deed, process.attempt if is_free and machine is attempt.machine else maker)
         self._require(not attempt.is_committed, "commit point", "an attempt that has committed is undone")
         attempt.is_undone = True
