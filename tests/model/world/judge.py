@@ -121,6 +121,8 @@ class Judge:
             self._attempts[name] = Attempt(run, machine, bool(attempt["departure"]), self.crashes, moment)
         if step == "fence" and self._attempts[name].run is run:
             self._attempts[name].is_given_up = True
+        if step == "close_record" and attempt["departure"] and run.in_use == "revert":  # It is called off.
+            self._attempts[name].is_disturbed = True
         if step in ("close", "spare"):
             self._attempts[name].crashes_at_last_look = self.crashes
 
@@ -226,7 +228,6 @@ class Judge:
         elif outcome == "reverted" and entry["summary"].startswith("it stays"):
             self._require(machine.node or attempt.is_disturbed, "outcome", f"{machine} does not stay")
             self._require(machine.is_in_the_cluster or not attempt.is_committed, "outcome", f"{machine} has half left")
-            attempt.is_disturbed |= attempt.is_committed
         elif outcome in ("committed", "reverted") and attempt.is_departure:
             self._require_left(machine, "outcome", is_cleaned=not entry["left"])
         elif outcome == "committed":
