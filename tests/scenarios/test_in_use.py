@@ -157,6 +157,7 @@ def test_a_node_in_use_that_the_guard_has_held_back_runs_again_and_is_committed(
     require_ordinary(first, worker)
 
 
+@pytest.mark.exhaustive
 def test_a_cancelled_removal_takes_no_pod_that_has_come_since_without_a_drain(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     bare.join(first, worker, control_plane=False)
