@@ -1,4 +1,4 @@
-"""Debian's builds of etcd and HAProxy, unpacked into the cache. apt's own state is left alone."""
+"""Debian's builds of the programs that tests run, unpacked into the cache. apt's own state is left alone."""
 
 from __future__ import annotations
 
@@ -24,6 +24,16 @@ def haproxy_files() -> Path:
     """A root with the program, and the libraries that the lab's hosts lack."""
     libraries = ("libjemalloc2", "liblua5.4-0", "libopentracing-c-wrapper0t64", "libopentracing1")
     return _unpacked("haproxy", "trixie", "haproxy", *libraries)
+
+
+def containerd_2_programs() -> Path:
+    return _unpacked("containerd-2", "sid", "containerd") / "usr" / "bin"
+
+
+def cri_o_companions() -> Path:
+    """A root with conmon, skopeo to import images, and the libraries that the lab's hosts lack."""
+    libraries = ("libassuan9", "libatomic1", "libglib2.0-0t64", "libgpg-error0", "libgpgme11t64", "libsubid5")
+    return _unpacked("cri-o-companions", "trixie", "conmon", "skopeo", *libraries)
 
 
 def _unpacked(name: str, suite: str, *packages: str) -> Path:
