@@ -1,6 +1,7 @@
 """A crash loop ends the wait, with an hour to spare on the step's timeout. One restart does not."""
 
 import json
+import re
 
 import pytest
 
@@ -53,3 +54,34 @@ def test_a_kubelet_and_an_api_server_that_each_crash_once_still_join(lab, contro
     job.result().expect(cp1="unchanged", cp2="committed")
     assert joiner.sh("ls /var/log/pods/*/kube-apiserver").stdout.split() == ["0.log", "1.log"]
     assert observe.voters(first) == ["n1", "n2"]
+
+
+NO_NEW_NODES = """
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: full}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [nodes]}]
+  validations: [{expression: "false", message: The rack is full}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: full}
+spec: {policyName: full, validationActions: [Deny]}
+"""
+
+
+@pytest.mark.exhaustive
+def test_a_worker_that_gets_no_node_or_no_certificate_is_told_why(lab, controller, first):
+    bare.blank_hosts(lab, 11)
+    controller.inventory("cp1", "w1")
+    observe.kubectl(first, "apply", "-f-", input=NO_NEW_NODES)
+
+    cause = controller.play("join", "-lw1", **PATIENT).expect(w1="reverted").report["w1"]["cause"]
+    assert cause.startswith("The kubelet cannot register its Node")
+    assert cause.endswith("The rack is full")
+
+    observe.kubectl(first, "delete", "clusterrolebinding", "kubeadm:node-autoapprove-bootstrap")
+    cause = controller.play("join", "-lw1", cleanjoin_step_timeout=20).expect(w1="reverted").report["w1"]["cause"]
+    assert re.match(r"The kubelet's signing request \S+ was not approved", cause)

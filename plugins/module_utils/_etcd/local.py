@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._errors import Failure
 from .._host import flags
-from .._kubeadm import layout
+from .._kubeadm import layout, manifests
 from .._snap import paths as snap
 from .tls import Certificates
 from .urls import CLIENT_PORT, PEER_PORT, normalise_url, split_url
@@ -44,7 +44,7 @@ def find_local_etcd() -> LocalEtcd:
 
 
 def _kubeadm(*, by_certificates: bool = False) -> LocalEtcd | None:
-    given = flags.read(KUBEADM_FOLDER / "manifests" / "etcd.yaml")
+    given = manifests.read(KUBEADM_FOLDER / "manifests" / "etcd.yaml").flags
     ca_cert = Path(given.get("trusted-ca-file", KUBEADM_FOLDER / "pki" / "etcd" / "ca.crt"))
     client_cert = Path(given.get("cert-file", ca_cert)).with_name("healthcheck-client.crt")
     if not (client_cert.exists() if by_certificates else given):
@@ -69,7 +69,7 @@ def _kubespray() -> LocalEtcd | None:
 
 
 def _external() -> LocalEtcd | None:
-    given = flags.read(KUBEADM_FOLDER / "manifests" / "kube-apiserver.yaml")
+    given = manifests.read(KUBEADM_FOLDER / "manifests" / "kube-apiserver.yaml").flags
     given = given or flags.read(snap.arguments("kube-apiserver"))
     if not given.get("etcd-servers", "").startswith("http"):
         return None

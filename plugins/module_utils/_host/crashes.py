@@ -1,4 +1,4 @@
-"""Notice that the kubelet or a container keeps crashing, and say why in the words of its own log."""
+"""Notice that the kubelet or a container keeps crashing or cannot start, and say why in the words of its log."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from contextlib import suppress
 from typing import Callable
 
 from .._errors import Failure, Pending
-from . import kubelet
+from . import kubelet, kubelet_log, services
+from .kubelet_log import Complaint
 from .runtime import Container, Ending, Runtime
 
 # The kubelet restarts a container at once and then after 10 s, so by the third crash a passing cause has passed.
@@ -21,8 +22,13 @@ FAILED_STARTS = 2
 # Its unit waits 10 s before each restart.
 KUBELET_CRASHES = 2
 
-_INTERVAL = 0.5
-_TELLING = re.compile(r'^[EF]\d{4} |^(Error|panic|fatal error|flag provided)|"level":"(error|fatal|panic)"')
+# For this long the kubelet must repeat a complaint. It tries a Pod again after 10 s.
+PERSISTENCE = 5
+
+_INTERVAL, _LOG_INTERVAL = 0.5, 2
+_RUNTIME_UNITS = ("containerd.service", "crio.service", "cri-docker.service")
+_TELLING = re.compile(r"^[EF]\d{4} |^(Error|panic|fatal error|flag provided)|level\W+(error|fatal|panic)")
+_OF_A_CONNECTION = re.compile(r"x509: |tls: |connection error")
 _LINES, _WIDTH, _TAIL = 3, 500, 64 * 1024
 
 
@@ -46,21 +52,44 @@ class Watch:
         self._endings: dict[str, dict[str, Ending]] = defaultdict(dict)  # by component and container
         self._crashes: dict[str, list[Ending]] = defaultdict(list)
         self._restarts_before: int | None = None
+        self._running: dict[str, Container] = {}
+        self._first_complaints: dict[str, tuple[float, int]] = {}  # when each was noticed, and its times by then
         self._next_look = time.monotonic() + _INTERVAL
+        self._next_log = time.monotonic() + _LOG_INTERVAL
 
     def check(self) -> None:
-        """Raises Failure for a crash loop. It may be called at any rate."""
+        """Raises Stuck once that is certain. It may be called at any rate."""
         if time.monotonic() < self._next_look or not (since := self._configured_at()):
             return
         self._check_kubelet(since)
         with suppress(Pending):  # A runtime that is silent shows no crash.
             self._check_containers()
+        if time.monotonic() >= self._next_log:
+            self._check_complaints(since)
+            self._next_log = time.monotonic() + _LOG_INTERVAL
         self._next_look = time.monotonic() + _INTERVAL
 
-    def clues(self) -> str:
-        """For a step that has failed in another way: what has ended meanwhile, and how."""
+    def causes(self) -> list[str]:
+        """For a step that has failed in another way: what stands in the kubelet's way."""
+        since = self._configured_at()
+        if not since:
+            return []
+        try:
+            self._runtime.containers()
+        except Pending as pending:
+            log = telling_lines(services.log(_RUNTIME_UNITS, since, 30))
+            return [f"The container runtime does not answer: {pending}\n{log}"]
+        return [f"{subject}: {complaint.text}" for subject, complaint in self._complaints(since).items()]
+
+    def clues(self, awaited: str = "") -> list[str]:
+        """What has ended meanwhile, and what the component that was `awaited` has logged if it runs."""
         ended = {name: [*endings.values()][-1] for name, endings in self._endings.items() if endings}
-        return "".join(f"\n{name} has ended {_how(ending)}" for name, ending in ended.items())
+        found = [f"{name} has ended {_how(ending)}" for name, ending in ended.items()]
+        with suppress(Pending, KeyError):
+            log = _log_of(self._runtime.ending(self._running[awaited]))
+            if errors := [*filter(_OF_A_CONNECTION.search, log)][-1:] or [*filter(_TELLING.search, log)]:
+                found.append(f"{awaited} runs, and has logged:\n{telling_lines(errors)}")
+        return found
 
     def _check_kubelet(self, since: float) -> None:
         try:
@@ -73,21 +102,35 @@ class Watch:
         before = runs.restarts if self._restarts_before is None else min(self._restarts_before, runs.restarts)
         self._restarts_before = before
         if runs.has_given_up or (runs.has_crashed and runs.restarts - before + 1 >= KUBELET_CRASHES):
-            log = telling_lines(kubelet.log(since).splitlines())
-            raise CrashLoop(f"The kubelet keeps crashing, last with status {runs.status}:\n{log}")
+            log = telling_lines(services.log([kubelet.UNIT], since, 30))
+            raise Stuck(f"The kubelet keeps crashing, last with status {runs.status}:\n{log}")
 
     def _check_containers(self) -> None:
         ours = [it for it in self._runtime.containers() if it.pod_id not in self._old_pods]
+        self._running = {it.name: it for it in ours if it.is_running}
         may_work = True
         for name in self._components:
             own = [container for container in ours if container.name == name]
             for ending in self._new_endings(name, own):
                 if may_work or not ending.has_started:
                     self._crashes[name].append(ending)
-            crashes, is_running = self._crashes[name], any(container.is_running for container in own)
+            crashes = self._crashes[name]
             if len(crashes) >= CRASHES or sum(not it.has_started for it in crashes) >= FAILED_STARTS:
-                raise CrashLoop(f"{name} keeps crashing, last {_how(crashes[-1])}")
-            may_work = may_work and is_running
+                raise Stuck(f"{name} keeps crashing, last {_how(crashes[-1])}")
+            may_work = may_work and name in self._running
+
+    def _check_complaints(self, since: float) -> None:
+        for subject, complaint in self._complaints(since).items():
+            noticed, times = self._first_complaints.setdefault(subject, (time.monotonic(), complaint.times))
+            if complaint.times > times and time.monotonic() - noticed >= PERSISTENCE and not complaint.may_pass:
+                raise Stuck(f"{subject}: {complaint.text}")
+
+    def _complaints(self, since: float) -> dict[str, Complaint]:
+        lines = services.log([kubelet.UNIT], since, 5000)
+        absent = (name for name in self._components if name not in self._running and not self._endings[name])
+        found = {f"The kubelet cannot start {name}": kubelet_log.about_component(lines, name) for name in absent}
+        found["The kubelet cannot register its Node"] = kubelet_log.about_node(lines)
+        return {subject: complaint for subject, complaint in found.items() if complaint}
 
     def _new_endings(self, name: str, containers: Iterable[Container]) -> list[Ending]:
         new = {
@@ -99,7 +142,7 @@ class Watch:
         return [*new.values()]
 
 
-class CrashLoop(Failure):
+class Stuck(Failure):
     """It names the cause, so it needs no further clues."""
 
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._errors import Failure
-from . import disk, programs, services
+from . import disk, services
 
 UNIT = "kubelet.service"
 ARMED = Path("/var/lib/kubelet/cleanjoin-guard")
@@ -30,15 +29,6 @@ def runs() -> Runs:
     has_crashed, has_given_up = state["SubState"] == "auto-restart", state["SubState"] == "failed"
     started = time.time() - time.monotonic() + int(state["ExecMainStartTimestampMonotonic"]) / 1e6
     return Runs(started, int(state.get("NRestarts", 0)), has_crashed, has_given_up, state["ExecMainStatus"])
-
-
-def log(since: float) -> str:
-    """Its last lines, without systemd's own."""
-    options = ("--no-pager", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}")
-    try:
-        return programs.run(["journalctl", *options, f"_SYSTEMD_UNIT={UNIT}"], 10)
-    except Failure as failure:
-        return str(failure)
 
 
 def environment() -> dict[str, str]:

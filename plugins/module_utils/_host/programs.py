@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
+import re
 import select
 import signal
 import subprocess
@@ -18,6 +20,7 @@ from .._waiting import Checkpoint, Deadline
 
 _OWNER_VARIABLE = "CLEANJOIN_ATTEMPT"
 _TELLING_LINES = 12
+_ERROR = re.compile(r"\s*\[ERROR |error[ :]")  # as kubeadm begins to tell of one
 
 
 def extend_path() -> None:
@@ -120,4 +123,5 @@ def _command_name(argv: Sequence[str]) -> str:
 
 def _telling_lines(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip() and "stack trace of this error" not in line]
-    return "\n".join(lines[-_TELLING_LINES:])
+    errors = [*itertools.dropwhile(lambda line: not _ERROR.match(line), lines)]
+    return "\n".join(errors[:_TELLING_LINES] or lines[-_TELLING_LINES:])

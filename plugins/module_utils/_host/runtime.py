@@ -19,7 +19,7 @@ _SANDBOX_READY = 0
 _CONTAINER_RUNNING, _CONTAINER_EXITED = 1, 2
 _NAMESPACE_OF_NODE = 2
 _CALL_TIMEOUT = 30
-# Enough for an API server to leave the `kubernetes` Service, and for kube-vip to give up its address.
+# Enough for an API server to leave the `kubernetes` Service.
 _GRACE_SECONDS = 2
 
 

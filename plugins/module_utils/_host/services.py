@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -39,6 +40,15 @@ def is_running(unit: str) -> bool:
     with suppress(Failure):
         return show(unit, "SubState").get("SubState") == "running"
     return False
+
+
+def log(units: Sequence[str], since: float, lines: int) -> list[str]:
+    """Their last lines, without systemd's own."""
+    options = ("--no-pager", "--quiet", "--output=cat", f"--lines={lines}", f"--since=@{since:.6f}")
+    try:
+        return programs.run(["journalctl", *options, *(f"_SYSTEMD_UNIT={unit}" for unit in units)], 10).splitlines()
+    except Failure as failure:
+        return [str(failure)]
 
 
 def restore(unit: str, before: Service) -> list[str]:

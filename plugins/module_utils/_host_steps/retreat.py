@@ -8,8 +8,8 @@ from .._attempt import distribution as distributions
 from .._attempt.journal import REVERTED, Journal
 from .._attempt.model import BOOTSTRAP, Result
 from .._errors import Pending
-from .._host import disk, kubelet, services
-from .._kubeadm import layout, written
+from .._host import disk, kubelet, services, virtual_addresses
+from .._kubeadm import layout, manifests
 from .._waiting import Deadline, wait_for
 
 _PATIENCE = 60
@@ -45,20 +45,24 @@ def stop(journal: Journal, volumes: Mapping[str, bool], in_use: bool) -> Result:
 
     wait_for("the attempt's Pods to stop", remove_pods, Deadline(_PATIENCE))
     distribution.stop(journal)
+    _remove_virtual_addresses(journal)
     return {"changed": True}
 
 
 def restore(journal: Journal, cluster_is_clean: bool) -> Result:
     """Put the files and services back. The journal stays unfinished for as long as anything is left."""
     places, distribution = journal.places, distributions.named(journal.attempt.distribution)
+    addresses_left = []
     if journal.intents:
         # Once more, for a Pod that the kubelet asked for with its last breath.
         journal.snapshot.runtime.remove_pods(journal.snapshot.new_pods())
+        addresses_left = _remove_virtual_addresses(journal)
         distribution.release_files(journal)
     # Only keys that a join has made or copied are deleted. A bootstrap's data is of little use without its own.
     has_only_copies = not journal.attempt.departure and journal.attempt.kind != BOOTSTRAP
     keys = distribution.credentials(journal.layout) if has_only_copies else []
     findings = journal.snapshot.restore(journal.volumes, keys, places.copies, places.aside)
+    findings.residue += addresses_left
     if findings.residue and kubelet.is_guarded(distribution.kubelet_unit, places.volatile):
         kubelet.set_guard(distribution.kubelet_unit, places.volatile)  # What arms it has gone with the kubelet's files.
     if cluster_is_clean and not findings.residue:
@@ -66,10 +70,18 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Result:
     return {"changed": True, "residue": findings.residue, "never_undone": findings.never_undone}
 
 
+def _remove_virtual_addresses(journal: Journal) -> list[str]:
+    """Those of a kube-vip that the host's kubelet has run. Returns what is left, in words."""
+    kube_vips = (it for it in manifests.every().values() if "kube-vip" in it.image)
+    named = {address for it in kube_vips for address in virtual_addresses.named_in({**it.flags, **it.environment})}
+    there_before = () if journal.attempt.departure else journal.snapshot.network.get("addresses", ())
+    return virtual_addresses.remove(named.difference(there_before))
+
+
 def _note_volumes(journal: Journal, volumes: Mapping[str, bool]) -> None:
     """Remembered, because the Pods and manifests that name them are about to go."""
-    manifests = "".join(written.text_of(layout.manifest(component)) for component in layout.COMPONENTS)
-    known = {**dict.fromkeys(written.host_paths(manifests), False), **journal.volumes, **volumes}
+    paths = (path for it in manifests.every().values() if it.name in layout.COMPONENTS for path in it.host_paths)
+    known = {**dict.fromkeys(paths, False), **journal.volumes, **volumes}
     if known != journal.volumes:
         journal.volumes = known
         journal.save()

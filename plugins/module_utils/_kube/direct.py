@@ -18,11 +18,12 @@ _PARTS = ("certificate-authority", "client-certificate", "client-key")
 
 
 class Direct:
-    def __init__(self, server: str, context: ssl.SSLContext, timeout: float) -> None:
+    def __init__(self, server: str, context: ssl.SSLContext, timeout: float, token: str = "") -> None:
         self._server = urlsplit(server)
         self._context = context
         self._timeout = timeout
         self._headers = {"Accept": "application/json, */*", "Content-Type": "application/json"}
+        self._headers.update({"Authorization": f"Bearer {token}"} if token else {})
 
     def send(self, method: str, path: str, body: bytes | None) -> bytes:
         try:

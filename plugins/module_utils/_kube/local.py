@@ -6,11 +6,12 @@ admin.conf points at the controlPlaneEndpoint, which may be down or may lead to 
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Mapping
 from pathlib import Path
 
 from .._errors import Failure
-from .._host.flags import parse as parse_flags
-from .._kubeadm import layout, written
+from .._host import flags
+from .._kubeadm import layout, manifests, written
 from .._snap import paths as snap
 from .api import Api, Object
 from .direct import Direct, context_of
@@ -47,29 +48,28 @@ def require(api: Api, path: str) -> Object:
 
 
 def has_server() -> bool:
-    return any(file.exists() for file in _servers_files())
+    return any(file.exists() for file in (Path(MANIFEST), snap.arguments("kube-apiserver")))
 
 
 def local_server() -> str:
-    file = next(filter(Path.exists, _servers_files()), Path(MANIFEST))
+    if not has_server():
+        raise Failure(f"Cannot find this host's API server: there is no {MANIFEST}.")
     try:
-        return server_in(file.read_text(errors="replace"))
+        manifest = manifests.read(Path(MANIFEST))
+        if manifest.problem:
+            raise Failure(f"Cannot find this host's API server: {manifest.problem}.")
+        return server_in(manifest.flags or flags.read(snap.arguments("kube-apiserver")))
     except OSError as error:
-        raise Failure(f"Cannot find this host's API server: {file}: {error.strerror}.") from error
+        raise Failure(f"Cannot find this host's API server: {error.filename}: {error.strerror}.") from error
 
 
-def _servers_files() -> tuple[Path, Path]:
-    return Path(MANIFEST), snap.arguments("kube-apiserver")
-
-
-def server_in(text: str) -> str:
+def server_in(given: Mapping[str, str]) -> str:
     """The URL at which a server with these flags listens. kubeadm's certificate does not cover the loopback address."""
-    flags = parse_flags(text)
     try:
-        address = ipaddress.ip_address(flags.get("bind-address", "::"))
+        address = ipaddress.ip_address(given.get("bind-address", "::"))
         if address.is_unspecified:
-            address = ipaddress.ip_address(flags["advertise-address"])
-        port = int(flags.get("secure-port", layout.API_PORT))
+            address = ipaddress.ip_address(given["advertise-address"])
+        port = int(given.get("secure-port", layout.API_PORT))
     except (KeyError, ValueError):
         raise Failure("This host's API server has no usable --advertise-address and --secure-port.") from None
     return f"https://[{address}]:{port}" if address.version == 6 else f"https://{address}:{port}"

@@ -26,6 +26,7 @@ class Registration:
     node_ip: str  # empty leaves it to the kubelet
     label: str  # key=value
     taint: str  # key:effect
+    moot_checks: Sequence[str] = ()  # of kubeadm's preflight
 
 
 def lookup(document: Mapping[str, Any], *path: str) -> Any:
@@ -135,6 +136,8 @@ def for_manifests(join: Document, cluster: Document) -> list[Document]:
         "nodeRegistration": {key: join["nodeRegistration"].get(key) for key in ("name", "criSocket")},
         "patches": join.get("patches"),
     }
+    if join.get("timeouts") and not cluster["apiVersion"].endswith("/v1beta3"):
+        init["timeouts"] = join["timeouts"]  # One of them goes into the startup probes.
     return [init, copy.deepcopy(cluster)]
 
 
@@ -163,6 +166,9 @@ def _register(document: Document, host: Registration, *, taints_by_flag: bool) -
     """Have the kubelet register with the attempt's label and taint, beside the user's."""
     node = _section(document, "nodeRegistration")
     node["name"] = host.name
+    ignored = node.get("ignorePreflightErrors") or []
+    if host.moot_checks and "all" not in map(str.lower, ignored):  # Beside `all`, kubeadm wants no other.
+        node["ignorePreflightErrors"] = [*ignored, *host.moot_checks]
     theirs = dict(arguments(node.get("kubeletExtraArgs")))
     # kubeadm passes a worker's taints in the flag that we are about to set.
     usual_taints = ",".join(map(_taint_flag, node.get("taints") or [])) if taints_by_flag else ""

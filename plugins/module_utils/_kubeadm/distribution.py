@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -13,10 +14,10 @@ from .._attempt.journal import Journal
 from .._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, KUBEADM, WORKER, Secrets, Target, Wish
 from .._errors import Failure, Pending
 from .._etcd.urls import PEER_PORT
-from .._host import disk, flags, kubelet, programs, runtime, services
+from .._host import disk, kubelet, programs, runtime, services
 from .._host.snapshot import Snapshot
 from .._waiting import Deadline, wait_for
-from . import config, layout, written
+from . import config, layout, manifests, written
 from .config import Documents
 from .layout import Layout
 
@@ -44,7 +45,7 @@ class Kubeadm(Distribution):
 
     def flag(self, component: str, name: str) -> str:
         if component != "kubelet":
-            return flags.read(layout.manifest(component)).get(name, "")
+            return manifests.of(component).flags.get(name, "")
         text = "\n".join(map(written.text_of, (layout.KUBELET_FLAGS, *_KUBELET_DEFAULTS)))
         return written.flag(re.sub(r"(?m)^\s*#.*$", "", text), name).strip("'")
 
@@ -140,7 +141,8 @@ class Kubeadm(Distribution):
         journals.start_kubelet(journal.places, "restart")
 
     def withdraw(self, journal: Journal) -> None:
-        for manifest in filter(Path.exists, map(layout.manifest, layout.API_COMPONENTS)):
+        real = filter(Path.exists, map(layout.manifest, layout.API_COMPONENTS))
+        for manifest in (*manifests.copies(layout.API_COMPONENTS), *real):
             disk.move_aside(f"{os.path.realpath(manifest.parent)}/{manifest.name}", journal.places.aside / "withdrawn")
 
         def stop_containers() -> None:
@@ -162,4 +164,6 @@ class Kubeadm(Distribution):
 
     def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
         made = folders.made_by_kubeadm(with_etcd_keys=with_etcd_keys)
+        copies = manifests.copies(layout.COMPONENTS if with_etcd_keys else layout.API_COMPONENTS)
+        made[str(layout.MANIFESTS)] += [glob.escape(copy.name) for copy in copies]
         return Snapshot.without(made, folders.kubelet_root, self.runtime_socket())

@@ -27,7 +27,7 @@ _VOLUME_PLUGINS = "/usr/libexec/kubernetes"
 _KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler", "kubelet", "bootstrap-kubelet")
 _KUBELETS_OWN = (
     *("config.yaml", "instance-config.yaml", "kubeadm-flags.env", "pki", "pods", "plugins", "plugins_registry"),
-    *("pod-resources", "device-plugins", "checkpoints", "image_manager", "*_state", "*_checkpoint"),
+    *("pod-resources", "pods-api", "device-plugins", "checkpoints", "image_manager", "*_state", "*_checkpoint"),
 )
 _KEYS = (
     *("ca", "sa", "front-proxy-ca", "front-proxy-client"),

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import re
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._attempt import node
@@ -12,13 +15,16 @@ from .._attempt.journal import Journal
 from .._attempt.model import CONTROL_PLANE, ETCD, TAINT, WORKER, Result, Secrets, Target
 from .._errors import Failure, Pending
 from .._host import disk, kubelet, network, programs, services
-from .._host.crashes import CrashLoop, Watch
+from .._host.crashes import Stuck, Watch
+from .._host.files import Tree
 from .._host_steps import advance
 from .._host_steps.begin import advertised_address
 from .._kube.local import connect_local
+from .._redaction import redact
 from .._waiting import Checkpoint, Deadline, wait_for
 from . import config, endpoint, layout, written
 from .config import Documents, Registration
+from .layout import Layout
 from .phases import Phases
 
 
@@ -30,15 +36,34 @@ def prepare(journal: Journal, secrets: Secrets, address: str, target: Target | N
         return
     advertised = advertised_address(attempt.kind, address, target)
     node_ip = address or ("" if not advertised or network.is_default(advertised) else advertised)
-    host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT)
+    host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT, _moot_checks(journal.layout))
     phases = Phases(journal.places.volatile, programs.run)
     if target:
         certificate_key = secrets.certificate_key if attempt.kind == CONTROL_PLANE else ""
         join = documents.for_join(host, str(phases.discovery_path), certificate_key)
         server = endpoint.to_join_through(target.server, target.own_server, control_plane=attempt.kind != WORKER)
         phases.prepare_join(join, config.discovery(server, target.authority_data, secrets.token), target.configuration)
+        for_etcd = config.for_manifests(join, target.configuration) if attempt.kind == CONTROL_PLANE else []
     else:
-        phases.prepare_init(documents.for_init(host, secrets.token, attempt.token_description))
+        for_etcd = documents.for_init(host, secrets.token, attempt.token_description)
+        phases.prepare_init(for_etcd)
+    if journal.layout.etcd_data and (folder := phases.patched_etcd_data(for_etcd)):
+        _follow_etcd_data(journal, folder)
+
+
+def _moot_checks(folders: Layout) -> list[str]:
+    """kubeadm takes a new disk's lost+found for etcd's data. The host has been found to have no more there."""
+    is_own_disk = folders.etcd_data and os.path.isdir(f"{folders.etcd_data}/lost+found")
+    return [f"DirAvailable-{folders.etcd_data.replace('/', '-')}"] if is_own_disk else []
+
+
+def _follow_etcd_data(journal: Journal, folder: str) -> None:
+    moved = replace(journal.layout, etcd_data=folder)
+    if moved.traces():
+        raise Failure(f"A patch puts etcd's data into {folder}, which is not empty. Move what is there away.")
+    journal.layout = moved
+    journal.snapshot.trees.append(Tree.take(folder, journal.places.copies))
+    journal.save()
 
 
 def found(journal: Journal) -> Result:
@@ -121,7 +146,7 @@ def _lift_guard_for_quorum(journal: Journal, other_voters: int) -> None:
 
 @contextlib.contextmanager
 def _step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[tuple[Phases, Checkpoint]]:
-    """One that a crash loop ends early."""
+    """One that ends early when it is certain to fail."""
     attempt, snapshot = journal.attempt, journal.snapshot
     watch = Watch(snapshot.runtime, _components(journal), snapshot.pod_ids, lambda: _configured_at(journal))
 
@@ -133,13 +158,28 @@ def _step(journal: Journal, name: str, tasks_timeout: int = 0) -> Iterator[tuple
         log = journal.places.logs / "kubeadm.log"
         programs.run(argv, attempt.step_timeout, owner=attempt.id, log=log, checkpoint=checkpoint)
 
+    phases = Phases(journal.places.volatile, run)
     with advance.step(journal, name, tasks_timeout):
         try:
-            yield Phases(journal.places.volatile, run), checkpoint
-        except CrashLoop:
+            yield phases, checkpoint
+        except Stuck:
             raise
         except Failure as failure:
-            raise Failure(f"{failure}{watch.clues()}") from failure
+            if journal.places.fence.exists():
+                raise
+            raise Failure(_with_causes(str(failure), journal, watch, phases)) from failure
+
+
+def _with_causes(error: str, journal: Journal, watch: Watch, phases: Phases) -> str:
+    """They go first, as the error is often no more than a timeout."""
+    from . import signing
+
+    causes = [signing.hold_up(phases.discovery_path, journal.attempt.node_name), *watch.causes()]
+    folder = written.setting(written.text_of(layout.KUBELET_CONFIG), "staticPodPath")
+    if journal.attempt.kind != WORKER and folder and os.path.realpath(folder) != os.path.realpath(layout.MANIFESTS):
+        causes.append(f"kubeadm writes to {layout.MANIFESTS}, but the kubelet's staticPodPath is {folder}.")
+    awaited = "etcd" if "learner" in error else "kube-apiserver" if re.search("API server|apiserver", error) else ""
+    return redact("\n".join(filter(None, (*causes, error, *watch.clues(awaited)))))
 
 
 def _components(journal: Journal) -> Sequence[str]:

@@ -1,4 +1,4 @@
-"""Read and amend the files that kubeadm writes. They are regular enough to need no YAML parser."""
+"""Read and amend the files that kubeadm writes."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import base64
 import hashlib
 import re
 from pathlib import Path
+
+from .. import _yaml
 
 
 def text_of(path: Path) -> str:
@@ -29,10 +31,6 @@ def authorities(kubeconfig: str) -> list[str]:
     return [hashlib.sha256(base64.b64decode(body)).hexdigest()[:16] for body in bodies]
 
 
-def host_paths(manifest: str) -> list[str]:
-    return re.findall(r"hostPath:\n +path: (/\S*)$", manifest, re.MULTILINE)
-
-
 def flag(flags: str, name: str) -> str:
     values: list[str] = re.findall(rf'--{name}=([^\s"]*)', flags)
     return values[-1] if values else ""
@@ -50,8 +48,5 @@ def without_item(flags: str, name: str, item: str) -> str:
 
 def configured_taints(kubelet_config: str) -> list[dict[str, str]]:
     """The entries of registerWithTaints."""
-    block = re.search(r"^registerWithTaints:\n((?:[ -].*\n)+)", kubelet_config, re.MULTILINE)
-    entries = re.split(r"^(?=- )", block[1], flags=re.MULTILINE)[1:] if block else []
-    return [
-        {key: setting(entry, key) for key in ("key", "value", "effect") if setting(entry, key)} for entry in entries
-    ]
+    taints = (_yaml.load(kubelet_config) or {}).get("registerWithTaints") or ()
+    return [{key: taint[key] for key in ("key", "value", "effect") if taint.get(key)} for taint in taints]

@@ -11,10 +11,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .._host.flags import parse as parse_flags
-from .._host.mounts import is_within
 from .._kubeadm import config, layout
 from .._kubeadm.config import Document
+from .._kubeadm.manifests import Manifest, on_host
 
 ENCRYPTION = "encryption-provider-config"
 
@@ -23,14 +22,11 @@ Files = dict[str, dict[str, str]]
 _READS_A_FILE = re.compile(r"(?<!^log-)(file|config|certificate|authority|key)$")
 
 
-def of_manifest(manifest: str) -> Files:
+def of_manifest(manifest: Manifest) -> Files:
     """Those of a control plane that runs."""
-    flags = parse_flags(manifest)
-    volumes = {name: path for path, name in re.findall(r"path: (/.*)\n(?: +type: .*\n)? +name: (\S+)", manifest)}
-    mounted = re.findall(r"mountPath: (/.*)\n(?: +mountPropagation: .*\n)? +name: (\S+)", manifest)
-    mounts = {point: volumes[name] for point, name in mounted if name in volumes}
+    flags = manifest.own_flags
     certificates = os.path.dirname(flags.get("service-account-signing-key-file", ""))
-    paths = {flag: _on_host(value, mounts) for flag, value in _inputs(flags, certificates)}
+    paths = {flag: on_host(value, manifest.mounts) for flag, value in _inputs(flags, certificates)}
     return {flag: _describe(path) for flag, path in paths.items() if path}
 
 
@@ -41,7 +37,7 @@ def of_joiner(cluster: Document, patches: str, live: Files) -> Files:
     mounts = {certificates: certificates, **{volume["mountPath"]: volume["hostPath"] for volume in volumes}}
     flags = dict(config.arguments(config.lookup(cluster, "apiServer", "extraArgs")))
     paths = {flag: it["path"] for flag, it in live.items() if flag in flags or f"--{flag}=" in patches}
-    paths.update({flag: path for flag, value in _inputs(flags, certificates) if (path := _on_host(value, mounts))})
+    paths.update({flag: path for flag, value in _inputs(flags, certificates) if (path := on_host(value, mounts))})
     return {flag: _describe(path) for flag, path in paths.items()}
 
 
@@ -50,11 +46,6 @@ def _inputs(flags: Mapping[str, str], certificates: str) -> Iterator[tuple[str, 
     for flag, value in flags.items():
         if _READS_A_FILE.search(flag) and re.fullmatch(r"/[^,]+", value) and os.path.normpath(value) not in made:
             yield flag, value
-
-
-def _on_host(path: str, mounts: Mapping[str, str]) -> str:
-    point = max((point for point in mounts if is_within(path, point)), key=len, default="")
-    return point and os.path.normpath(os.path.join(mounts[point], os.path.relpath(path, point)))
 
 
 def _describe(path: str) -> dict[str, str]:

@@ -6,41 +6,40 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import Refusal
 from .._host import programs
-from .._kubeadm import written
+from .._kubeadm.manifests import flags_of, on_host
 
 _SHUTDOWN_PATIENCE = 30
 
 
 class EtcdProcess:
-    def __init__(self, data_folder: str) -> None:
-        found = {
-            pid: argv
-            for pid, argv in programs.running().items()
-            if os.path.basename(argv[0]) == "etcd" and f"--data-dir={data_folder}" in argv
-        }
+    """`mounts` are those of its container, outside of which each of its paths is another."""
+
+    def __init__(self, data_folder: str, mounts: Mapping[str, str]) -> None:
+        found = {pid: argv for pid, argv in programs.running().items() if _runs_on(pid, argv, data_folder)}
         if len(found) != 1:
             raise Refusal(
-                f"No etcd runs here on {data_folder}. Start the kubelet. If etcd cannot start from this data,"
-                " choose another survivor, or restore a backup."
+                f"No etcd runs here on {data_folder}, where its manifest has the data. Start the kubelet, and see that"
+                " --data-dir lies in a volume. If etcd cannot start from this data, choose another survivor, or"
+                " restore a backup."
             )
-        [(pid, self._argv)] = found.items()
-        self._folder = Path(f"/proc/{pid}")
-        self._owner = self._folder.stat()
-        pairs = (os.fsdecode(pair).partition("=") for pair in (self._folder / "environ").read_bytes().split(b"\0"))
-        self._environment = {name: value for name, _, value in pairs if name.startswith("ETCD_")}
+        [(pid, argv)] = found.items()
+        self._argv = [_outside(word, mounts) for word in argv]
+        self._environment = {name: _outside(value, mounts) for name, value in _environment(pid).items()}
+        self._owner = os.stat(f"/proc/{pid}")
         # Held open, it outlasts its container, and needs no place on the host from which programs may run.
-        self._program = os.open(self._folder / "exe", os.O_RDONLY)
+        self._program = os.open(f"/proc/{pid}/exe", os.O_RDONLY)
 
     def flag(self, name: str) -> str:
-        return written.flag(" ".join(self._argv), name)
+        return flags_of(self._argv, self._environment).get(name, "")
 
     def require_runnable(self) -> None:
         try:
@@ -74,3 +73,22 @@ class EtcdProcess:
             group=self._owner.st_gid,
             start_new_session=True,
         )
+
+
+def _runs_on(pid: int, argv: Sequence[str], data_folder: str) -> bool:
+    """By the folder itself, as the process sees it, and not by its name."""
+    if os.path.basename(argv[0]) != "etcd":
+        return False
+    try:
+        return os.path.samefile(f"/proc/{pid}/root{flags_of(argv, _environment(pid))['data-dir']}", data_folder)
+    except (OSError, KeyError):
+        return False
+
+
+def _environment(pid: int) -> dict[str, str]:
+    pairs = (os.fsdecode(pair).partition("=") for pair in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"))
+    return {name: value for name, _, value in pairs if name.startswith("ETCD_")}
+
+
+def _outside(word: str, mounts: Mapping[str, str]) -> str:
+    return re.sub(r"(?:^|(?<==))/.*", lambda path: on_host(path[0], mounts) or path[0], word)

@@ -20,6 +20,7 @@ from .._etcd.removal import Removal
 from .._host import disk, kubelet, services
 from .._host.runtime import Runtime
 from .._kube import local as kube
+from .._kubeadm import manifests
 from .._kubeadm.distribution import Kubeadm
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from .process import EtcdProcess
@@ -46,7 +47,8 @@ class Restoration:
                 f" is the only survivor, move {unfinished.places.folder} away, put back any manifests from its"
                 f" aside/withdrawn, and delete any {kubelet.guard()}."
             )
-        process = EtcdProcess(self._data)
+        self._require_one_folder()
+        process = EtcdProcess(self._data, manifests.of("etcd").mounts)
         lost = self._lost_members(process)
         self._require_room()
         process.require_runnable()
@@ -70,6 +72,17 @@ class Restoration:
             wait_for("the API server", kube.connect_local().ready, Deadline(self._timeout))
             journal.prune(spare=self._places.folder)
         return result
+
+    def _require_one_folder(self) -> None:
+        """Or the kubelet could start etcd on other data afterwards."""
+        if problem := manifests.of("etcd").problem:
+            raise Refusal(f"{problem}. Correct it.")
+        for copy in manifests.copies(["etcd"]):
+            if (folder := manifests.read(copy).flags.get("data-dir")) != self._data:
+                raise Refusal(
+                    f"The kubelet also reads {copy}, which has etcd's data in {folder} and not in {self._data}."
+                    " Move the manifest that is out of date away from that folder."
+                )
 
     def _lost_members(self, process: EtcdProcess) -> list[Member]:
         if _has_quorum():

@@ -17,7 +17,7 @@ from .._etcd.store import Store
 from .._kube import local as kube
 from .._kube import store
 from .._kube.resources import NODES
-from .._kubeadm import layout, written
+from .._kubeadm import manifests
 from .._preflight import named_files
 from .._waiting import Deadline
 
@@ -38,7 +38,7 @@ def of_cluster(distribution: Distribution) -> dict[str, Any]:
 
 def for_joiners(distribution: Distribution, *, has_member: bool) -> dict[str, Any]:
     """What their preflight compares them with."""
-    facts: dict[str, Any] = {"named_files": named_files.of_manifest(written.text_of(layout.manifest("kube-apiserver")))}
+    facts: dict[str, Any] = {"named_files": named_files.of_manifest(manifests.of("kube-apiserver"))}
     if has_member:
         facts["database_size"] = data.database_size(distribution.etcd_data())
         with suppress(Failure):  # The claim asks again.

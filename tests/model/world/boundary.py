@@ -224,7 +224,7 @@ class Watch:
     """Nothing in the model crash-loops."""
 
     def __init__(self, *_):
-        self.check = self.clues = str
+        self.check = self.causes = self.clues = lambda *_: []
 
 
 @dataclass
@@ -232,6 +232,7 @@ class Snapshot:
     """Of a blank host. It is its own container runtime."""
 
     pod_ids: list = field(default_factory=list)
+    network: dict = field(default_factory=dict)
 
     kubelet_service = services.Service(enabled=True, started=True)
     had_guard_folder = False

@@ -9,13 +9,16 @@ class Phases:
     def __init__(self, machine, folder, run):
         self._machine, self._attempt, self._run = machine, folder.name, run
         self._flags = f"--node-labels={LABEL}={self._attempt} --register-with-taints={TAINT}"
-        self.discovery_path = folder
+        self.discovery_path = folder / "discovery.conf"
 
     def prepare_init(self, documents):
         pass
 
     def prepare_join(self, join, discovery, cluster_configuration):
         self._machine.token_id = discovery["users"][0]["user"]["token"].partition(".")[0]
+
+    def patched_etcd_data(self, documents):
+        return ""
 
     def init(self):
         self._run([])

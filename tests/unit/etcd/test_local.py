@@ -16,8 +16,9 @@ def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path
 
 
-def write_manifest(folder: Path, *lines: str) -> None:
-    (folder / "manifests" / "etcd.yaml").write_text("".join(f"    {line}\n" for line in ("- etcd", *lines)))
+def write_manifest(folder: Path, *lines: str, name: str = "etcd") -> None:
+    command = "".join(f"    {line}\n" for line in (f"- {name}", *lines))
+    (folder / "manifests" / f"{name}.yaml").write_text(f"spec:\n  containers:\n  - command:\n{command}")
 
 
 def certificates_in(pki: Path | str) -> Certificates:
@@ -82,7 +83,7 @@ ETCD_KEY_FILE=/ssl/member-cp2-key.pem
 
 def test_an_external_etcd_is_the_one_that_the_api_server_names_unless_one_runs_here(folder: Path) -> None:
     flags = ("servers=https://192.0.2.8:2379,https://etcd9", "cafile=/e/ca", "certfile=/e/crt", "keyfile=/e/key")
-    (folder / "manifests/kube-apiserver.yaml").write_text("".join(f"    - --etcd-{flag}\n" for flag in flags))
+    write_manifest(folder, *(f"- --etcd-{flag}" for flag in flags), name="kube-apiserver")
     certificates = Certificates("/e/ca", "/e/crt", "/e/key")
     assert find_local_etcd() == LocalEtcd("https://192.0.2.8:2379", ("https://etcd9:2379",), certificates)
 

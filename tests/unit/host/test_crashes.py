@@ -4,7 +4,7 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import crashes, kubelet
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import crashes, kubelet, services
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Container, Ending
 
 CONFIGURED = 1000
@@ -16,7 +16,8 @@ class Host:
         self.kubelet = kubelet.Runs(CONFIGURED + 1, 40, False, False, "0")
         monkeypatch.setattr(crashes, "time", SimpleNamespace(monotonic=itertools.count().__next__))
         monkeypatch.setattr(kubelet, "runs", lambda: self.kubelet)
-        monkeypatch.setattr(kubelet, "log", lambda since: "I0101 fine\nE0101 swap is on\nI0101 bye")
+        self.log = ["I0101 fine", "E0101 swap is on", "I0101 bye"]
+        monkeypatch.setattr(services, "log", lambda *_: self.log)
         self.watch = crashes.Watch(self, ("etcd", "kube-apiserver"), ["old"], lambda: self.configured_at)
 
     def containers(self):
@@ -51,14 +52,14 @@ def test_the_third_crash_ends_the_wait_with_the_errors_of_its_log(host, tmp_path
     lines = ["I0101 starting", '{"level":"fatal","msg":"bad flag"}', "I0101 bye"]
     (tmp_path / "0.log").write_text("".join(f"2026-01-01T00:00:00Z stderr F {line}\n" for line in lines))
     host.end("etcd", times=2)
-    with pytest.raises(crashes.CrashLoop) as raised:
+    with pytest.raises(crashes.Stuck) as raised:
         host.end("etcd", log=tmp_path / "0.log")
     assert str(raised.value) == f"etcd keeps crashing, last with status 1:\n{lines[1]}"
 
 
 def test_a_program_that_cannot_start_gets_one_more_try(host):
     host.end("kube-apiserver", has_started=False)
-    with pytest.raises(crashes.CrashLoop, match="no such program"):
+    with pytest.raises(crashes.Stuck, match="no such program"):
         host.end("kube-apiserver", has_started=False)
 
 
@@ -68,8 +69,8 @@ def test_restarts_that_are_normal_end_nothing_and_are_only_clues(host):
     host.end("kube-apiserver", times=5, pod="old")
     host.end("kube-vip", times=5)
     host.end("kube-apiserver", times=2)
-    assert host.watch.clues() == "\nkube-apiserver has ended with status 1:\nno such program"
-    with pytest.raises(crashes.CrashLoop):
+    assert host.watch.clues() == ["kube-apiserver has ended with status 1:\nno such program"]
+    with pytest.raises(crashes.Stuck):
         host.end("kube-apiserver")
 
 
@@ -77,7 +78,7 @@ def test_restarts_that_are_normal_end_nothing_and_are_only_clues(host):
 def test_the_kubelets_second_crash_ends_the_wait(host, counted_from):
     host.set_kubelet(counted_from, "auto-restart")
     host.set_kubelet(counted_from + 1)
-    with pytest.raises(crashes.CrashLoop, match=r"status 1:\nE0101 swap is on$"):
+    with pytest.raises(crashes.Stuck, match=r"status 1:\nE0101 swap is on$"):
         host.set_kubelet(counted_from + 1, "auto-restart")
 
 
@@ -87,5 +88,55 @@ def test_a_kubelet_is_judged_only_by_its_runs_since_kubeadm_has_configured_it(ho
     host.set_kubelet(2, "auto-restart")
     host.configured_at = CONFIGURED
     host.set_kubelet(2, "failed", started=CONFIGURED - 1)
-    with pytest.raises(crashes.CrashLoop):
+    with pytest.raises(crashes.Stuck):
         host.set_kubelet(2, "failed")
+
+
+def failed_sync(name, reason, message):
+    error = rf"failed to \"StartContainer\" for \"{name}\" with {reason}: \"{message}\""
+    return f'E0101 pod_workers.go:1324] "Error syncing pod, skipping" err="{error}" pod="kube-system/{name}-n2"'
+
+
+def repeat(host, line, times=2):
+    for _ in range(times):
+        host.log.append(line)
+        for _ in range(crashes.PERSISTENCE):
+            host.watch.check()
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        (
+            failed_sync("kube-apiserver", "CreateContainerError", r"cannot load seccomp profile \\\"/p.json\\\""),
+            "The kubelet cannot start kube-apiserver: CreateContainerError: cannot load seccomp profile /p.json",
+        ),
+        (
+            r'{"msg":"Error syncing pod","pod":{"name":"etcd-n2"},"err":"with ErrImageNeverPull: \"no etcd:9\"","v":0}',
+            "The kubelet cannot start etcd: ErrImageNeverPull: no etcd:9",
+        ),
+        (
+            r'E0101 kubelet_node_status.go:1] "Unable to register node" err="nodes \"n2\" denied by policy" node="n2"',
+            "The kubelet cannot register its Node: Unable to register node: nodes n2 denied by policy",
+        ),
+    ],
+)
+def test_what_the_kubelet_keeps_complaining_of_ends_the_wait(host, line, told):
+    repeat(host, line, times=1)
+    with pytest.raises(crashes.Stuck) as raised:
+        repeat(host, line, times=1)
+    assert str(raised.value) == told
+
+
+def test_a_complaint_that_may_pass_is_told_only_if_the_step_fails(host):
+    repeat(host, failed_sync("etcd", "CreateContainerError", "context deadline exceeded"), times=5)
+    assert host.watch.causes() == ["The kubelet cannot start etcd: CreateContainerError: context deadline exceeded"]
+
+
+def test_complaints_that_are_usual_or_past_or_of_another_pod_are_no_cause(host):
+    host.run("etcd")
+    repeat(host, failed_sync("etcd", "CreateContainerError", "no room"))
+    repeat(host, failed_sync("kube-vip", "ErrImageNeverPull", "no image"))
+    host.log += ['"Unable to register node" err="denied"', '"Successfully registered node"']
+    repeat(host, r'"Unable to register node" err="denied: User \"system:anonymous\" cannot"')
+    assert host.watch.causes() == []

@@ -12,7 +12,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     runtime,
     services,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, layout, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, layout, manifests, phases
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import (
     examination,
@@ -62,6 +62,9 @@ def test_version_skew():
 
 
 MANIFEST = """\
+spec:
+  containers:
+  - command:
     - --audit-log-path=/conf/audit.log
     - --client-ca-file=/etc/kubernetes/pki/ca.crt
     - --encryption-provider-config=/conf/keys.yaml
@@ -85,6 +88,11 @@ MANIFEST = """\
 """
 
 
+def files_of_manifest(folder):
+    (folder / "manifest").write_text(MANIFEST.format(folder))
+    return named_files.of_manifest(manifests.read(folder / "manifest"))
+
+
 @pytest.fixture
 def keys(tmp_path):
     (tmp_path / "conf").mkdir()
@@ -93,7 +101,7 @@ def keys(tmp_path):
 
 
 def test_the_files_of_a_manifest_are_its_inputs_that_kubeadm_does_not_make(tmp_path, keys):
-    found = named_files.of_manifest(MANIFEST.format(tmp_path))
+    found = files_of_manifest(tmp_path)
     assert {flag: (file["path"], bool(file["digest"])) for flag, file in found.items()} == {
         "encryption-provider-config": (str(keys), True),
         "oidc-ca-file": (f"{tmp_path}/pki/oidc.crt", False),
@@ -102,13 +110,13 @@ def test_the_files_of_a_manifest_are_its_inputs_that_kubeadm_does_not_make(tmp_p
 
 @pytest.mark.parametrize(("text", "is_same"), [("# ours\r\nsecret: one  \r\n\r\n", True), ("secret: two\n", False)])
 def test_a_digest_ignores_how_the_file_was_saved(tmp_path, keys, text, is_same):
-    before = named_files.of_manifest(MANIFEST.format(tmp_path))
+    before = files_of_manifest(tmp_path)
     keys.write_text(text)
-    assert (named_files.of_manifest(MANIFEST.format(tmp_path)) == before) == is_same
+    assert (files_of_manifest(tmp_path) == before) == is_same
 
 
 def test_a_joiner_needs_the_files_of_the_configuration_and_its_patches_but_not_of_a_flag_added_by_hand(tmp_path, keys):
-    live = named_files.of_manifest(MANIFEST.format(tmp_path))
+    live = files_of_manifest(tmp_path)
     volumes = [{"hostPath": str(keys), "mountPath": "/keys"}]
     cluster = {"apiServer": {"extraArgs": {"encryption-provider-config": "/keys"}, "extraVolumes": volumes}}
 
