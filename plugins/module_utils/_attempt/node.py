@@ -109,6 +109,10 @@ def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     api.replace(f"{NODES}/{node['metadata']['name']}", {"apiVersion": "v1", "kind": "Node", **node})
 
 
+def pod_ranges(node: Object | None) -> list[str]:
+    return list(node["spec"].get("podCIDRs", ())) if node else []
+
+
 def host_volumes(api: Api, node_name: str) -> dict[str, bool]:
     """The hostPath volumes of the Pods on the Node, and whether each is mounted writable.
 

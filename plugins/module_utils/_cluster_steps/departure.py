@@ -74,6 +74,8 @@ class Departure(Helper):
                 self._undo("the cluster's checks", lambda: self._require_dead(who))
         except Refusal as refusal:
             return {**result, "overtaken": f"it has come back to life. {refusal}"}
+        with suppress(Failure):
+            result["pod_ranges"] = node.pod_ranges(self._node(who))
         return {**result, "use": self._note_use(found, seen, if_in_use)}
 
     def close_record(self, has_joined: bool) -> Result:

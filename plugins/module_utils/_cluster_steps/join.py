@@ -94,7 +94,7 @@ class Join(Helper):
             "peer_url": own_url,
             "member_id": member.id if member else "",
             "overtaken": overtaken,
-            "volumes": self._host_volumes(seen),
+            **self._given_to_pods(seen),
         }
 
     def revoke(self, used_token: str) -> Result:
@@ -229,13 +229,14 @@ class Join(Helper):
         if certificates:
             self._undo("kubeadm-certs to be put back", lambda: Upload(**certificates).undo(self._api))
 
-    def _host_volumes(self, seen: Seen) -> dict[str, bool]:
-        """Empty where the API server cannot say: what Pods wrote is then listed, and not reverted."""
+    def _given_to_pods(self, seen: Seen) -> Result:
+        """Empty where the API server cannot say: what Pods left is then listed, and not reverted."""
         try:
             own = self._own_node(seen)
-            return node.host_volumes(self._api, own["metadata"]["name"]) if own else {}
+            volumes = node.host_volumes(self._api, own["metadata"]["name"]) if own else {}
         except Failure:
             return {}
+        return {"volumes": volumes, "pod_ranges": node.pod_ranges(own)}
 
     def _leftovers(self, record: Record | None, seen: Seen) -> list[str]:
         attempt, api = self._attempt, self._api

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from .._attempt import distribution as distributions
 from .._attempt.journal import REVERTED, Journal
 from .._attempt.model import BOOTSTRAP, Result
 from .._errors import Pending
-from .._host import disk, kubelet, services, virtual_addresses
+from .._host import disk, kubelet, pod_bridges, services, virtual_addresses
 from .._kubeadm import layout, manifests
 from .._waiting import Deadline, wait_for
 
@@ -22,7 +22,7 @@ def withdraw(journal: Journal) -> Result:
     return {"changed": True}
 
 
-def stop(journal: Journal, volumes: Mapping[str, bool], in_use: bool) -> Result:
+def stop(journal: Journal, volumes: Mapping[str, bool], pod_ranges: Collection[str], in_use: bool) -> Result:
     """Stop the kubelet, and remove the Pods that were not there before."""
     if not journal.intents:
         return {"changed": False}
@@ -46,6 +46,7 @@ def stop(journal: Journal, volumes: Mapping[str, bool], in_use: bool) -> Result:
     wait_for("the attempt's Pods to stop", remove_pods, Deadline(_PATIENCE))
     distribution.stop(journal)
     _remove_virtual_addresses(journal)
+    pod_bridges.release(pod_ranges, spare=_addresses_before(journal))
     return {"changed": True}
 
 
@@ -74,8 +75,12 @@ def _remove_virtual_addresses(journal: Journal) -> list[str]:
     """Those of a kube-vip that the host's kubelet has run. Returns what is left, in words."""
     kube_vips = (it for it in manifests.every().values() if "kube-vip" in it.image)
     named = {address for it in kube_vips for address in virtual_addresses.named_in({**it.flags, **it.environment})}
-    there_before = () if journal.attempt.departure else journal.snapshot.network.get("addresses", ())
-    return virtual_addresses.remove(named.difference(there_before))
+    return virtual_addresses.remove(named.difference(_addresses_before(journal)))
+
+
+def _addresses_before(journal: Journal) -> Collection[str]:
+    """Before the join. A departure's snapshot is from after it."""
+    return () if journal.attempt.departure else journal.snapshot.network.get("addresses", ())
 
 
 def _note_volumes(journal: Journal, volumes: Mapping[str, bool]) -> None:

@@ -124,6 +124,7 @@
         step: stop
         given:
           volumes: "{{ __cleanjoin_abort.volumes | default({}) }}"
+          pod_ranges: "{{ __cleanjoin_abort.pod_ranges | default([]) }}"
           in_use: "{{ __cleanjoin_due.if_in_use == 'revert' }}"
       when: __cleanjoin_due.stop
       register: __cleanjoin_stop
