@@ -9,14 +9,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.programs import cached
+from tests.support.programs import cached, given_programs
 
 SUITES = {"3.4": "bookworm", "3.5": "trixie"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def etcd_programs(version: str) -> Path:
-    """The folder with etcd and etcdctl of this minor version."""
+    """The folder with etcd and etcdctl of this minor version. One that Debian lacks must be given."""
+    if version not in SUITES:
+        return given_programs(f"etcd-{version}", "etcd", "etcdctl")
     return _unpacked(f"etcd-{version}", SUITES[version], "etcd-server", "etcd-client") / "usr" / "bin"
 
 

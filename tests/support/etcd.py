@@ -19,6 +19,8 @@ from tests.support.etcd_pki import Pki
 from tests.support.etcd_relay import Cable, Relay
 from tests.support.waiting import until
 
+VERSIONS = ("3.4", "3.5", "3.6", "3.7")
+
 
 @dataclass
 class Server:
@@ -36,6 +38,10 @@ class Server:
     @property
     def log(self) -> Path:
         return self.data.with_suffix(".log")
+
+    def flag(self, name: str) -> str:
+        assert self.process
+        return dict(word.partition("=")[::2] for word in self.process.args)[f"--{name}"]
 
     def kill(self) -> None:
         if self.process:

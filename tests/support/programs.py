@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import unittest
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,23 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("CLEANJOIN_CACHE", "/var/cache/cleanjoin-dev"))
 KUBERNETES_VERSION = "1.34.3"
 _WITH_AWX = "ansible==12.3.0"
+
+
+class NotGiven(unittest.SkipTest):
+    """A test that meets this is skipped."""
+
+
+def given_programs(name: str, *programs: str) -> Path:
+    """The folder `name` in $CLEANJOIN_PROGRAMS, where a contributor has unpacked a release that no package has."""
+    given = os.environ.get("CLEANJOIN_PROGRAMS")
+    if not given:
+        raise NotGiven(f"No package has {name}. Unpack its release as $CLEANJOIN_PROGRAMS/{name}.")
+    folder = Path(given, name).resolve()
+    if not folder.exists():
+        raise NotGiven(f"No package has {name}. Unpack its release as {folder}.")
+    if missing := [program for program in programs if not shutil.which(folder / program)]:
+        raise RuntimeError(f"{folder} must have the programs {', '.join(missing)} at its top.")
+    return folder
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:

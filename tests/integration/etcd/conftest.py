@@ -1,19 +1,19 @@
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.support.etcd import Etcd
+from tests.support.etcd import VERSIONS, Etcd
 from tests.support.etcd_pki import Pki
 from tests.support.etcd_user import User
 
-# Each test runs on both transports and both versions. The other two pairings are for `tests/run --all`.
+# By default each test runs on both transports and on both of Debian's versions. The rest is for `tests/run --all`.
+BY_DEFAULT = (("3.5", "gateway"), ("3.4", "etcd3"))
 PAIRINGS = [
-    pytest.param(("3.5", "gateway"), id="3.5-gateway"),
-    pytest.param(("3.4", "etcd3"), id="3.4-etcd3"),
-    pytest.param(("3.4", "gateway"), id="3.4-gateway", marks=pytest.mark.exhaustive),
-    pytest.param(("3.5", "etcd3"), id="3.5-etcd3", marks=pytest.mark.exhaustive),
+    pytest.param(pairing, id="-".join(pairing), marks=() if pairing in BY_DEFAULT else pytest.mark.exhaustive)
+    for pairing in product(VERSIONS, ("gateway", "etcd3"))
 ]
 
 

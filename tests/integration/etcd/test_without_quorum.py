@@ -3,10 +3,12 @@
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import data, peers
 
+from tests.support.etcd import VERSIONS
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.parametrize("pairing", [(version, "gateway") for version in VERSIONS], ids="-".join)
 
-@pytest.mark.parametrize("pairing", [("3.4", "gateway"), ("3.5", "gateway")])
+
 def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd):
     survivor, other = etcd.bootstrap(2)
     ids = [etcd.id_of(survivor), etcd.id_of(other)]
@@ -18,9 +20,41 @@ def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd):
     assert data.owner_of(str(survivor.data.parent)) is None
 
     etcd.restart(survivor)
-    flags = dict(word.removeprefix("--").partition("=")[::2] for word in survivor.process.args)
-    until("its members", lambda: survivor.log.read_text().count('"msg":"added member"') >= 2)
-    members = sorted(peers.known_members(flags.get), key=lambda member: member.name)
+    until("an election", lambda: "is starting a new election" in survivor.log.read_text())
+    members = sorted(peers.known_members(survivor.flag), key=lambda member: member.name)
 
     assert [member.id for member in members] == ids
     assert peers.where_listening(members) == [survivor.peer_url, ""]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flags", [(), ("--snapshot-count=5",)], ids=["log", "snapshot"])
+def test_forced_to_be_alone_once_it_keeps_its_keys_and_ids_and_can_grow_again(etcd, user, flags):
+    """What restore_quorum counts on."""
+    survivor, voter = etcd.bootstrap(2, *flags)
+    learner = etcd.start_learner(etcd.new_server())
+    etcd.make_leader(survivor)
+    for number in range(12):
+        etcd.ctl("put", f"kept/{number}", "value")
+    owner = data.owner_of(str(survivor.data))
+    for server in (voter, learner, survivor):
+        server.kill()
+
+    survivor.flags.append("--force-new-cluster")
+    etcd.restart(survivor)
+    user.succeeds("etcd_member", peer_urls=[learner.peer_url], state="absent")  # An older etcd has kept it.
+    survivor.process.terminate()
+    survivor.process.wait()
+    survivor.flags.pop()
+    etcd.restart(survivor)
+
+    info = user.keeps("etcd_member_info")
+    assert data.Owner(info["leader"], info["cluster_id"]) == data.owner_of(str(survivor.data)) == owner
+    assert etcd.roles() == {"cp1": "voter"}
+    newcomer = etcd.start_learner(etcd.new_server())
+    user.changes("learner_promote", name=newcomer.name)
+    survivor.kill()
+    etcd.restart(survivor)
+    etcd.await_serving(survivor)
+    assert etcd.roles() == {"cp1": "voter", "cp4": "voter"}
+    assert len(etcd.ctl("get", "--prefix", "--keys-only", "kept/", via=newcomer).split()) == 12
