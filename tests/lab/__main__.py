@@ -8,12 +8,13 @@ import sys
 
 from tests.lab import Lab, LabError
 from tests.lab.state import require_root
-from tests.support.programs import KUBERNETES_VERSION
+from tests.support.programs import KUBERNETES_VERSION, NotGiven
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="python -m tests.lab", description=__doc__)
     top.add_argument("--kubernetes", default=KUBERNETES_VERSION, metavar="VERSION", help="as conda-forge has it")
+    top.add_argument("--etcd", metavar="MINOR", help="such as 3.6, from $CLEANJOIN_PROGRAMS/etcd-MINOR")
     add = top.add_subparsers(dest="action", required=True).add_parser
     add("build", help="install what the lab needs and build the hosts' system")
     add("up", help="boot hosts nN at 10.77.0.N").add_argument("numbers", metavar="N", type=int, nargs="+")
@@ -60,8 +61,8 @@ def main() -> None:
     arguments = parser().parse_args()
     try:
         require_root()
-        act(Lab(kubernetes=arguments.kubernetes), arguments)
-    except LabError as error:
+        act(Lab(kubernetes=arguments.kubernetes, etcd=arguments.etcd), arguments)
+    except (LabError, NotGiven) as error:
         sys.exit(str(error))
 
 

@@ -101,6 +101,13 @@ class Host:
     def unblock_ports(self) -> None:
         self.run("nft", "delete", "table", "inet", "lab")
 
+    def import_image(self, archive: Path) -> None:
+        """From a file of this machine, in the format of `docker save`."""
+        inside = f"/run/{archive.name}"
+        shutil.copy(archive, self.outside(inside))
+        self.run("ctr", "--namespace", "k8s.io", "images", "import", inside)
+        self.run("rm", inside)
+
     def break_image(self, name: str) -> None:
         """Makes every new container of this image fail to start. One that runs already is left alone."""
         self._retag(name, spare_tag("pause"))
@@ -109,7 +116,7 @@ class Host:
         self._retag(name, spare_tag(name))
 
     def _retag(self, name: str, source: str) -> None:
-        images = tags(self._state.kubernetes)
+        images = self._state.images
         if name not in images:
             raise LabError(f"The lab has no image {name!r}, only {', '.join(images)}.")
         self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", source, images[name])
@@ -129,6 +136,7 @@ class Host:
                 try:
                     self._power_on()
                     self._await_services()
+                    self._replace_etcd()
                 except BaseException:
                     self.off()
                     raise
@@ -204,6 +212,13 @@ class Host:
             time.sleep(0.05)
         journal = self.run("journalctl", "--priority=warning", "--lines=30", check=False).stdout
         raise LabError(f"{self.name} did not boot.\n{(self._running / 'boot.log').read_text()}{journal}")
+
+    def _replace_etcd(self) -> None:
+        """The build's image goes, so that a configuration which still names it cannot run it unnoticed."""
+        images, built_in = ("ctr", "--namespace", "k8s.io", "images"), tags()["etcd"]
+        if self._state.etcd and built_in in self.run(*images, "list", "--quiet").stdout.split():
+            self.import_image(self._state.etcd.archive)
+            self.run(*images, "remove", built_in)
 
     def _has_init_scope(self) -> bool:
         return any((group / "init.scope").exists() for group in self._recorded_cgroups())

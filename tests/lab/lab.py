@@ -24,8 +24,11 @@ KUBEADM_CONFIG = Path(__file__).with_name("kubeadm.yaml")
 class Lab:
     """Labs in different folders share nothing but the build. As a context manager, a lab ends in `down`."""
 
-    def __init__(self, folder: Path = CACHE / "lab", kubernetes: str = KUBERNETES_VERSION) -> None:
-        self._state = State(folder, kubernetes)
+    def __init__(
+        self, folder: Path = CACHE / "lab", kubernetes: str = KUBERNETES_VERSION, etcd: str | None = None
+    ) -> None:
+        """`etcd` is a minor version in $CLEANJOIN_PROGRAMS, which the hosts get in place of the build's."""
+        self._state = State(folder, kubernetes, etcd)
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:
@@ -39,6 +42,11 @@ class Lab:
     def build(self) -> Path:
         """Installs and builds whatever is missing, and returns the build's folder."""
         return self._state.build.folder
+
+    @property
+    def etcd_tag(self) -> str:
+        """For `imageTag` in kubeadm's configuration."""
+        return self._state.images["etcd"].partition(":")[2]
 
     # Hosts
 

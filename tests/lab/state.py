@@ -11,19 +11,22 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from tests.lab import given_etcd, images
 from tests.lab.build import Build, current
 from tests.lab.commands import LabError
 from tests.lab.network import Switch
 
 
 class State:
-    def __init__(self, folder: Path, kubernetes: str) -> None:
+    def __init__(self, folder: Path, kubernetes: str, etcd: str | None = None) -> None:
         self.folder = folder.resolve()
         self.kubernetes = kubernetes
+        self.etcd = given_etcd.image(etcd) if etcd else None
+        self.images = images.tags(kubernetes) | ({"etcd": self.etcd.name} if self.etcd else {})
         # Cgroups are the only names that labs in different folders could have in common.
         self.name = f"cleanjoin-lab-{hashlib.sha256(bytes(self.folder)).hexdigest()[:8]}"
         self.disks = self.folder / "disks"
-        self.snapshots = self.folder / "snapshots"
+        self.snapshots = self.folder / (f"snapshots-{self.etcd.archive.parent.name}" if self.etcd else "snapshots")
         self.running = self.folder / "running"
         self.sockets = self.folder / "ssh"
         self.switch = Switch(self.folder / "network")

@@ -18,8 +18,13 @@ def kubernetes():
 
 
 @pytest.fixture
-def lab(kubernetes):
-    with Lab(kubernetes=kubernetes) as lab:
+def etcd_version():
+    """By default, the build's."""
+
+
+@pytest.fixture
+def lab(kubernetes, etcd_version):
+    with Lab(kubernetes=kubernetes, etcd=etcd_version) as lab:
         lab.down()
         yield lab
 
@@ -27,7 +32,9 @@ def lab(kubernetes):
 @pytest.fixture
 def controller(lab, collections, tmp_path):
     controller = Controller(lab, collections, tmp_path)
-    config = controller.write("kubeadm.yaml", yaml.safe_dump_all(bare.documents().values()))
+    documents = bare.documents()
+    documents["ClusterConfiguration"]["etcd"]["local"]["imageTag"] = lab.etcd_tag
+    config = controller.write("kubeadm.yaml", yaml.safe_dump_all(documents.values()))
     controller.variables["cleanjoin_kubeadm_config"] = config
     return controller
 
