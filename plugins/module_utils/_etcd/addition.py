@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from .._errors import Pending, Refusal
+import json
+import re
+
+from .._errors import Failure, Pending, Refusal
 from . import rpc
 from .change import Change, Outcome, Request
 from .health import survey
@@ -42,8 +45,13 @@ class Addition(Change):
 
     def check(self, members: list[Member]) -> None:
         # A real run leaves these to etcd, whose limits differ between versions and settings.
-        if self.check_mode and (obstacle := self._unwell_voters(members) or self._other_learners(members)):
-            raise Pending(obstacle)
+        if not self.check_mode:
+            return
+        if unwell := self._unwell_voters(members):
+            raise Pending(unwell)
+        learners = sum(member.is_learner for member in members)
+        if learners and learners >= self._max_learners():
+            raise Pending(self._other_learners(members))
 
     def prepare(self, members: list[Member]) -> Request:
         voter = self.cluster.voter()
@@ -72,6 +80,14 @@ class Addition(Change):
     def _unwell_voters(self, members: list[Member]) -> str:
         problems = survey(self.cluster, [member for member in members if not member.is_learner]).describe_problems()
         return problems and f"The voter {problems}. Start it or, if it is gone for good, remove it and then add."
+
+    def _max_learners(self) -> int:
+        """No request tells it, so a limit that is not on etcd's command line goes unseen."""
+        try:
+            words = json.loads(self.cluster.page(self.cluster.voter().url, "/debug/vars"))["cmdline"]
+            return int(re.findall(r" --?max-learners[= ](\d+)", " ".join(words))[-1])
+        except (Failure, LookupError, TypeError, ValueError):
+            return 1
 
     def _other_learners(self, members: list[Member]) -> str:
         learners = describe([member for member in members if member.is_learner])

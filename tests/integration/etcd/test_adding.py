@@ -1,5 +1,8 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import pytest
 
 from tests.support.etcd import Etcd
 from tests.support.etcd_user import User
@@ -61,6 +64,25 @@ def test_another_learner_is_waited_for_and_named_but_never_evicted(etcd: Etcd, u
         etcd.ctl("member", "remove", etcd.id_of(cp2))
         waiting.result()
     assert etcd.roles() == {"cp1": "voter", "cp3": "learner"}
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("pairing", list(product(("3.6", "3.7"), ("gateway", "etcd3"))), ids="-".join)
+def test_there_may_be_as_many_learners_as_max_learners_says(etcd: Etcd, user: User) -> None:
+    etcd.bootstrap(1, "--max-learners=2")
+    cp2, cp3, cp4 = (etcd.new_server("--max-learners=2") for _ in range(3))
+    etcd.add_learner(cp2)
+
+    for check in (True, False):
+        added = user.changes("etcd_member", name="cp3", peer_urls=[cp3.peer_url], wait_timeout=0, check=check)
+    for check in (True, False):
+        message = user.fails("etcd_member", peer_urls=[cp4.peer_url], wait_timeout=0, check=check)
+        assert etcd.id_of(cp2) in message
+        assert etcd.id_of(cp3) in message
+    etcd.start(cp3, added["initial_cluster"])
+    user.changes("learner_promote", name="cp3")
+
+    assert etcd.roles() == {"cp1": "voter", "cp2": "learner", "cp3": "voter"}
 
 
 def test_a_dead_voter_is_named_and_can_be_replaced(etcd: Etcd, user: User) -> None:
