@@ -46,6 +46,8 @@ requirements:
   - The Python library etcd3, for O(transport=etcd3) only
 notes:
   - Each member's advertised client URL must be reachable. A voter that is silent for 3 s counts as down.
+  - A certificate that is refused, out of date or for another name, and a wrong scheme, are not waited for. They are
+    named at once, unless another endpoint may yet answer.
   - Proxy and CA bundle environment variables are ignored.
   - Logging in to etcd with a password is not supported. With etcd's authentication on, use a client certificate whose
     common name has the root role. The gateway refuses such a certificate, so this needs etcd3.

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._errors import Failure, Pending
 from .._protobuf import Message, Value, encode
-from .rpc import HungUp, Json, Method, Schema, Unusable, error_for
+from .rpc import HungUp, Json, Method, Schema, TlsFailed, Unusable, error_for
 from .tls import Certificates
 from .urls import split_url
 
@@ -23,8 +23,9 @@ _OPTIONS = (
     # A shared connection would carry its back-off over to the next call.
     ("grpc.use_local_subchannel_pool", 1),
 )
-_UNTRUSTED = ("CERTIFICATE_VERIFY_FAILED", "Hostname Verification Check failed", "is not in peer certificate")
-_HUNG_UP = ("Socket closed", "Connection reset", "Broken pipe", "End of TCP stream", "TSI_")
+_TLS_FAILED = ("CERTIFICATE", "UNKNOWN_CA", "WRONG_VERSION_NUMBER", "Verification Check failed", "in peer certificate")
+_HUNG_UP = ("Socket closed", "Connection reset", "Broken pipe", "End of TCP stream", "TSI_", "andshake")
+_NO_DETAILS = "failed to connect to all addresses"  # which is all that older releases say
 
 
 class Channel:
@@ -58,13 +59,11 @@ class Channel:
 
 
 def _status_error(url: str, code: int, text: str) -> Failure:
-    if any(sign in text for sign in _UNTRUSTED):
-        return Unusable(f"{url}: its certificate is not trusted, so check ca_cert ({text})")
-    if "WRONG_VERSION_NUMBER" in text or "CERTIFICATE" in text or "UNKNOWN_CA" in text:
-        return Unusable(f"{url}: TLS failed, so check the URL's scheme, client_cert and client_key ({text})")
+    if any(sign in text for sign in _TLS_FAILED):
+        return TlsFailed(f"{url}: TLS failed ({text})")
     if "Connection refused" in text:
         return Pending(f"{url}: Connection refused")
-    if any(sign in text for sign in _HUNG_UP):
+    if any(sign in text for sign in _HUNG_UP) or text == _NO_DETAILS:
         return HungUp(f"{url}: the connection was closed with no reply")
     return error_for(url, code, text)
 

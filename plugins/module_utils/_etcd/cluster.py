@@ -10,7 +10,7 @@ from typing import Callable, Protocol, TypeVar, runtime_checkable
 from .._errors import Failure, Pending, Refusal
 from .client import READ_TIMEOUT, Client
 from .model import Member, Status
-from .rpc import Transport, Unusable
+from .rpc import Expired, Transport, Unusable
 from .urls import CLIENT_PORT, normalise_url
 
 T = TypeVar("T")
@@ -159,7 +159,8 @@ class Cluster:
             f"{self._voters[url].name} at {problem}" if url in self._voters else str(problem)
             for url, problem in problems.items()
         )
-        if all(isinstance(problem, Unusable) for problem in problems.values()):
+        is_expired = any(isinstance(problem, Expired) for problem in problems.values())
+        if is_expired or all(isinstance(problem, Unusable) for problem in problems.values()):
             return Failure(f"No etcd endpoint can be used: {found}.")
         if self._voters:
             return Pending(

@@ -8,11 +8,13 @@ import ssl
 from contextlib import closing
 
 from .._errors import Failure, Pending
-from .rpc import HungUp, Json, Method, Unusable, error_for
+from .rpc import HungUp, Json, Method, TlsFailed, Unusable, error_for
 from .urls import split_url
 
 # The peer sent one of these alerts, or does not speak TLS.
 _LASTING_TLS_ERRORS = ("CERTIFICATE", "UNKNOWN_CA", "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+# The gateway is a gRPC client of its own etcd. Which of these a refusal comes out as is a matter of timing.
+_OWN_CONNECTION_ERRORS = ("connection closed", "connection error", "tls: ", "read tcp ", "write tcp ")
 
 
 class NoGateway(Unusable):
@@ -73,16 +75,18 @@ class Gateway:
 
 def _connection_error(url: str, error: Exception) -> Failure:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Unusable(f"{url}: its certificate is not trusted, so check ca_cert ({error.verify_message})")
+        return TlsFailed(f"{url}: its certificate is not trusted ({error.verify_message})")
     if isinstance(error, ssl.SSLError) and any(name in str(error) for name in _LASTING_TLS_ERRORS):
-        return Unusable(f"{url}: TLS failed, so check the URL's scheme, client_cert and client_key ({error.reason})")
+        return TlsFailed(f"{url}: TLS failed ({error.reason})")
     if isinstance(error, (ConnectionResetError, BrokenPipeError, ssl.SSLError, http.client.BadStatusLine)):
         return HungUp(f"{url}: the connection was closed with no reply")
     return Pending(f"{url}: {getattr(error, 'strerror', None) or error}")
 
 
 def _gateway_error(url: str, code: int, text: str) -> Failure:
-    # The gateway is a gRPC client of its own etcd, and fails so if the server's certificate is not also a client's.
-    if text == "connection closed" or "tls: " in text:
-        return HungUp(f"{url}: the JSON gateway cannot reach its own etcd ({text})")
+    if any(sign in text for sign in _OWN_CONNECTION_ERRORS):
+        return HungUp(
+            f"{url}: the JSON gateway cannot reach its own etcd ({text}). "
+            "Unless etcd is stopping, its server certificate must also be one for clients"
+        )
     return error_for(url, code, text)

@@ -53,7 +53,7 @@ def cluster_of(module: AnsibleModule) -> Cluster:
     params = module.params
     certificates = None
     if params["ca_cert"] is not None:
-        certificates = Certificates(params["ca_cert"], params["client_cert"], params["client_key"])
+        certificates = Certificates(params["ca_cert"], params["client_cert"], params["client_key"], are_options=True)
     return connect(params["endpoints"], certificates, params["transport"])
 
 

@@ -11,6 +11,7 @@ from .._errors import Failure
 from .client import READ_TIMEOUT, member_from
 from .cluster import in_parallel
 from .gateway import Gateway
+from .handshake import naming_faults
 from .model import Member
 from .tls import Certificates
 from .urls import PEER_PORT, normalise_url, split_url
@@ -19,9 +20,10 @@ from .urls import PEER_PORT, normalise_url, split_url
 def known_members(flag: Callable[[str], str]) -> list[Member]:
     """As this host's etcd last heard of them. `flag` gives the value of one of its flags."""
     peer_url = normalise_url(flag("initial-advertise-peer-urls").split(",")[0], PEER_PORT)
-    files = (flag(f"peer-{name}") for name in ("trusted-ca-file", "cert-file", "key-file"))
-    context = Certificates(*files).load() if peer_url.startswith("https:") else None
-    page = Gateway(context).page(peer_url, "/members", READ_TIMEOUT)
+    ca_cert, cert, key = (flag(f"peer-{name}") for name in ("trusted-ca-file", "cert-file", "key-file"))
+    certificates = Certificates(ca_cert, cert, key) if peer_url.startswith("https:") else None
+    with naming_faults(peer_url, certificates, READ_TIMEOUT):
+        page = Gateway(certificates.load() if certificates else None).page(peer_url, "/members", READ_TIMEOUT)
     try:
         return [member_from({**entry, "ID": entry["id"]}) for entry in json.loads(page)]
     except (ValueError, KeyError, TypeError) as error:

@@ -43,8 +43,16 @@ class Unusable(Failure):
     """Waiting will not help with this endpoint, though another may do."""
 
 
+class TlsFailed(Unusable):
+    """As a transport reports it, which is too vague for the operator."""
+
+
+class Expired(Unusable):
+    """Our client certificate is out of date, so no other endpoint will do either."""
+
+
 class HungUp(Pending):
-    """A lost reply, a port that serves gRPC alone, or a client certificate refused under TLS 1.3: they look alike."""
+    """A lost reply, a port that serves gRPC alone, the wrong scheme or a refused certificate: they look alike."""
 
 
 # etcd's versions disagree on status codes, so errors are told apart by their whole text.
@@ -62,6 +70,8 @@ UNHEALTHY = "unhealthy cluster"
 
 # CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, INTERNAL and UNAVAILABLE
 _INCONCLUSIVE_CODES = (1, 2, 4, 13, 14)
+# Since 3.6, the last two come as FAILED_PRECONDITION.
+_INCONCLUSIVE_REASONS = ("too many requests", "not capable", "rpc not supported for learner")
 
 
 def error_for(url: str, code: int, text: str) -> Failure:
@@ -69,7 +79,7 @@ def error_for(url: str, code: int, text: str) -> Failure:
     reason = text.removeprefix("etcdserver: ")
     if reason in (UNHEALTHY, NOT_ENOUGH_STARTED):
         return Rejected(url, reason)
-    if code in _INCONCLUSIVE_CODES or reason in ("too many requests", "rpc not supported for learner"):
+    if code in _INCONCLUSIVE_CODES or reason in _INCONCLUSIVE_REASONS:
         return Pending(f"{url}: {reason}")
     return Rejected(url, reason)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .channel import Channel
 from .gateway import Gateway, NoGateway
+from .handshake import naming_faults
 from .rpc import STATUS, HungUp, Json, Method, Transport, Unusable
 from .tls import Certificates
 
@@ -25,12 +26,10 @@ class Transports:
     def call(self, url: str, method: Method, request: Json, timeout: float) -> Json:
         if url.startswith("https:") and not self._certificates:
             raise Unusable(f"{url}: it needs ca_cert, client_cert and client_key")
-        try:
+        if method is not STATUS:  # which is the first request to any endpoint, and the next after a failure
             return self._call(url, method, request, timeout)
-        except HungUp as problem:
-            if method is STATUS and url.startswith("https:"):  # the first request to any endpoint
-                raise HungUp(f"{problem}; if that lasts, check that etcd trusts client_cert") from problem
-            raise
+        with naming_faults(url, self._certificates, timeout):
+            return self._call(url, method, request, timeout)
 
     def page(self, url: str, path: str, timeout: float) -> str:
         # etcd serves these over HTTP alone, and also where its gateway is off.

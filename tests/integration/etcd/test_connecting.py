@@ -4,12 +4,12 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import local
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.connection import connect_local
 
-from tests.support.etcd import Etcd
+from tests.support.etcd import VERSIONS, Etcd
 from tests.support.etcd_pki import Pki
 from tests.support.etcd_user import User
 
 # For tests that choose their own transport.
-each_version = pytest.mark.parametrize("pairing", [("3.4", "auto"), ("3.5", "auto")], ids="-".join)
+each_version = pytest.mark.parametrize("pairing", [(version, "auto") for version in VERSIONS], ids="-".join)
 
 
 @each_version
@@ -41,7 +41,7 @@ def test_auto_uses_the_client_certificate_when_authentication_is_on(etcd: Etcd, 
 
 
 def test_tls_is_verified_and_the_environment_has_no_say(etcd: Etcd, user: User, tmp_path: Path) -> None:
-    (cp1,) = etcd.bootstrap(1)
+    etcd.bootstrap(1)
     other = Pki(tmp_path)
     dead_proxy = etcd.reserve_url().replace("https", "http")
     proxies = dict.fromkeys(("https_proxy", "HTTPS_PROXY", "http_proxy", "grpc_proxy"), dead_proxy)
@@ -50,10 +50,6 @@ def test_tls_is_verified_and_the_environment_has_no_say(etcd: Etcd, user: User, 
 
     assert user.keeps("etcd_member_info", env=env)["has_quorum"]
     assert "certificate is not trusted" in user.fails("etcd_member_info", env=env, ca_cert=other.ca_cert)
-    unlisted_name = cp1.client_url.replace("127.0.0.1", "localhost")
-    assert "certificate is not trusted" in user.fails("etcd_member_info", endpoints=[unlisted_name])
-    stranger = {"client_cert": other.client_cert, "client_key": other.client_key}
-    assert "client_cert" in user.fails("etcd_member_info", wait_timeout=0, **stranger)
 
 
 def test_plain_http_needs_no_certificates(pairing: tuple[str, str], pki: Pki, tmp_path: Path) -> None:

@@ -133,5 +133,6 @@ def test_a_joiner_whose_own_etcd_is_a_learner_finds_a_voter_by_guessing() -> Non
 
 
 @pytest.mark.parametrize("code", [9, 14])
-def test_a_learners_refusal_is_no_verdict_on_the_request(code: int) -> None:
-    assert isinstance(rpc.error_for(LEARNER, code, "etcdserver: rpc not supported for learner"), Pending)
+@pytest.mark.parametrize("reason", ["rpc not supported for learner", "not capable"])
+def test_a_member_that_cannot_serve_yet_gives_no_verdict_on_the_request(code: int, reason: str) -> None:
+    assert isinstance(rpc.error_for(LEARNER, code, f"etcdserver: {reason}"), Pending)
