@@ -25,7 +25,7 @@ def arguments_are_shown(monkeypatch):
 @pytest.fixture
 def agreeing_host(tmp_path):
     """A host's variables. Its Python runs no module: it keeps each in `received`, and has one reply to all."""
-    reply = {"reached": "seal", "peer_url": "", "taints": [], "usable": True}
+    reply = {"reached": "seal", "peer_url": "", "taints": [], "usable": True, "has_joined": True, "lacks": []}
     (tmp_path / "reply").write_text(json.dumps({"replies": [reply]}))
     (tmp_path / "python").write_text(f'#!/bin/sh\ncat "$@" >> {tmp_path}/received\ncat {tmp_path}/reply\n')
     (tmp_path / "python").chmod(0o755)
@@ -34,7 +34,8 @@ def agreeing_host(tmp_path):
 
 def test_credentials_reach_the_host_and_no_header(ansible, agreeing_host, tmp_path):
     attempt = {"id": "1", "kind": "control_plane", "token_id": "abcdef"}
-    task = {"attempt": attempt, "name": "cp2", "address": "", "join_tasks": "", "cut_off": {}, "committed": {}}
+    task = {"attempt": attempt, "name": "cp2", "address": "", "join_tasks": "", "cut_off": {}}
+    task.update(is_handed_over=True, verify_tasks="", committed={"outcome": "committed"})
     given = {
         "__cleanjoin_task": task,
         "__cleanjoin_plan": {"helpers": ["cp2"], "target": {"configuration": {}}},

@@ -39,6 +39,7 @@ def holder(etcd: Etcd) -> str:
 
 def take_the_claim(user: User) -> None:
     ledger = Ledger(Store(user.cluster()), ATTEMPT)
+    ledger.announce()
     ledger.open()
     assert ledger.claim() is None
 
