@@ -1,0 +1,1 @@
+"""What a production node has and the lab's build lacks. It is put onto hosts that already run."""
