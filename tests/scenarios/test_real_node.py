@@ -112,6 +112,7 @@ def test_a_service_answers_while_control_planes_are_reverted_joined_removed_and_
         controller.play("remove", cleanjoin_hosts="cp3").expect(cp3="committed")
 
         assert not kube_vip.holders(third)
+        assert third.run("ip", "-brief", "address", "show", "cni0", "to", flannel.NETWORK).stdout == ""
         require_endpoint_among(first, second)
         assert observe.voters(first) == ["n1", "n2"]
         assert sorted(observe.nodes(first)) == ["n1", "n11", "n2"]

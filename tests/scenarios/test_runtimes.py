@@ -50,6 +50,7 @@ def test_a_join_is_reverted_twice_and_commits_and_the_host_is_removed(runtime, l
     observe.require_cluster_state(first, cluster_before)
     changed = observe.host_state(joiner) ^ host_before
     assert {line for line in changed if "/var/lib/cni" not in line} == set()
+    assert "/var/lib/cni is new" in late.run.report["cp2"]["never_undone"]
 
     controller.play("join").expect(cp1="unchanged", cp2="committed")
 

@@ -85,5 +85,5 @@ class CriO:
 
     def containers(self, host):
         """Sandboxes too."""
-        stored = host.run("cat", "/var/lib/containers/storage/overlay-containers/containers.json", check=False).stdout
-        return [container["names"][0] for container in json.loads(stored or "[]")]
+        folder = "/var/lib/containers/storage/overlay-containers"
+        return host.run("find", folder, "-mindepth", "1", "-maxdepth", "1", "-type", "d").stdout.split()
