@@ -36,6 +36,12 @@ class Line:
         return bool(self.member and not self.member["is_learner"])
 
     @property
+    def subject(self) -> str:
+        """What the audit calls it."""
+        name = next((item["name"] for item in (self.node, self.snap_member) if item), "")
+        return self.host.name if self.host else str(self.member["id"] if self.member else name)
+
+    @property
     def addresses(self) -> set[str]:
         """As the cluster knows them."""
         return {*(self.node["addresses"] if self.node else ()), *(signs_of(self.member) if self.member else ())}
@@ -51,6 +57,10 @@ class Lineup:
     etcd: Item | None
     records: Item
     lines: list[Line] = field(default_factory=list)
+
+    @property
+    def control_planes(self) -> list[Host]:
+        return [host for host in self.hosts if host.is_control_plane and host not in self.foreign]
 
     @property
     def nodes(self) -> Sequence[Item]:
