@@ -1,4 +1,4 @@
-"""Line up the survey, show the table, and name the faults."""
+"""Line up the survey, show the table, and name the faults and the warnings."""
 
 from __future__ import annotations
 
@@ -15,4 +15,9 @@ class ActionModule(ControllerAction):
         found = _audit.audit(_lineup.line_up(hosts))
         Display().display(_audit.to_text(found))
         summary = ", ".join(f"{fault['kind']} ({fault['subject']})" for fault in found["faults"])
-        return {"changed": False, "audit": found, "failure": summary and f"The audit has found: {summary}."}
+        return {
+            "changed": False,
+            "audit": found,
+            "failure": summary and f"The audit has found: {summary}.",
+            "warnings": [f"The audit warns of: {_audit.summary(found['warnings'])}."] if found["warnings"] else [],
+        }

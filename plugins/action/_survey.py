@@ -62,6 +62,7 @@ class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
         kind, brief = self._kind(), self._task.args.get("brief", {})
         given: dict[str, Any] = {"closely": self._looks_closely, "for_joiners": self._is_joining}
+        given["for_audit"] = self._task.args["operation"] == "audit"
         secrets = ""
         try:
             if kind or (self._looks_closely and "control_plane" in self._task.args):

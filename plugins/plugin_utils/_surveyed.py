@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 import yaml
 
 from ..module_utils._attempt.model import KUBEADM, SNAP, Target
-from ..module_utils._etcd.urls import LOOPBACK
+from ..module_utils._survey import validity
+from . import _registration
 from ._plain import plain
 
 Cluster = Mapping[str, Any]
@@ -163,15 +164,17 @@ def target(hosts: Sequence[Host]) -> dict[str, Any] | None:
     voters = [member for member in cluster["members"] if not member["is_learner"]]
     unwell = {member["id"] for member in etcd_of(hosts).get("members", ()) if not member["healthy"]}
     working = [voter for voter in voters if voter["id"] not in unwell] or voters
-    urls = [voter["peer_urls"][0] for voter in voters] or [cluster["own_server"]]
+    # One that no other host can reach is named by preflight, and must not look like a closed port or a second network.
+    peer_urls = {voter["id"]: url for voter in voters if (url := _registration.peer_url(voter, hosts))}
+    urls = [*peer_urls.values()] or [cluster["own_server"]]
     found = Target(
         server=str(cluster["server"]),
         own_server=str(cluster["own_server"]),
         authority_data=str(cluster["authority_data"]),
         configuration=cluster["configuration"],
         member_addresses=[urlsplit(url).hostname or "" for url in urls],
-        peer_urls=[str(voter["peer_urls"][0]) for voter in working],
-        client_urls=[str(url) for voter in working for url in _from_afar(voter["client_urls"])[:1]],
+        peer_urls=[str(peer_urls[voter["id"]]) for voter in working if voter["id"] in peer_urls],
+        client_urls=[str(url) for voter in working for url in _registration.from_afar(voter["client_urls"])[:1]],
         database_size=int(facts.get("database_size", 0)),
         named_files=plain(facts.get("named_files", {})),
         datastore=str(cluster["datastore"]),
@@ -184,5 +187,6 @@ def member_in_words(member: Mapping[str, Any]) -> str:
     return f"{member['id']} ({member['name'] or 'unnamed'}, {', '.join(member['peer_urls'])})"
 
 
-def _from_afar(urls: Sequence[str]) -> list[str]:
-    return [url for url in urls if urlsplit(url).hostname not in LOOPBACK]
+def invalid_certificates(hosts: Sequence[Host], needed: Collection[str] = validity.TO_ASK_THE_CLUSTER) -> list[str]:
+    """For each host that has some, in words."""
+    return [f"{host.name}: {cause}" for host in hosts if (cause := validity.cause(host.facts, needed))]

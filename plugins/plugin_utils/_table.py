@@ -24,7 +24,7 @@ def of_outcomes(outcomes: Mapping[str, Outcome]) -> str:
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name, outcome in outcomes.items():
         alike[_cells(outcome)].append(name)
-    return "\n".join(lay_out([_HEADINGS, *((_names(names), *cells) for cells, names in alike.items())]))
+    return "\n".join(lay_out([_HEADINGS, *((names(hosts), *cells) for cells, hosts in alike.items())]))
 
 
 def _cells(outcome: Outcome) -> tuple[str, ...]:
@@ -46,6 +46,6 @@ def _shorten(items: Sequence[str], width: int) -> str:
     return (first if len(first) <= width else f"{first[: width - 3].rstrip()}...") + more
 
 
-def _names(names: Sequence[str]) -> str:
-    rest = len(names) - _HOSTS_NAMED
-    return ", ".join(names[:_HOSTS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+def names(hosts: Sequence[str]) -> str:
+    rest = len(hosts) - _HOSTS_NAMED
+    return ", ".join(hosts[:_HOSTS_NAMED]) + (f" and {rest} more" if rest > 0 else "")

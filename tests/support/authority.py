@@ -23,13 +23,13 @@ class Authority:
         self.pem = self._sign(self._name, self._key, None, until or in_days(3650), x509.BasicConstraints(True, None))
 
     @classmethod
-    def of(cls, pki):
-        """The CA of a test's real servers."""
-        authority = cls(with_key_ids=False)
-        authority.pem = pki.ca_cert.read_text()
-        authority._name = x509.load_pem_x509_certificate(authority.pem.encode()).subject
-        authority._key = serialization.load_pem_private_key(pki.ca_cert.with_suffix(".key").read_bytes(), None)
-        return authority
+    def of(cls, certificate, key):
+        """With the name and the key of a real server's CA, and valid for ten years."""
+        it = cls(with_key_ids=False)
+        it._name = x509.load_pem_x509_certificate(certificate.encode()).subject
+        it._key = serialization.load_pem_private_key(key.encode(), None)
+        it.pem = it._sign(it._name, it._key, None, in_days(3650), x509.BasicConstraints(True, None))
+        return it
 
     def issue(self, name="root", *, since=None, until=None):
         """A certificate for loopback, and its key."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.layout import COMPONENTS
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs._lineup import line_up
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 
@@ -15,6 +16,7 @@ class Scene:
         self.nodes, self.members, self.hosts = {}, {}, {}
         self.records, self.alarms, self.snap_members = [], [], []
         self.server, self.endpoint = "https://lb:6443", ["10.0.0.100"]
+        self.configuration = {"controlPlaneEndpoint": "lb:6443", "kubernetesVersion": "v1.34.3"}
         for name in names:
             number = int(name[-1])
             self.nodes[number] = surveyed.node(number) | {
@@ -22,6 +24,9 @@ class Scene:
                 "addresses": [f"10.0.0.{number}", f"n{number}"],
                 "is_control_plane": name.startswith("cp"),
                 "is_live": True,
+                "ready": "True",
+                "reason": "",
+                "version": "v1.34.3",
             }
             self.reimage(name)
             self.hosts[name].facts.update(
@@ -32,6 +37,10 @@ class Scene:
                 self.add_member(number)
                 data = {"member_id": f"a{number}", "cluster_id": "e1"}
                 self.hosts[name].facts.update(runs_api_server=True, runs_etcd=True, etcd_data=data)
+                components = {it: {"version": "v1.34.3", "problem": ""} for it in COMPONENTS}
+                leaders = {"kube-controller-manager": 1, "kube-scheduler": 1}
+                self.hosts[name].facts.update(components=components, leaders=leaders)
+                self.hosts[name].facts["etcd_flags"] = surveyed.etcd_flags(number)
             self.nodes[number]["is_live"] = True
 
     def add_member(self, number, **changes):
@@ -71,6 +80,7 @@ class Scene:
         members = [member | {"healthy": member["healthy"] and has_quorum} for member in self.members.values()]
         etcd = {"cluster_id": "e1", "has_quorum": has_quorum, "alarms": self.alarms, "members": members}
         more = {"server": self.server, "endpoint_addresses": self.endpoint, "snap_members": self.snap_members}
+        more |= {"configuration": self.configuration, "own_server": "https://10.0.0.1:6443", "authorities": ["ca"]}
         cluster = surveyed.cluster(members=members, nodes=[*self.nodes.values()], **more)
         records = {"attempts": self.records, "unreadable": {}, "fresh": has_quorum}
 

@@ -15,6 +15,18 @@ def member(number, **changes):
     } | changes
 
 
+def etcd_flags(number, **changes):
+    urls = {key: member(number)[key] for key in ("name", "peer_urls", "client_urls")}
+    more = {"member_id": f"a{number}", "listen_urls": urls["peer_urls"], "resolved": {}, "etcdctl": ["--cacert=ca"]}
+    return urls | more | changes
+
+
+def expired(name):
+    """As the facts of its host."""
+    words = {"problem": f"{name} expired on Monday.", "remedy": f"renew {name}", "is_valid": False}
+    return {"certificates": [{"name": name, "file": name, "expires": "2020-01-06T00:00:00", **words}]}
+
+
 def node(number):
     return {"name": f"n{number}", "machine_id": f"m{number}", "addresses": []}
 

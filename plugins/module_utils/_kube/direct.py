@@ -45,7 +45,7 @@ def context_of(kubeconfig: str) -> ssl.SSLContext | None:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         text = Path(kubeconfig).read_text()
-        authority, certificate, key = (_pem(text, part) for part in _PARTS)
+        authority, certificate, key = (pem_of(text, part) for part in _PARTS)
         context.load_verify_locations(cadata=authority)
         # OpenSSL wants a path. This file has no name, and lies in memory.
         with tempfile.TemporaryFile("w", dir="/run") as pair:
@@ -56,7 +56,8 @@ def context_of(kubeconfig: str) -> ssl.SSLContext | None:
     return context
 
 
-def _pem(kubeconfig: str, part: str) -> str:
+def pem_of(kubeconfig: str, part: str) -> str:
+    """Raises ValueError unless it has just one."""
     [(data, path)] = re.findall(rf"^ +{part}(?:-data: (\S+)|: (\S+))$", kubeconfig, re.MULTILINE)
     if path and not path.startswith("/"):
         raise ValueError("not as kubeadm writes it")

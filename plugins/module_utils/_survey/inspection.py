@@ -21,6 +21,7 @@ from .._kube.liveness import Pulse
 from .._kube.resources import LEASES
 from .._kubeadm import endpoint, layout, written
 from .._waiting import Deadline
+from . import validity
 
 
 def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution) -> None:
@@ -45,8 +46,10 @@ def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution)
             facts["etcd"] = overview(etcd.connect_local(), Deadline(0))
         except Failure as failure:
             facts["etcd_problem"] = str(failure)
-            with suppress(Failure):
-                facts.update({"etcd": _overview_by_peer_port(owner, distribution)} if owner else {})
+            # That it does not let us in says nothing of its quorum.
+            if owner and not validity.invalid(facts, validity.TO_ASK_ETCD):
+                with suppress(Failure):
+                    facts["etcd"] = _overview_by_peer_port(owner, distribution)
     if "cluster" in facts:
         try:
             _add_signs_of_life(facts["cluster"])

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._attempt import distribution as distributions
 from .._attempt.model import Result, Secrets, Target, Wish
-from . import basics
+from . import basics, validity
 
 
 def look(
@@ -20,6 +20,7 @@ def look(
     *,
     closely: bool = False,
     for_joiners: bool = False,
+    for_audit: bool = False,
     examine: bool = False,
     listen_for: int = 0,
     target: dict[str, Any] | None = None,
@@ -29,10 +30,14 @@ def look(
     to_join = Target(**target) if target else None
     facts = basics.of_host(would_be, to_join)
     distribution = distributions.named(facts["distribution"])
+    if facts["runs_api_server"] or for_audit:
+        from . import pki
+
+        facts["certificates"] = pki.of_host(distribution)
     if facts["runs_api_server"] and not facts["unfinished"]:
         from . import census
 
-        facts.update(census.of_cluster(distribution))
+        facts.update(census.of_cluster(distribution, for_audit=for_audit))
         if for_joiners and "cluster" in facts:
             facts.update(census.for_joiners(distribution, has_member=bool(facts["cluster"]["members"])))
     if closely:
@@ -41,6 +46,18 @@ def look(
         inspection.add_to(facts, would_be, distribution)
     elif would_be and examine and facts["is_outside"]:
         facts.update(distribution.examination(would_be, to_join).in_full(listen_for))
+    if for_audit:
+        from . import checkup
+
+        checkup.add_to(facts, distribution)
+    _name_the_cause(facts)
     if "cluster" in facts:  # Ansible would walk through thousands of them again and again.
         facts["cluster"]["nodes"] = json.dumps(facts["cluster"]["nodes"])
     return {"changed": False, "facts": facts, "clock": [began, time.time()]}
+
+
+def _name_the_cause(facts: dict[str, Any]) -> None:
+    """All that a server says of a certificate is "Unauthorized", if it does not just hang up."""
+    for key, needed in (("cluster_problem", validity.TO_ASK_THE_CLUSTER), ("etcd_problem", validity.TO_ASK_ETCD)):
+        if key in facts and (cause := validity.cause(facts, needed)):
+            facts[key] = f"{cause} As it is: {facts[key]}"

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from ...module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ...module_utils._etcd.quorum import majority
+from ...module_utils._survey import validity
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Host, member_in_words
+from . import _outage, _successors
+from ._finding import Finding
 from ._lineup import Item, Line, Lineup
 
-
-@dataclass(frozen=True)
-class Fault:
-    kind: str
-    subject: str  # a host of the inventory, a Node, a member's ID, an attempt's ID, or "cluster"
-    message: str
-    command: str
+# The certificates for want of which each of these is found.
+_NEEDED = {
+    "dead_voter": validity.TO_BE_A_MEMBER,
+    "dead_node": validity.TO_BE_A_NODE,
+    "half_joined": validity.TO_ASK_THE_CLUSTER,
+}
 
 
 def failures_tolerated(lineup: Lineup) -> int | None:
@@ -29,23 +31,23 @@ def failures_tolerated(lineup: Lineup) -> int | None:
     return max(0, sum(bool(voter["healthy"]) for voter in voters) - majority(len(voters)))
 
 
-def of_cluster(lineup: Lineup) -> list[Fault]:
+def of_cluster(lineup: Lineup) -> list[Finding]:
     """Those that belong to no line."""
-    faults = list(_availability(lineup))
+    faults = [*_availability(lineup), *_outage.faults(lineup)]
     for alarm in lineup.etcd["alarms"] if lineup.etcd else ():
         mend = "etcdctl compact REVISION && etcdctl defrag --cluster && etcdctl alarm disarm"
         if alarm["type"] != "NOSPACE":
             mend = f"{playbook_command(REMOVE, cleanjoin_hosts='ITS_HOST')} && etcdctl alarm disarm"
-        faults.append(Fault("alarm", alarm["member_id"], f"etcd has raised the alarm {alarm['type']}.", mend))
+        faults.append(Finding("alarm", alarm["member_id"], f"etcd has raised the alarm {alarm['type']}.", mend))
     for host in lineup.foreign:
         mend = f"{playbook_command(REMOVE, cleanjoin_hosts=host.name)} -i THAT_CLUSTERS_INVENTORY"
-        faults.append(Fault("other_cluster", host.name, "It belongs to another cluster.", mend))
+        faults.append(Finding("other_cluster", host.name, "It belongs to another cluster.", mend))
     placed = [record for line in lineup.lines for record in lineup.attempts_of(line)]
     for record in lineup.records["attempts"]:
         if record not in placed and not record["has_lease"]:
             faults.append(_interrupted(record["attempt"]["id"], record["attempt"], None))
     for key, why in lineup.records["unreadable"].items():
-        faults.append(Fault("unreadable_attempt", key, why, playbook_command("recover")))
+        faults.append(Finding("unreadable_attempt", key, why, playbook_command("recover")))
     return faults
 
 
@@ -60,22 +62,36 @@ def activity(line: Line, lineup: Lineup) -> str:
     return f"{installer} is running" if installer else ""
 
 
-def of_line(line: Line, lineup: Lineup) -> list[Fault]:
-    host = line.host
-    name = next((item["name"] for item in (line.node, line.snap_member) if item), "")
-    subject = host.name if host else str(line.member["id"] if line.member else name)
+def of_line(line: Line, lineup: Lineup) -> list[Finding]:
+    host, subject = line.host, line.subject
     if host and host.is_misfit:
-        return [Fault("other_distribution", subject, host.problem, f"then: {playbook_command('audit')}")]
+        return [Finding("other_distribution", subject, host.problem, f"then: {playbook_command('audit')}")]
     if host and host.has_unreadable_journal:
-        return [Fault("unreadable_attempt", subject, host.problem, recover_command(subject))]
+        return [Finding("unreadable_attempt", subject, host.problem, recover_command(subject))]
     if activity(line, lineup):
         return []
     unfinished = [host.facts["unfinished"]] if host and host.facts.get("unfinished") else lineup.attempts_of(line)
     if unfinished:
         return [_interrupted(subject, unfinished[0]["attempt"], host)]
     if line.doubt:
-        return [Fault("ambiguous", subject, line.doubt, f"ansible-inventory --host {shlex.quote(subject)}")]
-    return [Fault(kind, subject, message, _mend(line, lineup)) for kind, message in _findings(line, lineup)]
+        return [Finding("ambiguous", subject, line.doubt, f"ansible-inventory --host {shlex.quote(subject)}")]
+    faults = [Finding(kind, subject, message, _mend(line, lineup)) for kind, message in _findings(line, lineup)]
+    if not (host and line.runs_node):
+        return faults
+    return [_by_renewal(fault, [host], _NEEDED.get(fault.kind, ())) for fault in faults]
+
+
+def _by_renewal(fault: Finding, hosts: Sequence[Host], needed: Collection[str]) -> Finding:
+    """Nobody is to remove a host, or force a new cluster, for what a new certificate would mend."""
+    found = {host.name: its for host in hosts if (its := validity.invalid(host.facts, needed))}
+    if not found:
+        return fault
+    causes = [
+        f"{name}: {validity.problems(its)}" for name, its in found.items() if its[0]["problem"] not in fault.message
+    ]
+    steps = [f"on {name}: {validity.remedies(its)}" for name, its in found.items()]
+    command = f"{'; '.join(steps)}; then: {playbook_command('audit')}"
+    return replace(fault, message=" ".join([fault.message, *causes]), command=command)
 
 
 def _findings(line: Line, lineup: Lineup) -> Iterator[tuple[str, str]]:
@@ -109,7 +125,7 @@ def _findings(line: Line, lineup: Lineup) -> Iterator[tuple[str, str]]:
     if facts.get("has_files") and not line.runs_node:
         yield "half_joined", f"It has no Node of its own, but has {', '.join(facts['traces'])}."
     elif line.runs_member and line.is_voter and member and member["reachable"] and "cluster" not in facts:
-        yield "half_joined", f"Its API server does not work. {facts.get('cluster_problem', '')}".strip()
+        yield "half_joined", f"Its API server cannot be used. {facts.get('cluster_problem', '')}".strip()
 
 
 def _mend(line: Line, lineup: Lineup) -> str:
@@ -117,6 +133,8 @@ def _mend(line: Line, lineup: Lineup) -> str:
     if not lineup.cluster:
         return f"once the cluster works again: {playbook_command('audit')}"
     if not host:
+        if successor := _successors.successor(line, lineup):
+            return playbook_command(REPLACE, cleanjoin_hosts=successor, cleanjoin_old_name=_successors.old_name(line))
         if member and member["name"] and not member["reachable"] and not node:
             return playbook_command(RECONCILE)
         if line.snap_member and not (member or node):
@@ -134,33 +152,40 @@ def _mend(line: Line, lineup: Lineup) -> str:
         playbook = REPLACE if host.facts or lineup.endpoint_addresses(line) else REMOVE
     else:
         playbook = CLEANUP
-    return playbook_command(playbook, cleanjoin_hosts=host.name)
+    old_name = host.wishes.get("old_name")  # It may have been given for this run only.
+    return playbook_command(playbook, cleanjoin_hosts=host.name, **{"cleanjoin_old_name": old_name} if old_name else {})
 
 
-def _availability(lineup: Lineup) -> Iterator[Fault]:
+def _availability(lineup: Lineup) -> Iterator[Finding]:
     control_planes = [host for host in lineup.hosts if host.is_control_plane]
     if lineup.etcd and not lineup.etcd["has_quorum"]:
         alive = (line.host for line in lineup.lines if line.runs_member and line.is_voter)
         survivor = next((host.name for host in alive if host), "SURVIVOR")
-        yield Fault(
+        fault = Finding(
             "no_quorum",
             "cluster",
             "etcd has no quorum. Start the voters that are down. Only if a majority is gone for good, run this.",
             playbook_command("restore_quorum", cleanjoin_confirm_survivor=survivor),
         )
+        if any(validity.invalid(host.facts, validity.TO_BE_A_MEMBER) for host in lineup.control_planes):
+            fault = replace(fault, message="etcd has no quorum.")
+        yield _by_renewal(fault, lineup.control_planes, validity.TO_BE_A_MEMBER)
     elif not lineup.cluster and any(host.has_cluster or not host.facts for host in control_planes):
         reasons = " ".join(f"{host.name}: {_trouble(host)}" for host in control_planes if _trouble(host))
         mend = f"once a control plane works again: {playbook_command('audit')}"
-        yield Fault("unknown", "cluster", f"No control plane can be asked for the Nodes. {reasons}", mend)
+        fault = Finding("unknown", "cluster", f"No control plane can be asked for the Nodes. {reasons}", mend)
+        yield _by_renewal(fault, control_planes, validity.TO_ASK_THE_CLUSTER)
     elif lineup.cluster and not lineup.etcd and not lineup.has_external_etcd:
         reasons = " ".join(host.facts.get("etcd_problem", "") for host in control_planes).strip()
-        yield Fault("unknown", "cluster", f"etcd cannot be asked for its members. {reasons}", playbook_command("audit"))
+        yield Finding(
+            "unknown", "cluster", f"etcd cannot be asked for its members. {reasons}", playbook_command("audit")
+        )
 
 
 def _trouble(host: Host) -> str:
     return str(host.facts.get("cluster_problem", "") if host.facts else host.problem)
 
 
-def _interrupted(subject: str, attempt: Item, host: Host | None) -> Fault:
+def _interrupted(subject: str, attempt: Item, host: Host | None) -> Finding:
     mend = recover_command(host.name) if host and attempt["departure"] != RECONCILE else playbook_command("recover")
-    return Fault("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)
+    return Finding("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)

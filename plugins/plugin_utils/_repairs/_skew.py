@@ -1,0 +1,64 @@
+"""The versions that run, against Kubernetes' rules on skew and against kubeadm-config. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ...module_utils._preflight import versions
+from ._finding import Finding
+from ._lineup import Line, Lineup
+
+_FINISH = "finish the upgrade on each control plane that lags: kubeadm upgrade node"
+
+
+def of_cluster(lineup: Lineup) -> Iterator[Finding]:
+    servers = _api_servers(lineup)
+    minors = [_release(version)[1] for version in servers.values()]
+    if len(set(map(_release, servers.values()))) > 1:
+        how = "are more than the one minor release apart that is allowed" if max(minors) - min(minors) > 1 else "differ"
+        yield Finding("version_skew", "cluster", f"The API servers {how}: {_listed(servers)}.", _FINISH)
+    members = {it["name"]: it["version"] for it in lineup.members if it.get("version")}
+    if len({_release(version)[:2] for version in members.values()}) > 1:
+        yield Finding("version_skew", "cluster", f"etcd's members differ: {_listed(members)}.", _FINISH)
+    stored = str(lineup.cluster["configuration"].get("kubernetesVersion", "")) if lineup.cluster else ""
+    if servers and versions.is_exact(stored) and _release(stored) not in map(_release, servers.values()):
+        yield Finding(
+            "stored_version",
+            "cluster",
+            f"kubeadm-config has the kubernetesVersion {stored}, which a new control plane would run."
+            f" The API servers have another: {_listed(servers)}.",
+            "kubectl -n kube-system edit configmap kubeadm-config",
+        )
+
+
+def of_line(line: Line, lineup: Lineup) -> Iterator[Finding]:
+    servers = sorted(_api_servers(lineup).values(), key=_release)
+    if not servers:
+        return
+    oldest, newest = servers[0], servers[-1]
+    kubelet = line.node["version"] if line.node else ""
+    if versions.is_exact(kubelet):
+        for problem in [*versions.against_kubelet(kubelet, oldest), *versions.against_kubelet(kubelet, newest)][:1]:
+            yield Finding("version_skew", line.subject, problem, "drain its Node first: kubectl drain NODE")
+    for name in ("kube-controller-manager", "kube-scheduler"):
+        own = line.host.facts.get("components", {}).get(name, {}).get("version", "") if line.host else ""
+        if versions.is_exact(own) and not _release(newest)[1] - 1 <= _release(own)[1] <= _release(oldest)[1]:
+            message = (
+                f"Its {name} is {own}. It may be no newer than an API server, and at most one minor release older:"
+                f" {_listed(_api_servers(lineup))}."
+            )
+            yield Finding("version_skew", line.subject, message, f"on {line.subject}: kubeadm upgrade node")
+
+
+def _api_servers(lineup: Lineup) -> dict[str, str]:
+    found = {it.name: it.facts.get("components", {}).get("kube-apiserver") for it in lineup.control_planes}
+    return {name: it["version"] for name, it in found.items() if it and versions.is_exact(it["version"])}
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
+
+
+def _listed(by_name: Mapping[str, str]) -> str:
+    return ", ".join(f"{version} on {name}" for name, version in by_name.items())

@@ -1,0 +1,106 @@
+"""What is amiss in a cluster that still works, or soon will be. No I/O.
+
+To add a warning, note its fact in module_utils/_survey/checkup.py, and add a rule to `_OF_A_HOST`.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from ...module_utils._attempt.model import KUBEADM
+from ...module_utils._kubeadm import layout
+from ...module_utils._survey import validity
+from .. import _registration
+from .._surveyed import Host
+from . import _disagreements, _outage, _skew
+from ._finding import Finding
+from ._lineup import Line, Lineup
+
+_FULL = 0.8  # of etcd's quota
+
+
+def of_cluster(lineup: Lineup) -> list[Finding]:
+    return [*_without_leader(lineup), *_skew.of_cluster(lineup), *_disagreements.of_cluster(lineup)]
+
+
+def of_line(line: Line, lineup: Lineup) -> list[Finding]:
+    found = [*_readiness(line), *_skew.of_line(line, lineup)]
+    if line.member:
+        mistakes = _registration.mistakes(line.member, lineup.control_planes)
+        found += [Finding(it.kind, line.subject, it.message, it.command) for it in mistakes]
+    if line.host and line.host.facts:
+        found += [finding for rule in _OF_A_HOST for finding in rule(line.host, lineup)]
+    return found
+
+
+def in_megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def _readiness(line: Line) -> Iterator[Finding]:
+    """A silent kubelet is a fault."""
+    node = line.node
+    if node and node["is_live"] and node["ready"] != "True":
+        message = f"Its Node is NotReady: {node['reason'] or 'its kubelet has not said why'}"
+        command = "install a network plugin, or see why its Pod does not run: kubectl get pods -A -o wide"
+        if not _outage.lacks_network(node):
+            command = "kubectl describe nodes, and on the host: journalctl -u kubelet"
+        yield Finding("node_not_ready", line.subject, message, command)
+
+
+def _components(host: Host, lineup: Lineup) -> Iterator[Finding]:
+    """Whether etcd and the API server answer is among the faults."""
+    if "components" not in host.facts or not (host.facts["runs_api_server"] or host.facts["runs_etcd"]):
+        return
+    is_kubeadm = host.facts["distribution"] == KUBEADM
+    for name in layout.COMPONENTS if lineup.etcd else layout.API_COMPONENTS:
+        component = host.facts["components"].get(name)
+        if not component and is_kubeadm:
+            phase = "etcd local" if name == "etcd" else f"control-plane {name.removeprefix('kube-')}"
+            command = f"on {host.name}: put it back, or: kubeadm init phase {phase} --config ITS_KUBEADM_FILE"
+            yield Finding(
+                "component_down", host.name, f"It runs no {name}: {layout.manifest(name)} is missing.", command
+            )
+        elif component and component["problem"]:
+            log = f"tail /var/log/pods/kube-system_{name}-*/*/*.log" if is_kubeadm else f"snap logs k8s.{name}"
+            message = f"Its {name} is unwell: {component['problem']}."
+            yield Finding("component_down", host.name, message, f"on {host.name}: {log}")
+    if host.facts.get("cluster_problem") and lineup.cluster and lineup.has_external_etcd:
+        message = f"Its API server cannot be used. {host.facts['cluster_problem']}"
+        yield Finding("component_down", host.name, message, f"on {host.name}: see the log of kube-apiserver")
+
+
+def _certificates(host: Host, lineup: Lineup) -> Iterator[Finding]:
+    by_remedy = defaultdict(list)
+    for certificate in host.facts.get("certificates", ()) if host.facts["has_files"] else ():
+        if certificate["problem"]:
+            by_remedy[certificate["remedy"]].append(certificate)
+    for remedy, alike in by_remedy.items():
+        yield Finding("certificate", host.name, validity.problems(alike), f"on {host.name}: {remedy}")
+
+
+def _database(host: Host, lineup: Lineup) -> Iterator[Finding]:
+    database = host.facts.get("database")
+    if database and 0 < database["quota"] * _FULL <= database["size"]:
+        size, in_use, quota = (in_megabytes(database[key]) for key in ("size", "in_use", "quota"))
+        message = f"etcd's database has {size}, with {in_use} in use. At its quota of {quota} it takes no more writes."
+        command = f"on {host.name}: {_registration.etcdctl(host)} defrag"
+        if database["in_use"] >= database["quota"] * _FULL:
+            command = "delete what is not needed, or raise etcd's --quota-backend-bytes on every control plane"
+        yield Finding("etcd_size", host.name, message, command)
+
+
+_OF_A_HOST: tuple[Callable[[Host, Lineup], Iterator[Finding]], ...] = (
+    _components,
+    _certificates,
+    _database,
+    _disagreements.of_host,
+)
+
+
+def _without_leader(lineup: Lineup) -> Iterator[Finding]:
+    for name in _outage.leaderless(lineup):
+        if _outage.answers_somewhere(name, lineup):
+            message = f"{name} runs, but none holds its Lease. It may just have started, or have outdated credentials."
+            yield Finding("no_leader", "cluster", message, f"on each control plane: see the log of {name}")
