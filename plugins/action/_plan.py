@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
 from ..plugin_utils import _secrets, _surveyed
-from ..plugin_utils._joining import _plan, _preflight
+from ..plugin_utils._joining import _control_planes, _plan, _preflight
 from ..plugin_utils._joining._plan import Decision
 from ..plugin_utils._outcome import (
     COMMITTED,
@@ -57,7 +57,11 @@ class ActionModule(ControllerAction):
             tasks[name]["after"] = previous
         if self._task.check_mode:
             tasks.update(_after_recovery(tasks, recovery))
-        cautions = {host.name: its for host in hosts if host.selected and (its := _preflight.cautions(host))}
+        cautions = {
+            host.name: its
+            for host in hosts
+            if host.selected and (its := [*_preflight.cautions(host), *_control_planes.cautions(host, hosts)])
+        }
         return {
             "changed": False,
             "tasks": tasks,

@@ -7,15 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 from ...module_utils._attempt.model import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
+from ...module_utils._attempt.node import signs_of
 from ...module_utils._etcd import quorum
 from ...module_utils._kubeadm import layout
 from ...module_utils._preflight.named_files import ENCRYPTION
 from .._input import _settings
 from .._outcome import playbook_command
 from .._surveyed import Cluster, Host, etcd_of, listing_of, member_in_words
+from . import _control_planes
 
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
 MOST_SKEW = 60
@@ -33,7 +34,7 @@ def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
 def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str]:
     if cluster["datastore"] == ETCD and not cluster["members"]:
         return ["The cluster's control planes run no etcd, and its ClusterConfiguration has no etcd.external."]
-    found = [*_vacancy(host, cluster), *_alarms(hosts)]
+    found = [*_vacancy(host, cluster), *_alarms(hosts), *_control_planes.problems(cluster, host, hosts)]
     needs_endpoint = host.is_control_plane and cluster["distribution"] == KUBEADM
     if needs_endpoint and not cluster["configuration"].get("controlPlaneEndpoint"):
         found.append(
@@ -67,7 +68,7 @@ def cautions(host: Host) -> list[str]:
 
 
 def is_at(member: Mapping[str, Any], host: Host) -> bool:
-    return any(urlsplit(url).hostname in host.facts["addresses"] for url in member["peer_urls"])
+    return not signs_of(member).isdisjoint(host.facts["addresses"])
 
 
 def _identity(host: Host, hosts: Sequence[Host]) -> Iterator[str]:

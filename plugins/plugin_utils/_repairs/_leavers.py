@@ -10,9 +10,10 @@ from ...module_utils._attempt.model import CLEANUP, REMOVE, REPLACE, Leaver
 from ...module_utils._errors import Refusal
 from ...module_utils._etcd.model import Member
 from ...module_utils._etcd.quorum import keeps_quorum
+from ...module_utils._survey import validity
 from .._joining import _obstacles
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
-from .._surveyed import Host
+from .._surveyed import Host, invalid_certificates
 from ._lineup import Item, Line, Lineup
 
 
@@ -71,6 +72,8 @@ def against_any_departure(lineup: Lineup) -> str:
     if conflict := _obstacles.against_inventory(lineup.hosts):
         return conflict
     if lineup.etcd and not lineup.etcd["has_quorum"]:
+        if causes := invalid_certificates(lineup.control_planes, validity.TO_BE_A_MEMBER):
+            return " ".join(["etcd has no quorum, so no member can be removed.", *causes])
         silent = ", ".join(it["name"] or it["id"] for it in lineup.members if not (it["reachable"] or it["is_learner"]))
         return (
             f"etcd has no quorum, so no member can be removed. Start the voters that are down ({silent}), and do not"
@@ -218,15 +221,16 @@ def _turn(departure: Departure) -> tuple[bool, bool]:
 def _against_quorum(departures: Sequence[Departure], lineup: Lineup) -> dict[str, Outcome]:
     """The same rule is applied again to each removal, on fresh answers."""
     leaving = {it.name for it in departures}
+    causes = invalid_certificates([host for host in lineup.control_planes if host.name not in leaving])
     if not any("cluster" in host.facts and host.name not in leaving for host in lineup.hosts if host.is_control_plane):
-        return {it.name: Outcome(REFUSED, _LAST) for it in departures if it.is_control_plane}
+        return {it.name: Outcome(REFUSED, " ".join([_LAST, *causes])) for it in departures if it.is_control_plane}
     members = {member["id"]: _as_member(member) for member in lineup.members}
     working = {member["id"] for member in lineup.members if member["healthy"]}
     for departure in (it for it in departures if it.line.is_voter):
         if not keeps_quorum(list(members.values()), members[departure.leaver.member_id], working):
             down = ", ".join(str(it) for it in members.values() if it.id not in working and not it.is_learner)
             why = f"Removing its member would cost etcd its quorum. First start or remove {down}."
-            return {departure.name: Outcome(REFUSED, why)}
+            return {departure.name: Outcome(REFUSED, " ".join([why, *causes]))}
         del members[departure.leaver.member_id]
     return {}
 
