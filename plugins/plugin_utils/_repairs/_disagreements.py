@@ -37,7 +37,7 @@ def of_cluster(lineup: Lineup) -> Iterator[Finding]:
 
 def of_host(host: Host, lineup: Lineup) -> Iterator[Finding]:
     """A host may call itself: its own API server, or a load balancer of its own."""
-    if not (lineup.cluster and lineup.cluster["distribution"] == KUBEADM and host.facts["has_files"]):
+    if not (lineup.cluster and lineup.cluster["distribution"] == KUBEADM):
         return
     endpoint = _endpoint(lineup)
     own = {*host.facts["addresses"], host.facts["hostname"].lower(), host.kubelet_name}

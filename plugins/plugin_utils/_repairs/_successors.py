@@ -10,7 +10,7 @@ from ._lineup import Line, Lineup
 
 def successor(line: Line, lineup: Lineup) -> str:
     """The entry that is named after it or, for a control plane, one that is named after no other."""
-    if not _is_dead(line):
+    if not (_is_dead(line) and any(host.is_blank for host in lineup.hosts)):
         return ""
     blank = [it.host for it in lineup.lines if it.host and it.host.is_blank and not (it.node or it.member)]
     names = [host.name for host in blank if host.is_control_plane == _is_control_plane(line) and not host.problem]

@@ -29,13 +29,21 @@ def of_line(line: Line, lineup: Lineup) -> list[Finding]:
     if line.member:
         mistakes = _registration.mistakes(line.member, lineup.control_planes)
         found += [Finding(it.kind, line.subject, it.message, it.command) for it in mistakes]
-    if line.host and line.host.facts:
+    if line.host and _has_joined(line, lineup):
         found += [finding for rule in _OF_A_HOST for finding in rule(line.host, lineup)]
     return found
 
 
 def in_megabytes(size: int) -> str:
     return f"{size / 1e6:,.1f} MB"
+
+
+def _has_joined(line: Line, lineup: Lineup) -> bool:
+    """What a failed join has left is a fault, and is not to be renewed or completed."""
+    facts = line.host.facts if line.host else {}
+    if not facts.get("has_files") or facts["unfinished"] or (line.member and not line.is_voter):
+        return False
+    return line.runs_node or not lineup.cluster
 
 
 def _readiness(line: Line) -> Iterator[Finding]:
@@ -51,14 +59,16 @@ def _readiness(line: Line) -> Iterator[Finding]:
 
 def _components(host: Host, lineup: Lineup) -> Iterator[Finding]:
     """Whether etcd and the API server answer is among the faults."""
-    if "components" not in host.facts or not (host.facts["runs_api_server"] or host.facts["runs_etcd"]):
+    if not (host.is_control_plane and host.facts.get("components")):
         return
     is_kubeadm = host.facts["distribution"] == KUBEADM
-    for name in layout.COMPONENTS if lineup.etcd else layout.API_COMPONENTS:
+    needs_etcd = not lineup.has_external_etcd and (lineup.etcd or host.facts["etcd_data"])
+    for name in layout.COMPONENTS if needs_etcd else layout.API_COMPONENTS:
         component = host.facts["components"].get(name)
         if not component and is_kubeadm:
-            phase = "etcd local" if name == "etcd" else f"control-plane {name.removeprefix('kube-')}"
-            command = f"on {host.name}: put it back, or: kubeadm init phase {phase} --config ITS_KUBEADM_FILE"
+            command = f"on {host.name}: put it back"
+            if name != "etcd":  # kubeadm would write the manifest of a new cluster.
+                command += f", or: kubeadm init phase control-plane {name.removeprefix('kube-')} --config ITS_FILE"
             yield Finding(
                 "component_down", host.name, f"It runs no {name}: {layout.manifest(name)} is missing.", command
             )
@@ -73,7 +83,7 @@ def _components(host: Host, lineup: Lineup) -> Iterator[Finding]:
 
 def _certificates(host: Host, lineup: Lineup) -> Iterator[Finding]:
     by_remedy = defaultdict(list)
-    for certificate in host.facts.get("certificates", ()) if host.facts["has_files"] else ():
+    for certificate in host.facts.get("certificates", ()):
         if certificate["problem"]:
             by_remedy[certificate["remedy"]].append(certificate)
     for remedy, alike in by_remedy.items():

@@ -263,3 +263,12 @@ def test_a_removal_that_a_certificate_stands_in_the_way_of_names_it(scene, down)
         scene.stop_etcd(number)
     facts(scene, "cp2").update(expired("etcd-peer"))
     assert "cp2: etcd-peer expired on Monday" in _leavers.plan("remove", scene.lineup("cp1")).outcomes["cp1"].cause
+
+
+@pytest.mark.parametrize("hurt", [lambda it: it.nodes.pop(3), lambda it: it.members[3].update(is_learner=True)])
+def test_nobody_is_told_to_complete_a_failed_join_by_hand(scene, hurt):
+    hurt(scene)
+    del facts(scene, "cp3")["components"]["kube-scheduler"]
+    found = _audit.audit(scene.lineup())
+    assert found["faults"]
+    assert found["warnings"] == []
