@@ -1,11 +1,14 @@
 """The look at a control plane, and what is made of it. Its files lie in a folder, and its programs run on loopback."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,7 +17,8 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import local a
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import peers
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identity, network, services
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local as local_kube
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout, written
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import pki
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey.look import look
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _surveyed
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan
@@ -25,7 +29,7 @@ from tests.support.apiserver import api_server
 from tests.support.authority import Authority, in_days
 from tests.support.debian_programs import etcd_programs
 from tests.support.etcd import Etcd
-from tests.support.programs import KUBERNETES_VERSION, kubernetes_programs
+from tests.support.programs import KUBERNETES_VERSION, collections_path, kubernetes_programs
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("survey")
@@ -62,16 +66,16 @@ class ControlPlane:
     def __init__(self, server, etcd):
         self.server, self.etcd, self.authority = server, etcd, authority_of(server)
         [self.member] = etcd.bootstrap(1, f"--quota-backend-bytes={QUOTA}")
-        pki = layout.PKI
+        keys = layout.PKI
         for name in ("apiserver", "etcd/server", "etcd/peer", "etcd/healthcheck-client"):
-            self.authority.write(pki / f"{name}.crt")
-        for folder in (pki, pki / "etcd"):
+            self.authority.write(keys / f"{name}.crt")
+        for folder in (keys, keys / "etcd"):
             (folder / "ca.crt").write_text(self.authority.pem)
             shutil.copy(server.pki.folder / "ca.key", folder)
         for file in (layout.ADMIN_CONF, layout.KUBELET_CONF):
             self.issue(file.name)
         layout.KUBELET_FLAGS.write_text("--hostname-override=cp1")
-        served = {"tls-cert-file": pki / "apiserver.crt", "client-ca-file": pki / "ca.crt"}
+        served = {"tls-cert-file": keys / "apiserver.crt", "client-ca-file": keys / "ca.crt"}
         self.set_up("kube-apiserver", {"advertise-address": "127.0.0.1", "secure-port": server.port, **served})
         self.set_up_etcd(self.member.peer_url)
 
@@ -125,12 +129,17 @@ class ControlPlane:
 
 
 @pytest.fixture
-def host(server, tmp_path, monkeypatch):
+def root(tmp_path, monkeypatch):
     for name, path in [*vars(layout).items()]:
         if name.isupper() and hasattr(path, "relative_to"):
             monkeypatch.setattr(layout, name, tmp_path / path.relative_to("/"))
     for folder in (layout.MANIFESTS, layout.KUBELET):
         folder.mkdir(parents=True)
+    return tmp_path
+
+
+@pytest.fixture
+def host(server, root, monkeypatch):
     monkeypatch.setattr(local_kube, "ADMIN_CONF", str(layout.ADMIN_CONF))
     monkeypatch.setattr(local_kube, "MANIFEST", str(layout.manifest("kube-apiserver")))
     monkeypatch.setattr(local_etcd, "KUBEADM_FOLDER", layout.CONFIG)
@@ -140,7 +149,7 @@ def host(server, tmp_path, monkeypatch):
     monkeypatch.setattr(identity, "machine_id", lambda: "m1")
     monkeypatch.setattr(network, "addresses", lambda: ["192.0.2.1"])
     monkeypatch.setattr("ansible_collections.cleanjoin.k8s.plugins.module_utils._host.programs.running", dict)
-    with Etcd("3.5", server.pki, tmp_path) as etcd:
+    with Etcd("3.5", server.pki, root) as etcd:
         yield ControlPlane(server, etcd)
 
 
@@ -239,3 +248,62 @@ def test_the_command_for_a_member_at_localhost_corrects_it(host, monkeypatch):
     assert host.etcd.members()[member_id]["peerURLs"] == ["https://192.0.2.1:2380"]
     assert said(host.audit()["warnings"], "peer_url") == ""
     assert host.decide("cp2").kind == "control_plane"
+
+
+def test_the_playbook_shows_its_warnings_and_succeeds(host, root):
+    host.issue("admin.conf", until=in_days(1 / 24))
+    seen = look(closely=True, for_audit=True)
+    seen["facts"]["leaders"] = {"kube-controller-manager": 1, "kube-scheduler": 1}
+    (root / "reply").write_text(json.dumps({"replies": [seen]}))
+    (root / "python").write_text(f'#!/bin/sh\ncat "$@" >> {root}/received\ncat {root}/reply\n')  # It runs no module.
+    (root / "python").chmod(0o755)
+    variables = f"ansible_connection=local ansible_become=false ansible_python_interpreter={root}/python"
+    (root / "hosts.ini").write_text(f"[kube_control_plane]\ncp1 {variables}\n")
+    argv = [Path(sys.executable).with_name("ansible-playbook"), "-ihosts.ini", "cleanjoin.k8s.audit"]
+    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(collections_path()), "ANSIBLE_HOME": str(root)}
+
+    done = subprocess.run(
+        [*argv, "-ecleanjoin_report=report.json"], cwd=root, env=environment, input="", capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert '"for_audit": true' in (root / "received").read_text()
+    assert f"Warning, cp1: The certificate in {layout.ADMIN_CONF} expires" in done.stdout
+    assert "The audit warns of: node_not_ready (cp1)" in done.stderr
+    assert said(json.loads((root / "report.json").read_text())["audit"]["warnings"], "certificate")
+
+
+def test_all_that_kubeadm_issues_is_found_and_its_renewal_mends_it(server, root):
+    def kubeadm(*arguments):
+        argv = [kubernetes_programs() / "kubeadm", f"--rootfs={root}", *arguments]
+        done = subprocess.run(argv, env={}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def troubled():
+        return [it for it in pki.of_host(distribution.named("kubeadm")) if it["problem"]]
+
+    (root / "kubeadm.yaml").write_text(
+        "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nlocalAPIEndpoint: {advertiseAddress: 192.0.2.1}\n"
+        "nodeRegistration: {name: cp1, criSocket: 'unix:///none'}\n---\n"
+        "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"
+        f"kubernetesVersion: v{KUBERNETES_VERSION}\ncontrolPlaneEndpoint: 127.0.0.1:{server.port}\n"
+    )
+    for phase in ("certs all", "kubeconfig all", "control-plane all", "etcd local"):
+        kubeadm("init", "phase", *phase.split(), "--config=/kubeadm.yaml")
+    for manifest in layout.MANIFESTS.iterdir():
+        manifest.write_text(manifest.read_text().replace("=/etc/", f"={root}/etc/"))
+    listed = json.loads(kubeadm("certs", "check-expiration", "--config=/kubeadm.yaml", "-ojson"))
+    theirs = {it["name"]: it["expirationDate"] for it in listed["certificates"] + listed["certificateAuthorities"]}
+    ours = {it["name"]: it["expires"].replace("+00:00", "Z") for it in pki.of_host(distribution.named("kubeadm"))}
+    assert ours.pop("kubelet.conf")
+    assert ours == theirs
+    assert troubled() == []
+
+    (layout.PKI / "front-proxy-client.crt").write_text((layout.PKI / "apiserver.crt").read_text())
+    trusted = written.setting(layout.ADMIN_CONF.read_text(), "certificate-authority-data")
+    other = written.setting(Authority().kubeconfig("", ("", "")), "certificate-authority-data")
+    layout.ADMIN_CONF.write_text(layout.ADMIN_CONF.read_text().replace(trusted, other))
+    assert [it["name"] for it in troubled()] == ["front-proxy-client", "admin.conf"]
+    kubeadm(*troubled()[0]["remedy"].partition(",")[0].split()[1:])
+    assert troubled() == []
