@@ -67,14 +67,12 @@ def copies(components: Sequence[str] = layout.COMPONENTS) -> list[Path]:
     return [path for path, manifest in every().items() if manifest.name in components and path not in real]
 
 
-def faults() -> list[str]:
-    """In words, with what to do."""
-    found = [f"{it.problem}. Correct it." for it in map(of, layout.COMPONENTS) if it.problem]
+def faults() -> list[tuple[str, str]]:
+    """What is wrong, and what to do."""
+    found = [(f"{it.problem}.", "correct it") for it in map(of, layout.COMPONENTS) if it.problem]
     if named := ", ".join(map(str, copies())):
-        found.append(
-            f"The kubelet reads every file in {layout.MANIFESTS}, and may run {named} in place of kubeadm's own"
-            " manifest, or without it. Move such copies out of that folder."
-        )
+        danger = f"The kubelet reads every file in {layout.MANIFESTS}, and may run {named} as a static Pod."
+        found.append((danger, "move such copies out of that folder"))
     return found
 
 

@@ -65,5 +65,5 @@ def test_a_copy_is_known_by_its_pod_and_not_by_its_name(folder):
 
 def test_a_broken_manifest_is_named_and_keeps_nothing_else_from_being_read(folder):
     (folder / "etcd.yaml").write_text(ETCD.replace("    - etcd\n", "   - etcd\n"))
-    assert manifests.faults() == [f"{folder}/etcd.yaml is broken: line 9 is not YAML. Correct it."]
+    assert manifests.faults() == [(f"{folder}/etcd.yaml is broken: line 9 is not YAML.", "correct it")]
     assert Kubeadm().etcd_data() == layout.ETCD_DATA
