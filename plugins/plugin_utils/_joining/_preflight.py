@@ -27,7 +27,7 @@ _CLONE = "If it is a clone, empty /etc/machine-id and run systemd-machine-id-set
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
     """Whatever the cluster."""
     checks = (_identity, _twins, _clock, _inbound, _encryption)
-    own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ())]
+    own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ()), *host.manifest_faults]
     return [*own, *(problem for check in checks for problem in check(host, hosts))]
 
 
