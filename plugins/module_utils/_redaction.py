@@ -6,10 +6,12 @@ what others say of such values only through `without` or `gist`. All of them go 
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Callable
 
 from ._errors import Refusal
@@ -18,6 +20,11 @@ STARS = "********"
 
 _LONGEST_LINE = 255
 _CREDENTIAL = re.compile(r"(?<![a-z0-9])[a-z0-9]{6}\.[a-z0-9]{16}\b|\b[0-9a-fA-F]{64}\b|\beyJ[\w+/=-]{40,}")
+# A token's first half: in the names of its Secret, its user and its signature, and in kubeadm's messages.
+_TOKEN_ID = re.compile(
+    r"""(bootstrap-token-|system:bootstrap:|jws-kubeconfig-|(?i:token (?:with )?id) \\?")[a-z0-9]{6}\b"""
+)
+_SHORTEST_SECRET = 6
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:]*:\S*(?=@)")
 _PEM = re.compile(r"-----BEGIN.*?(-----END[ \w]*-----|\Z)", re.DOTALL | re.IGNORECASE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}")
@@ -31,6 +38,7 @@ def redact(text: str) -> str:
     """Hide whatever is shaped like a token, a certificate key, a URL's password, PEM or base64."""
     for shape in (_PEM, _URL_PASSWORD, _CREDENTIAL):
         text = shape.sub(STARS, text)
+    text = _TOKEN_ID.sub(rf"\1{STARS}", text)
     # A path has the letters of base64 too, but far fewer capitals.
     return _BASE64.sub(lambda run: STARS if sum(map(str.isupper, run[0])) > len(run[0]) / 4 else run[0], text)
 
@@ -80,6 +88,24 @@ def without(data: Any, message: str) -> str:
         if spelling.lower() in message.lower():
             message = re.sub(rf"(?i)(?<!\w){re.escape(spelling)}(?!\w)", STARS, message)
     return redact(message)
+
+
+def without_content(item: Mapping[str, Any], message: str) -> str:
+    """The message without the values of a Kubernetes Secret: as text, in base64, or as Go prints bytes."""
+    values = [str(value).encode() for value in _values(item.get("stringData"))]
+    for value in _values(item.get("data")):
+        with suppress(ValueError):
+            values.append(base64.b64decode(value))
+    for value in sorted((it for it in values if len(it) >= _SHORTEST_SECRET), key=len, reverse=True):
+        text = value.decode(errors="replace")
+        in_base64, in_numbers = base64.b64encode(value).decode().rstrip("="), " ".join(map(str, value))
+        for spelling in (text, json.dumps(text)[1:-1], in_base64, in_numbers):
+            message = message.replace(spelling, STARS)
+    return redact(message)
+
+
+def _values(field: object) -> list[Any]:
+    return [*field.values()] if isinstance(field, Mapping) else []
 
 
 def gist(message: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from .._kube import csr
-from .._kube.api import Api, Object
+from .._kube.api import Api, Object, unless_a_webhook_is_down
 from .._kube.resources import CSRS, SECRETS
 from .._waiting import OVERALL_FACTOR
 from .model import TOKEN_DESCRIPTION, Attempt
@@ -36,10 +36,8 @@ def issue_token(api: Api, attempt: Attempt, token: str) -> None:
         "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
     }
     metadata = {"name": f"bootstrap-token-{attempt.token_id}"}
-    api.create(
-        SECRETS,
-        {"apiVersion": "v1", "kind": "Secret", "type": _TOKEN_TYPE, "metadata": metadata, "stringData": content},
-    )
+    secret = {"apiVersion": "v1", "kind": "Secret", "type": _TOKEN_TYPE, "metadata": metadata, "stringData": content}
+    unless_a_webhook_is_down(lambda: api.create(SECRETS, secret))
 
 
 def revoke_token(api: Api, attempt: Attempt) -> None:
@@ -120,7 +118,7 @@ class Upload:
             _delete(api, SECRETS, secret)
 
     def leftovers(self, api: Api) -> list[str]:
-        return [f"Secret kube-system/{token['metadata']['name']}" for token in self._own_tokens(api)]
+        return [*map(_in_words, self._own_tokens(api))]
 
     def _own_tokens(self, api: Api) -> list[Object]:
         new = [token for token in _owner_tokens(api) if token["metadata"]["name"] not in self.owners_before]
@@ -130,7 +128,14 @@ class Upload:
 
 
 def token_leftovers(api: Api, attempt: Attempt) -> list[str]:
-    return [f"Secret kube-system/bootstrap-token-{attempt.token_id}"] if _own_token(api, attempt) else []
+    token = _own_token(api, attempt)
+    return [_in_words(token)] if token else []
+
+
+def _in_words(token: Object) -> str:
+    """Its Secret's name has half of the token."""
+    made = token["metadata"]["creationTimestamp"]
+    return f'the bootstrap token of {made} that `kubeadm token list` describes as "{_description(token)}"'
 
 
 def _own_token(api: Api, attempt: Attempt) -> Object | None:
@@ -162,4 +167,4 @@ def _owner_of(secret: Object | None) -> str:
 
 
 def _delete(api: Api, collection: str, item: Object) -> None:
-    api.delete(f"{collection}/{item['metadata']['name']}", uid=item["metadata"]["uid"])
+    api.delete(f"{collection}/{item['metadata']['name']}", uid=item["metadata"]["uid"], secret=item)

@@ -10,25 +10,23 @@ import builtins
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable, TypeVar
 from urllib.parse import urlencode
 
 from .._errors import Failure, Pending
+from .._redaction import redact, without_content
+from .._waiting import Deadline
 from .transport import Rejection, Transport
 
 Object = dict[str, Any]
+T = TypeVar("T")
 
 PAGE_SIZE = 500
 
 _CONFLICTS = {"AlreadyExists", "Conflict"}
 _FINAL = {"BadRequest", "Forbidden", "Invalid", "MethodNotAllowed", "RequestEntityTooLarge", "Unauthorized"}
-
-# The parts of a server's message that cannot hold a value from the request's body.
-_HARMLESS = re.compile(
-    r'(User "[^"]*" cannot \w+ resource "[\w/]+")'
-    r'|^(namespaces "[a-z0-9-]+" not found)'
-    r'|^(?:The )?[\w.]+ "[^"]*" is invalid: (?:\[|\n\* )?([\w.]+)'  # The first field at fault.
-)
+_LONGEST_MESSAGE = 2000
+_WEBHOOK_PATIENCE = 5  # for one of its replicas that is just going away
 
 
 class Conflict(Pending):
@@ -37,6 +35,23 @@ class Conflict(Pending):
 
 class _Absent(Conflict):
     """The API server's own word that the object does not exist."""
+
+
+class WebhookDown(Pending):
+    """An admission webhook that fails closed cannot be called, so nothing was changed."""
+
+
+def unless_a_webhook_is_down(call: Callable[[], T]) -> T:
+    """For the change with which an attempt begins. Any later one waits, as a drain may have moved the webhook."""
+    deadline = Deadline(_WEBHOOK_PATIENCE)
+    while True:
+        try:
+            return call()
+        except WebhookDown as down:
+            if not deadline.remaining:
+                advice = "Start that webhook's server or, if it is gone for good, delete its configuration."
+                raise Failure(f"{str(down).rstrip('.')}. {advice}") from None
+        deadline.pause(1)
 
 
 class Api:
@@ -73,8 +88,20 @@ class Api:
         """A compare-and-swap if the body has a resourceVersion. An object that has vanished is a Conflict too."""
         return self._call("PUT", path, body)
 
-    def delete(self, path: str, *, uid: str, version: str = "", grace_seconds: int | None = None) -> bool:
-        """Ask for the deletion, which a finalizer may delay. False if already absent; Conflict for another UID."""
+    def delete(
+        self,
+        path: str,
+        *,
+        uid: str,
+        version: str = "",
+        grace_seconds: int | None = None,
+        dry_run: bool = False,
+        secret: Object | None = None,
+    ) -> bool:
+        """Ask for the deletion, which a finalizer may delay. False if already absent; Conflict for another UID.
+
+        Give a Secret as `secret` too, since a webhook's denial may quote it.
+        """
         if not uid:
             raise Failure(f"Will not delete {path} without knowing its UID.")
         options: Object = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": uid}}
@@ -82,8 +109,10 @@ class Api:
             options["preconditions"]["resourceVersion"] = version
         if grace_seconds is not None:
             options["gracePeriodSeconds"] = grace_seconds
+        if dry_run:
+            options["dryRun"] = ["All"]
         try:
-            self._call("DELETE", path, options)
+            self._call("DELETE", path, options, secret=secret)
         except _Absent:
             return False
         return True
@@ -99,33 +128,46 @@ class Api:
         if answer.strip() != b"ok":
             raise Pending("GET /readyz was answered, but not as an API server would.")
 
-    def _call(self, method: str, path: str, body: Object | None = None, query: dict[str, str] | None = None) -> Object:
+    def _call(
+        self,
+        method: str,
+        path: str,
+        body: Object | None = None,
+        query: dict[str, str] | None = None,
+        secret: Object | None = None,
+    ) -> Object:
         parameters = urlencode({key: value for key, value in (query or {}).items() if value})
         target = f"{path}?{parameters}" if parameters else path
+        subject = secret or body or {}
         try:
             answer = self._transport.send(method, target, None if body is None else json.dumps(body).encode())
         except Rejection as rejection:
-            raise _interpret(method, path, rejection) from None
+            raise _interpret(method, path, rejection, subject) from None
+        except Failure as failure:  # kubectl quotes the URL.
+            raise type(failure)(without_content(subject, str(failure))) from None
         try:
             parsed = json.loads(answer)
         except ValueError:
             parsed = None
         if not isinstance(parsed, dict):
-            raise Pending(f"{method} {path} was answered, but not as an API server would.")
+            raise Pending(f"{method} {redact(path)} was answered, but not as an API server would.")
         return parsed
 
 
-def _interpret(method: str, path: str, rejection: Rejection) -> Failure:
-    detail = rejection.message
-    if method in ("POST", "PUT"):
-        harmless = _HARMLESS.search(detail)
-        detail = "".join(harmless.groups("")) if harmless else ""
-    text = f"{method} {path} failed ({rejection.reason or 'no reason given'})" + (f": {detail}" if detail else ".")
-    if rejection.reason == "NotFound" and _says_absent(path, rejection.message):
+def _interpret(method: str, path: str, rejection: Rejection, subject: Object) -> Failure:
+    reason, message = rejection.reason, rejection.message
+    text = f"{method} {path} failed ({reason or 'no reason given'})" + (f": {message}" if message else ".")
+    text = without_content(subject, text)[:_LONGEST_MESSAGE]
+    # A webhook chooses its own reason. Only this one asks to be tried again.
+    if re.match(r'admission webhook "[^"]*" denied the request', message) and reason != "TooManyRequests":
+        return Failure(text)
+    if reason == "InternalError" and "failed calling webhook" in message:
+        return WebhookDown(text)
+    if reason == "NotFound" and _says_absent(path, message):
         return _Absent(text)
-    if rejection.reason in _CONFLICTS:
+    if reason in _CONFLICTS:
         return Conflict(text)
-    return Failure(text) if rejection.reason in _FINAL else Pending(text)
+    return Failure(text) if reason in _FINAL else Pending(text)
 
 
 def _says_absent(path: str, message: str) -> bool:

@@ -8,15 +8,18 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from .._errors import Failure, Pending
-from .transport import Connection, Rejection
+from .transport import Connection, Rejection, timeout_for
 
 _VERBS = {"GET": "get", "POST": "create", "PUT": "replace", "DELETE": "delete"}
 _USER = "cleanjoin-options"
+# Some releases leave a "%s" before it.
+_LOGGED_STATUS = re.compile(r"server response object: \S*\[(\{$.*?^\})\]", re.DOTALL | re.MULTILINE)
 
 
 def find_kubectl() -> str | None:
@@ -41,8 +44,8 @@ class Kubectl:
         if prefix or self._connection.host:
             arguments += [f"--server={server.scheme}://{server.netloc}", f"--tls-server-name={tls_name}"]
         if body is not None:
-            arguments.append("--filename=-")
-        done = self._run(arguments, body or b"")
+            arguments += ["--filename=-", "--v=4"]  # At this level it logs a rejection whole, and no request.
+        done = self._run(arguments, body or b"", timeout_for(method, self._connection.timeout))
         if done.returncode:
             raise read_error(done.stderr.decode(errors="replace"))
         return done.stdout
@@ -65,24 +68,29 @@ class Kubectl:
         """What the kubeconfig says of the cluster."""
         if not self._connection.kubeconfigs:
             return {}
-        done = self._run(["config", "view", "--minify", "--output=json"], b"")
+        done = self._run(["config", "view", "--minify", "--output=json"], b"", self._connection.timeout)
         if done.returncode:
             raise Failure(f"kubectl cannot use the kubeconfig: {done.stderr.decode(errors='replace').strip()}")
         return dict((json.loads(done.stdout).get("clusters") or [{}])[0].get("cluster", {}))
 
-    def _run(self, arguments: list[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+    def _run(self, arguments: list[str], stdin: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
         connection = self._connection
         if not connection.has_credentials:
-            return self._execute(arguments, stdin, connection.kubeconfigs)
+            return self._execute(arguments, stdin, timeout, connection.kubeconfigs)
         # A token must not be an argument. This file has no name, so not even SIGKILL leaves it behind.
         with tempfile.TemporaryFile() as file:
             file.write(_user_config(connection))
             file.flush()
             kubeconfigs = (f"/dev/fd/{file.fileno()}", *connection.kubeconfigs)
-            return self._execute([*arguments, f"--user={_USER}"], stdin, kubeconfigs, (file.fileno(),))
+            return self._execute([*arguments, f"--user={_USER}"], stdin, timeout, kubeconfigs, (file.fileno(),))
 
     def _execute(
-        self, arguments: list[str], stdin: bytes, kubeconfigs: tuple[str, ...], files: tuple[int, ...] = ()
+        self,
+        arguments: list[str],
+        stdin: bytes,
+        timeout: float,
+        kubeconfigs: tuple[str, ...],
+        files: tuple[int, ...] = (),
     ) -> subprocess.CompletedProcess[bytes]:
         connection = self._connection
         environment = {
@@ -94,23 +102,27 @@ class Kubectl:
         environment.update(KUBECONFIG=os.pathsep.join(kubeconfigs), KUBERC="off")
         try:
             return subprocess.run(
-                [self._program, *arguments, *_flags(connection)],
+                [self._program, *arguments, *_flags(connection, timeout)],
                 input=stdin,
                 capture_output=True,
                 env=environment,
                 pass_fds=files,
-                timeout=connection.timeout,
+                timeout=timeout,
                 check=False,
             )
         except subprocess.TimeoutExpired:
-            raise Pending(f"The API server did not answer within {connection.timeout:g} s.") from None
+            raise Pending(f"The API server did not answer within {timeout:g} s.") from None
         except OSError as error:
             raise Failure(f"Cannot run {self._program}: {error.strerror}.") from error
 
 
 def read_error(stderr: str) -> Exception:
     """Recover the server's answer from what kubectl printed, if there was one."""
-    text = re.sub(r"(?m)^(Warning: |[IWE]\d{4} \d\d:).*\n", "", stderr).strip()
+    if logged := _LOGGED_STATUS.search(stderr):  # Its last line lacks the code.
+        with suppress(ValueError, KeyError):
+            status = json.loads(logged[1])
+            return Rejection.of(status["code"], json.dumps({**status, "kind": "Status"}).encode())
+    text = re.sub(r"(?m)^(Warning: |[IWE]\d{4} \d\d:).*\n", "", _LOGGED_STATUS.sub("", stderr)).strip()
     if answer := re.match(r"Error from server(?: \((\w+)\))?: (.*)", text, re.DOTALL):
         return Rejection(answer[1] or "", answer[2])
     if re.match(r"The .* is invalid", text):
@@ -124,11 +136,11 @@ def read_error(stderr: str) -> Exception:
     return Pending(f"The API server did not answer: {text or 'kubectl ended without a word'}")
 
 
-def _flags(connection: Connection) -> list[str]:
+def _flags(connection: Connection, timeout: float) -> list[str]:
     flags = {
         "context": connection.context,
         # Should we be killed, kubectl still ends.
-        "request-timeout": f"{connection.timeout:g}s",
+        "request-timeout": f"{timeout:g}s",
     }
     if connection.validate_certs is False:
         flags["insecure-skip-tls-verify"] = "true"

@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from .._errors import Failure, Pending
-from .transport import Connection, Rejection
+from .transport import Connection, Rejection, timeout_for
 
 
 class Library:
@@ -29,12 +29,11 @@ class Library:
         for auth in self._configuration.auth_settings().values():
             headers[auth["key"]] = auth["value"].strip()  # The library keeps the newline that ends a tokenFile.
         url = self._configuration.host.rstrip("/") + path
+        timeout = Timeout(total=timeout_for(method, self._timeout))
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)
-                response = self._pool.request(
-                    method, url, body=body, headers=headers, timeout=Timeout(total=self._timeout), retries=False
-                )
+                response = self._pool.request(method, url, body=body, headers=headers, timeout=timeout, retries=False)
         except (exceptions.HTTPError, OSError) as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error) or "doesn't match" in str(error):
                 raise Failure(f"The API server's certificate cannot be verified: {error}") from error

@@ -14,7 +14,7 @@ from types import MappingProxyType
 
 from .._errors import Refusal
 from .._waiting import Deadline
-from .api import Api, Conflict, Object
+from .api import Api, Conflict, Object, unless_a_webhook_is_down
 from .resources import SECRETS
 
 NAME = "cleanjoin-attempts"
@@ -71,8 +71,9 @@ class Store:
         if secret and entries:
             self._api.replace(f"{SECRETS}/{NAME}", {**secret, "data": data})
         elif entries:
-            self._api.create(SECRETS, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "data": data})
+            new = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "data": data}
+            unless_a_webhook_is_down(lambda: self._api.create(SECRETS, new))
         elif secret:
-            metadata = secret["metadata"]
-            if not self._api.delete(f"{SECRETS}/{NAME}", uid=metadata["uid"], version=metadata["resourceVersion"]):
+            uid, version = secret["metadata"]["uid"], secret["metadata"]["resourceVersion"]
+            if not self._api.delete(f"{SECRETS}/{NAME}", uid=uid, version=version, secret=secret):
                 raise Conflict("It has gone meanwhile.")

@@ -7,9 +7,16 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 CALL_TIMEOUT = 15.0
+# The API server gives up on a write after 34 s. Only its answer names a webhook that has been silent.
+_WRITE_TIMEOUT = 35.0
 
 # For an answer that is not a Status object, as kubectl reads it.
 _REASONS = {400: "BadRequest", 403: "Forbidden", 404: "NotFound", 405: "MethodNotAllowed", 409: "Conflict"}
+
+
+def timeout_for(method: str, timeout: float) -> float:
+    """`timeout` is that of a read."""
+    return timeout if method == "GET" else timeout * _WRITE_TIMEOUT / CALL_TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Rejection(Exception):
         except ValueError:
             status = None
         if isinstance(status, dict) and status.get("kind") == "Status":
-            return cls(status.get("reason", ""), status.get("message", ""))
+            return cls("TooManyRequests" if code == 429 else status.get("reason", ""), status.get("message", ""))
         return cls(_REASONS.get(code, ""), f"HTTP {code}: {body[:2048].decode(errors='replace').strip()}")
 
 

@@ -1,13 +1,20 @@
 import json
 import os
 import socket
+import ssl
+from functools import partial
 
 import pytest
 from ansible.module_utils.testing import patch_module_args
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import options, store
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Api
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.direct import Direct
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.kubectl import Kubectl
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.library import Library
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.transport import Connection
 from ansible_collections.cleanjoin.k8s.plugins.modules import k8s_node_cleanup
 
-from tests.support.apiserver import api_server
+from tests.support.apiserver import ADMIN_TOKEN, api_server
 from tests.support.apiserver_front import front_of
 from tests.support.modules import run_module
 from tests.support.programs import kubernetes_programs, oldest_python
@@ -41,6 +48,24 @@ def api(server, kubeconfig):
     given = {"transport": "kubernetes", "kubeconfig": str(kubeconfig)}
     yield options.connect({**dict.fromkeys(options.ARGUMENT_SPEC), **given})
     server.remove(f"/api/v1/namespaces/kube-system/secrets/{store.NAME}")
+
+
+class WithToken(Direct):
+    """The front passes on a token, and no client certificate."""
+
+    def __init__(self, connection, pki):
+        super().__init__(connection.host, ssl.create_default_context(cafile=pki.ca_cert), connection.timeout)
+        self._headers = {**self._headers, "Authorization": f"Bearer {connection.api_key or ADMIN_TOKEN}"}
+
+
+@pytest.fixture
+def connect(transport, kubeconfig, front, server):
+    def connect(**settings):
+        connection = Connection(**{"kubeconfigs": (str(kubeconfig),), "host": front.url, **settings})
+        kinds = {"kubectl": Kubectl, "kubernetes": Library, "direct": partial(WithToken, pki=server.pki)}
+        return Api(kinds[transport](connection), page_size=2)
+
+    return connect
 
 
 @pytest.fixture(autouse=True)

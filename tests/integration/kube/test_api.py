@@ -1,17 +1,11 @@
 import json
 import math
-import ssl
-from functools import partial
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Api, Conflict
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.direct import Direct
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.kubectl import Kubectl
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.library import Library
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.transport import Connection
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Conflict
 
-from tests.support.apiserver import ADMIN_TOKEN, NOBODY_TOKEN
+from tests.support.apiserver import NOBODY_TOKEN
 
 pytestmark = pytest.mark.xdist_group("kube")
 
@@ -21,24 +15,6 @@ SECRETS = "/api/v1/namespaces/default/secrets"
 @pytest.fixture(params=["kubectl", "kubernetes", "direct"])
 def transport(request):
     return request.param
-
-
-class WithToken(Direct):
-    """The front passes on a token, and no client certificate."""
-
-    def __init__(self, connection, pki):
-        super().__init__(connection.host, ssl.create_default_context(cafile=pki.ca_cert), connection.timeout)
-        self._headers = {**self._headers, "Authorization": f"Bearer {connection.api_key or ADMIN_TOKEN}"}
-
-
-@pytest.fixture
-def connect(transport, kubeconfig, front, server):
-    def connect(**settings):
-        connection = Connection(**{"kubeconfigs": (str(kubeconfig),), "host": front.url, **settings})
-        kinds = {"kubectl": Kubectl, "kubernetes": Library, "direct": partial(WithToken, pki=server.pki)}
-        return Api(kinds[transport](connection), page_size=2)
-
-    return connect
 
 
 @pytest.fixture
@@ -157,12 +133,12 @@ def test_a_write_whose_reply_is_lost_is_unknown_and_not_repeated(api, front):
     [
         ({"api_key": "wrong"}, secret("s"), "Unauthorized"),
         ({"api_key": NOBODY_TOKEN}, secret("s"), 'Forbidden.*User "nobody" cannot create'),
-        ({}, {**secret("s"), "stringData": {"hunter2!": ""}}, r"\(Invalid\): data$"),
-        ({}, {**secret("s"), "stringData": {"hunter2!": "", "hunter2?": ""}}, r"\(Invalid\): data$"),
+        ({}, {**secret("s"), "stringData": {"a!": "hunter2"}}, r"\(Invalid\): .* data\[a!\]: Invalid value"),
+        ({}, {**secret("s"), "stringData": {"a!": "hunter2", "a?": ""}}, r"(?s)\(Invalid\): .*data\[a\?\]"),
         ({}, {**secret("s"), "data": "hunter2"}, "BadRequest"),
     ],
 )
-def test_a_refused_write_is_final_and_does_not_quote_the_body(kubectl_log, connect, settings, body, words):
+def test_a_refused_write_is_final_and_does_not_quote_the_secret(kubectl_log, connect, settings, body, words):
     with pytest.raises(Failure, match=words) as raised:
         connect(**settings).create(SECRETS, body)
     assert not isinstance(raised.value, Pending)

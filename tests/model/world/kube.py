@@ -126,7 +126,7 @@ class Api:
         version = body["metadata"]["resourceVersion"]
         return self._world.network.send(apply)
 
-    def delete(self, path, *, uid, grace_seconds=None):
+    def delete(self, path, *, uid, grace_seconds=None, dry_run=False, secret=None):
         objects, process = self._objects(), self._world.clock.current
 
         def apply():
@@ -134,6 +134,8 @@ class Api:
                 return False
             if objects.by_path[path]["metadata"]["uid"] != uid:
                 raise Conflict("Conflict")
+            if dry_run:
+                return True
             judge, machines, item = self._world.judge, self._world.machines, objects.by_path[path]
             if path.startswith(NODES):
                 judge.saw_undo(process, f"deleted {path}", objects.makers[uid], machines[item["metadata"]["name"]])

@@ -5,6 +5,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failu
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Api
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.kubectl import read_error
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.transport import Rejection
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._redaction import STARS, redact
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,10 +42,30 @@ def test_only_a_not_found_that_names_the_object_is_absence(reason, resource, nam
         ]
     ),
 )
-def test_no_part_of_a_body_is_quoted(reason, message):
+def test_no_value_of_a_secret_is_quoted(reason, message):
     with pytest.raises(Failure, match="POST /secrets failed") as raised:
-        Api(Rejecting(Rejection(reason, message.format("hunter2")))).create("/secrets", {})
+        Api(Rejecting(Rejection(reason, message.format("hunter2")))).create(
+            "/secrets", {"stringData": {"k": "hunter2"}}
+        )
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        Rejection("Forbidden", 'secrets "bootstrap-token-q7w8e9" is forbidden: User "system:bootstrap:q7w8e9" cannot'),
+        read_error('Unable to connect to the server: Get "https://cp/secrets/bootstrap-token-q7w8e9": EOF'),
+    ],
+)
+def test_a_failed_read_does_not_name_a_tokens_id(error):
+    with pytest.raises(Failure, match="bootstrap-token-") as raised:
+        Api(Rejecting(error)).get("/secrets/bootstrap-token-q7w8e9")
+    assert "q7w8e9" not in str(raised.value)
+
+
+@pytest.mark.parametrize("said", ['a token with id "q7w8e9" already exists', r"signature for token ID \"q7w8e9\""])
+def test_nor_does_what_kubeadm_has_printed(said):
+    assert redact(said) == said.replace("q7w8e9", STARS)
 
 
 def test_kubectls_warnings_do_not_hide_the_answer():
