@@ -44,7 +44,7 @@ options:
     default: false
   wait_timeout:
     description:
-      - Seconds to keep trying without progress. A single request may take 15 seconds, whatever this says.
+      - Seconds to keep trying without progress. A read may take 15 seconds and a write 35, whatever this says.
     type: int
     default: 120
 notes:

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .._errors import Failure, Pending
-from .transport import Rejection
+from .transport import Rejection, timeout_for
 
 _PARTS = ("certificate-authority", "client-certificate", "client-key")
 
@@ -25,8 +25,9 @@ class Direct:
         self._headers = {"Accept": "application/json, */*", "Content-Type": "application/json"}
 
     def send(self, method: str, path: str, body: bytes | None) -> bytes:
+        timeout = timeout_for(method, self._timeout)
         try:
-            connection = http.client.HTTPSConnection(self._server.netloc, timeout=self._timeout, context=self._context)
+            connection = http.client.HTTPSConnection(self._server.netloc, timeout=timeout, context=self._context)
             with closing(connection):
                 connection.request(method, self._server.path.rstrip("/") + path, body, self._headers)
                 response = connection.getresponse()
