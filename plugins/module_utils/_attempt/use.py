@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from .._kube import drain, liveness
+from .._kube import liveness
 from .._kube.api import Api, Object
 from .._kube.local import require
+from .._kube.resources import controller_of, has_finished, is_static, name_of, pods_on
 from . import node
 from .model import TAINT_KEY, Attempt, Seen
 
@@ -27,7 +28,7 @@ def as_found_before(was_in_use: bool, is_to_stay: bool) -> str:
 
 def of_node(api: Api, attempt: Attempt, found: Object, seen: Seen) -> str:
     name = found["metadata"]["name"]
-    if pods := of_workloads(name, drain.workloads(api, name)):
+    if pods := of_workloads(name, workloads(api, name)):
         return pods
     if node.has_lost_its_taint(found, attempt, came_unmarked=attempt.is_handed_over or seen.ignores_flags):
         return f"Node {name} does not have the taint {TAINT_KEY}"
@@ -35,8 +36,17 @@ def of_node(api: Api, attempt: Attempt, found: Object, seen: Seen) -> str:
     return "the join has been finished without it" if is_complete else ""
 
 
+def workloads(api: Api, node_name: str) -> list[Object]:
+    """Static Pods and those of DaemonSets come to any Node, unasked."""
+    return [
+        pod
+        for pod in pods_on(api, node_name)
+        if not (is_static(pod) or has_finished(pod) or controller_of(pod).get("kind") == "DaemonSet")
+    ]
+
+
 def of_workloads(node_name: str, pods: Iterable[Object]) -> str:
-    names = _some(map(drain.name_of, pods))
+    names = _some(map(name_of, pods))
     return names and f"Node {node_name} runs {names}"
 
 
@@ -62,7 +72,7 @@ def _made_by_others(api: Api) -> Iterator[str]:
                 for item in api.each(f"{root}/{resource['name']}"):
                     writers = [entry.get("manager", "") for entry in item["metadata"].get("managedFields", ())]
                     if writers and not any(writer.startswith(_OWN_WRITERS) for writer in writers):
-                        yield f"{resource['kind']} {drain.name_of(item)}"
+                        yield f"{resource['kind']} {name_of(item)}"
 
 
 def _some(names: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ from .._etcd.removal import Removal
 from .._etcd.store import Store
 from .._kube import drain, liveness, node_cleanup
 from .._kube.api import Object
-from .._kube.resources import NODES
+from .._kube.resources import NODES, is_ending
 from .._snap import command as snap
 from .._waiting import Checkpoint, Deadline, wait_for
 from .helper import Helper, require_to_be_a_helper
@@ -53,6 +53,7 @@ class Departure(Helper):
         who = Leaver(**leaver)
         if who.drains:  # That may have taken long.
             self._wait("the cluster's checks", lambda: self._require_dead(who))
+            self._wait("a dry run of the Node's deletion", lambda: self._require_deletable(who))
             self._require_quorum_without(who)
         wait_for("the commit", lambda: self._ledger.commit(leaver=asdict(who)), Deadline(self._attempt.step_timeout))
         return {"changed": True}
@@ -120,9 +121,10 @@ class Departure(Helper):
                 drain.cordon(api, found, attempt.id)
 
         wait("the Node to be cordoned", cordon)
-        pods = wait("the Pods", lambda: drain.describe(api, drain.workloads(api, attempt.node_name)))
-        drain.drain(api, attempt.node_name, Deadline(attempt.step_timeout), checkpoint)
-        return {"changed": True, "evicted": pods}
+        pods = wait("the Pods", lambda: drain.pods_to_evict(api, attempt.node_name))
+        evicted = wait("the Pods", lambda: drain.describe(api, pods))
+        drain.Drain(api, attempt.node_name, pods, checkpoint).run(attempt.step_timeout)
+        return {"changed": True, "evicted": evicted}
 
     def _uncordon(self) -> bool:
         if found := self._cordoned_node():
@@ -141,7 +143,7 @@ class Departure(Helper):
     def _workloads(self) -> str:
         """A drain does not wait for the end of a dead kubelet's Pods."""
         name = self._attempt.node_name
-        return use.of_workloads(name, (pod for pod in drain.workloads(self._api, name) if not drain.is_ending(pod)))
+        return use.of_workloads(name, (pod for pod in use.workloads(self._api, name) if not is_ending(pod)))
 
     def _use(self, who: Leaver, seen: Seen) -> str:
         """Since the commit. The Pods of a dead host were never to be drained, and go with its Node."""
@@ -163,13 +165,21 @@ class Departure(Helper):
         if member and self._attempt.departure == RECONCILE:
             self._require_unaccounted(member)
         self._require_dead(who)
-        pods = drain.describe(self._api, drain.workloads(self._api, name)) if found else []
+        pods = (drain.pods_to_evict if who.drains else use.workloads)(self._api, name) if found else []
+        described = drain.describe(self._api, pods)
         if pods and who.must_be_idle:
             raise Refusal(
-                f"Node {name} has workloads, which no failed join has: {', '.join(pods)}."
+                f"Node {name} has workloads, which no failed join has: {', '.join(described)}."
                 " To take it out of the cluster, run cleanjoin.k8s.remove."
             )
-        return pods
+        if who.drains:
+            drain.require_evictable(self._api, pods)
+        return described
+
+    def _require_deletable(self, who: Leaver) -> None:
+        """After the commit, a denial would leave the Node without its host. A policy may ask for the drain first."""
+        if self._node(who):
+            self._api.delete(f"{NODES}/{self._attempt.node_name}", uid=who.node_uid, dry_run=True)
 
     def _require_dead(self, who: Leaver) -> None:
         """Whatever of it the operator has not asked to take out alive."""

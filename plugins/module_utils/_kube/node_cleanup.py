@@ -11,9 +11,9 @@ from .._errors import Failure, Pending, Refusal
 from .._redaction import may_be_secret
 from .._waiting import Deadline, wait_for
 from . import csr
-from .api import Api, Conflict, Object
+from .api import Api, Conflict, Object, WebhookDown
 from .liveness import Pulse
-from .resources import CSI_NODES, CSRS, LEASES, NODES, is_dns_name, pods_on
+from .resources import CSI_NODES, CSRS, LEASES, NODES, controller_of, is_dns_name, pods_on
 
 _INTERVAL = 1.0
 
@@ -28,6 +28,7 @@ class Item:
     uid: str
     # The finalizers that are all that keeps it from going.
     held_by: tuple[str, ...] = field(default=(), compare=False)
+    is_made_in_vain: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, kind: str, collection: str, found: Object) -> Item:
@@ -37,7 +38,8 @@ class Item:
         name = "/".join(filter(None, (metadata.get("namespace"), metadata["name"])))
         deleted = metadata.get("deletionTimestamp") and not metadata.get("deletionGracePeriodSeconds")
         held_by = tuple(metadata.get("finalizers", ())) if deleted else ()
-        return cls(kind, name, f"{collection}/{quote(metadata['name'], safe=':')}", metadata["uid"], held_by)
+        path = f"{collection}/{quote(metadata['name'], safe=':')}"
+        return cls(kind, name, path, metadata["uid"], held_by, kind == "Pod" and _is_made_in_vain(found))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
@@ -48,6 +50,10 @@ class Item:
 
 def leftovers(api: Api, name: str) -> list[Item]:
     """What the cluster holds for the Node of this name, apart from the Node."""
+    return [item for item in _items_of(api, name) if not item.is_made_in_vain]
+
+
+def _items_of(api: Api, name: str) -> list[Item]:
     _check_name(name)
     items = [
         Item.of(kind, collection, found)
@@ -59,6 +65,12 @@ def leftovers(api: Api, name: str) -> list[Item]:
     ]
     items += [Item.of("CertificateSigningRequest", CSRS, each) for each in api.list(CSRS) if csr.belongs_to(each, name)]
     return items
+
+
+def _is_made_in_vain(pod: Object) -> bool:
+    """By a controller whose template names the Node. No scheduler or kubelet has had it, and another would follow."""
+    is_replaced = controller_of(pod).get("kind") not in (None, "DaemonSet", "Node")
+    return is_replaced and not pod.get("status", {}).get("conditions")
 
 
 class NodeCleanup:
@@ -113,7 +125,9 @@ class NodeCleanup:
     def _look(self) -> None:
         """Bring `remaining` up to date, and stop unless all of it may go."""
         # The Node is read last, so that nothing on the list can have been made for a successor that we missed.
-        items = leftovers(self._api, self._name)
+        items = _items_of(self._api, self._name)
+        if self.changed:  # Or each deletion would bring the next.
+            items = [item for item in items if not item.is_made_in_vain or item in self.remaining]
         found = self._node()
         if found is not None:
             node = Item.of("Node", NODES, found)
@@ -173,7 +187,7 @@ class NodeCleanup:
             self.changed |= self._api.delete(item.path, uid=item.uid, grace_seconds=0 if item.kind == "Pod" else None)
         except Pending as pending:
             # With no answer, the deletion may well have happened.
-            self.changed |= not isinstance(pending, Conflict)
+            self.changed |= not isinstance(pending, (Conflict, WebhookDown))
             raise
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from .api import Api, Object
 
@@ -27,3 +28,25 @@ def pods_on(api: Api, name: str) -> list[Object]:
 
 def is_static(pod: Object) -> bool:
     return "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
+
+
+def has_finished(pod: Object) -> bool:
+    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+
+
+def is_ending(pod: Object) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
+
+
+def controller_of(item: Object) -> Object:
+    return next((owner for owner in item["metadata"].get("ownerReferences", []) if owner.get("controller")), {})
+
+
+def name_of(item: Object) -> str:
+    return "/".join(filter(None, (item["metadata"].get("namespace"), item["metadata"]["name"])))
+
+
+def satisfies(labels: Mapping[str, str], rule: Object) -> bool:
+    """`rule` is one of a selector's matchExpressions."""
+    matches = labels.get(rule["key"]) in rule["values"] if rule.get("values") else rule["key"] in labels
+    return matches == (rule["operator"] in ("In", "Exists"))
