@@ -46,8 +46,10 @@ class ActionModule(ControllerAction):
         wanted.intersection_update(variables["ansible_play_batch"])
         # What has a named host's name or address may be another worker's.
         in_play = variables["ansible_play_batch"] if self._task.args["operation"] in _BY_NAME else []
+        may_strand = self._task.args["operation"] in (REMOVE, REPLACE) and not wanted.isdisjoint(control_planes)
         return {
             "changed": False,
+            "left_out": sorted(set(members).difference(in_play, control_planes)) if may_strand else [],
             "bystanders": sorted(set(members).intersection(in_play).difference(wanted, control_planes)),
             "hosts": [host for host in members if host in wanted],
             "is_whole": wanted == set(members),

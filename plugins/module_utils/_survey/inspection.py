@@ -21,6 +21,7 @@ from .._kube.liveness import Pulse
 from .._kube.resources import LEASES
 from .._kubeadm import endpoint, layout, written
 from .._waiting import Deadline
+from . import reliance
 
 
 def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution) -> None:
@@ -53,6 +54,7 @@ def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution)
         except Failure as failure:
             del facts["cluster"]
             facts["cluster_problem"] = str(failure)
+    facts["reliance"] = reliance.look(distribution, at_the_cluster="cluster" in facts)
 
 
 def _overview_by_peer_port(owner: data.Owner, distribution: Distribution) -> dict[str, object]:

@@ -42,7 +42,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import (
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, local, node_cleanup
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout, steps
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import distribution as kubeadm
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics, inspection
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics, inspection, reliance
 from ansible_collections.cleanjoin.k8s.plugins.modules import etcd_member, learner_promote
 from greenlet import GreenletExit
 
@@ -112,6 +112,8 @@ def install(patch, clock):
         },
         cluster: {"in_parallel": _in_turn},
         health: {"in_parallel": _in_turn},
+        reliance: {"_fixed_addresses": lambda _: {}},
+        drain: {"in_parallel": _in_turn},
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
         disk: {"write_atomically": _write, "flush": str, "flush_folders": str, "mounts_within": lambda _: []},
         identity: {"machine_id": lambda: _here.id},

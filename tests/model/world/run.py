@@ -94,6 +94,7 @@ class Run:
             "is_whole": self.is_whole,
             "in_use": self.in_use,
             "bystanders": [],
+            "left_out": [],
             **dict.fromkeys(("report", "kubeconfig_dest", "distribution"), ""),
         }
 
