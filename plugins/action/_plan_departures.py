@@ -28,10 +28,12 @@ class ActionModule(ControllerAction):
         if operation == RECONCILE:
             plan = _orphans.plan(lineup, _machines(run, variables))
         else:
-            plan = _leavers.plan(operation, lineup)
+            plan = _leavers.plan(operation, lineup, [*map(_left_out, self._task.args["left_out"])])
 
         outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
-        outcomes.update({it.name: _leavers.skipped("An earlier control plane has failed.") for it in plan.departures})
+        outcomes.update(
+            {it.name: _leavers.skipped("A host that had to leave before it has failed.") for it in plan.departures}
+        )
         if operation == REPLACE and self._task.check_mode:
             blank = (it.name for it in lineup.hosts if it.is_blank and plan.outcomes.get(it.name) == Outcome(UNCHANGED))
             outcomes.update(dict.fromkeys(blank, Outcome(UNCHANGED, planned="join it, as it has no old identity")))
@@ -42,18 +44,26 @@ class ActionModule(ControllerAction):
                 outcomes[name] = earlier
 
         queue = [_task_for(operation, departure, lineup, run["hosts"][0]) for departure in plan.departures]
-        in_line = [task for task in queue if task["attempt"]["kind"] == CONTROL_PLANE]
+        in_line = [task for task, it in zip(queue, plan.departures) if it.is_control_plane or it.is_awaited]
         for previous, task in zip(in_line, in_line[1:]):
             task["after"] = previous["runner"]
         leaving = {task["name"] for task in queue}
+        cautions = {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))}
+        cautions.update({name: [*cautions.get(name, ()), *its] for name, its in plan.warnings.items()})
         return {
             "changed": False,
             "queue": queue,
-            "cautions": {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))},
+            "cautions": cautions,
+            "warnings": [f"{name}: {warning}" for name, its in plan.warnings.items() for warning in its],
             "runners": list({task["runner"] for task in queue}),
             "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
             **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
         }
+
+
+def _left_out(survey: Result) -> _surveyed.Host:
+    seen = {"facts": survey["facts"], "problem": survey["problem"], "reached_at": survey.get("reached_at", ())}
+    return _surveyed.Host(survey["item"], is_control_plane=False, selected=False, **seen)
 
 
 def _machines(run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:

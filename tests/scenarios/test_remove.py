@@ -71,6 +71,51 @@ def test_a_workers_pods_move_and_what_its_volumes_hold_is_not_touched(lab, contr
 
 
 @pytest.mark.exhaustive
+def test_a_worker_holds_the_control_plane_that_it_names_and_leaves_though_a_pod_keeps_coming_back(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    [worker] = bare.blank_hosts(lab, 11)
+    bare.join(first, worker, control_plane=False)
+    controller.inventory("cp1", "cp2", "w1")
+    its_name = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [worker.name]}]}
+    preference = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": its_name}]}
+    spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [workloads.CONTAINER]}
+    spec |= {"tolerations": [{"operator": "Exists"}], "affinity": {"nodeAffinity": preference}}
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": spec}
+    item = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}}
+    item["spec"] = {"selector": {"matchLabels": {"app": "web"}}, "template": template}
+    observe.kubectl(first, "create", "-f-", input=json.dumps(item))
+
+    def runs_on():
+        pods = observe.objects(first, "pods", "--selector=app=web", "--field-selector=status.phase=Running")
+        return [pod["spec"]["nodeName"] for pod in pods]
+
+    def point_the_worker_at(address):
+        worker.sh(f"sed -i 's|server: .*|server: https://{address}:6443|' /etc/kubernetes/kubelet.conf")
+
+    observe.until("the Pod", lambda: runs_on() == [worker.name])
+    point_the_worker_at(second.address)
+    worker.sh("systemctl restart kubelet")
+
+    run = controller.play("remove", "-lcp2", cleanjoin_hosts="cp2").expect(cp2="refused")
+    assert f"/etc/kubernetes/kubelet.conf on w1 names {second.address}" in run.report["cp2"]["cause"]
+    assert "unschedulable" not in observe.nodes(first)["n2"]["spec"]
+
+    virtual = "10.77.0.100"
+    second.sh(f"ip address add {virtual}/24 dev $(ip -o address show to {second.address} | cut -d' ' -f2)")
+    point_the_worker_at(virtual)
+    controller.play("remove", "--check", cleanjoin_hosts="cp2").expect(cp2="unchanged")
+    point_the_worker_at(second.address)
+
+    run = controller.play("remove", cleanjoin_hosts="cp2,w1", cleanjoin_step_timeout=30)
+
+    run.expect(cp2="committed", w1="committed")
+    assert re.findall(r"\(item=(cp2|w1)\)", run.output)[-2:] == ["w1", "cp2"]
+    observe.require_gone(first, worker)
+    observe.require_gone(first, second)
+    observe.until("the Pod to run elsewhere", lambda: runs_on() == [first.name])
+
+
+@pytest.mark.exhaustive
 def test_hosts_that_are_out_of_reach_leave_only_if_they_are_dead(lab, controller):
     first, _, third = bare.cluster(lab, 3)
     workers = bare.blank_hosts(lab, 11, 12)

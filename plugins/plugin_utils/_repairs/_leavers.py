@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._attempt.model import CLEANUP, REMOVE, REPLACE, Leaver
@@ -13,7 +13,8 @@ from ...module_utils._etcd.quorum import keeps_quorum
 from .._joining import _obstacles
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from .._surveyed import Host
-from ._lineup import Item, Line, Lineup
+from . import _dependents
+from ._lineup import Item, Line, Lineup, line_up
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,22 @@ class Departure:
     name: str  # in the report
     line: Line
     leaver: Leaver
+    is_awaited: bool = False  # It depends on a host that leaves after it.
 
     @property
     def is_control_plane(self) -> bool:
-        host, node, is_member = self.line.host, self.line.node, self.line.member or self.line.snap_member
-        return bool(is_member or (host and host.is_control_plane) or (node and node["is_control_plane"]))
+        return self.line.is_control_plane
 
 
 @dataclass(frozen=True)
 class Plan:
     departures: list[Departure]  # in their order
     outcomes: dict[str, Outcome]  # of the others
+    warnings: dict[str, list[str]] = field(default_factory=dict)
 
 
-def plan(operation: str, lineup: Lineup) -> Plan:
+def plan(operation: str, lineup: Lineup, left_out: Sequence[Host] = ()) -> Plan:
+    """`left_out` are the workers outside the run's limit, which may depend on a host that leaves."""
     selected = [host for host in lineup.hosts if host.selected]
     if why := against_any_departure(lineup):
         return Plan([], {host.name: Outcome(REFUSED, why) for host in selected})
@@ -56,11 +59,17 @@ def plan(operation: str, lineup: Lineup) -> Plan:
 
     departures.sort(key=_turn)
     outcomes.update(_against_quorum(departures, lineup))
+    leavers = {it.name: it.line for it in departures if it.name not in outcomes and operation != CLEANUP}
+    found = _dependents.find(operation, leavers, line_up([*lineup.hosts, *left_out])) if leavers else {}
+    outcomes.update({name: Outcome(REFUSED, it.refusal) for name, it in found.items() if it.refusal})
+    awaited = {name for it in found.values() for name in it.awaits}
+    departures = sorted((replace(it, is_awaited=it.name in awaited) for it in departures), key=_turn)
     refused = (it.name for it in selected if it.is_control_plane and it.name in outcomes and outcomes[it.name].fails)
     if stopper := next(refused, None):
         held_up = (it.name for it in departures if it.is_control_plane and it.name not in outcomes)
         outcomes.update(dict.fromkeys(held_up, skipped(f"The control plane {stopper} was refused.")))
-    return Plan([it for it in departures if it.name not in outcomes], outcomes)
+    warnings = {name: it.warnings for name, it in found.items() if it.warnings}
+    return Plan([it for it in departures if it.name not in outcomes], outcomes, warnings)
 
 
 def skipped(cause: str) -> Outcome:
@@ -101,11 +110,12 @@ def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | 
         _require_successor(host, line, lineup)
     elif operation == CLEANUP and is_joined:
         raise Refusal(f"It has joined, and works. To take it out of the cluster, run: {remove}")
-    elif operation == REMOVE and lineup.endpoint_addresses(line):
+    elif operation == REMOVE and line.serves and lineup.endpoint_addresses(line):
         _require_another_voter(line, lineup)
         raise Refusal(
-            "Its address is the controlPlaneEndpoint, which every kubelet and admin.conf relies on."
-            " Move the endpoint first or, if the host is dead, give its address to a new one and run replace."
+            "Its address is the controlPlaneEndpoint, which every kubelet and admin.conf relies on. Move the endpoint"
+            " first: its DNS name, or else the ConfigMaps cluster-info, kubeadm-config and kube-proxy, and each host's"
+            " /etc/kubernetes/*.conf."
         )
     if member and member["reachable"] and not line.runs_member:
         raise Refusal(
@@ -209,10 +219,12 @@ def _nothing_found(host: Host) -> str:
     return f"It cannot be reached, and no Node or etcd member has its address or Node name ({known})."
 
 
-def _turn(departure: Departure) -> tuple[bool, bool]:
-    """The dead go first, which only ever helps quorum."""
-    member = departure.line.member
-    return not departure.is_control_plane, bool(member and member["healthy"] and not member["is_learner"])
+def _turn(departure: Departure) -> tuple[bool, bool, bool]:
+    """The dead go first, which only ever helps quorum. Then those that need another leaver for their drain."""
+    line = departure.line
+    is_dead = line.is_control_plane and not (line.has_working_member if line.member else line.serves)
+    is_first = is_dead or bool(line.member and not line.is_voter)
+    return not is_first, not departure.is_awaited, not line.is_control_plane
 
 
 def _against_quorum(departures: Sequence[Departure], lineup: Lineup) -> dict[str, Outcome]:

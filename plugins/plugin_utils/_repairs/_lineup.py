@@ -5,7 +5,7 @@ A host's name in the inventory proves nothing, and is never matched.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -30,6 +30,7 @@ class Line:
     runs_node: bool = False  # The host is the Node's very machine, and has a join's files.
     runs_member: bool = False
     doubt: str = ""  # why the match is ambiguous
+    shared: frozenset[str] = frozenset()  # addresses that several hosts have, as with anycast or a bridge
 
     @property
     def is_voter(self) -> bool:
@@ -39,6 +40,32 @@ class Line:
     def addresses(self) -> set[str]:
         """As the cluster knows them."""
         return {*(self.node["addresses"] if self.node else ()), *(signs_of(self.member) if self.member else ())}
+
+    @property
+    def own_addresses(self) -> set[str]:
+        """And names. They go with the host, unlike a virtual address, which even its Node may list."""
+        facts = self.host.facts if self.host and (self.runs_node or self.runs_member) else {}
+        is_fixed = facts.get("reliance", {}).get("is_fixed", {})
+        seen = {it for it in (*self.addresses, *is_fixed.keys() - self.shared) if is_fixed.get(it, True)}
+        return seen | (signs_of(self.member) if self.member else set())
+
+    @property
+    def is_control_plane(self) -> bool:
+        host, node, is_member = self.host, self.node, self.member or self.snap_member
+        return bool(is_member or (host and host.is_control_plane) or (node and node["is_control_plane"]))
+
+    @property
+    def has_working_member(self) -> bool:
+        return bool(self.member and self.member["healthy"])
+
+    @property
+    def serves(self) -> bool:
+        """Whether its host was seen at work, so that an API server or a load balancer may answer there."""
+        facts = self.host.facts if self.host else {}
+        kubelet_works = bool(self.node and self.runs_node and self.node["is_live"] and facts["kubelet_runs"])
+        if not self.is_control_plane:
+            return kubelet_works
+        return "cluster" in facts or (bool(facts.get("runs_api_server")) and (kubelet_works or self.has_working_member))
 
 
 @dataclass
@@ -81,15 +108,8 @@ class Lineup:
     def endpoint_addresses(self, line: Line) -> set[str]:
         """The line's addresses to which the controlPlaneEndpoint leads, if it leads to no other host."""
         seen = [host.facts["cluster"] for host in self.hosts if "cluster" in host.facts and host not in self.foreign]
-        answers = {it for cluster in seen for it in cluster["endpoint_addresses"] if not ip_address(it).is_loopback}
-        for version in (4, 6):
-            family = {address for address in answers if ip_address(address).version == version}
-            if family and family <= line.addresses:
-                return family
-        # A host resolves its own name to loopback, and may be the only one that was asked.
         name = urlsplit(self.cluster["server"]).hostname or "" if self.cluster else ""
-        is_named = not answers and not line.addresses.isdisjoint((name, name.partition(".")[0]))
-        return set(filter(_is_address, line.addresses)) if is_named else set()
+        return leads_only_to(name, (it for cluster in seen for it in cluster["endpoint_addresses"]), line.own_addresses)
 
     def attempts_of(self, line: Line) -> list[Item]:
         """The records that concern this line."""
@@ -102,6 +122,18 @@ class Lineup:
         return list(filter(concerns, self.records["attempts"]))
 
 
+def leads_only_to(name: str, answers: Iterable[str], signs: set[str]) -> set[str]:
+    """Those among the addresses and names in `signs` to which a name leads, if it leads to no other host."""
+    addresses = {answer for answer in answers if not ip_address(answer).is_loopback}
+    for version in (4, 6):
+        family = {address for address in addresses if ip_address(address).version == version}
+        if family and family <= signs:
+            return family
+    # A host resolves its own name to loopback, and may be the only one that was asked.
+    is_named = not addresses and not signs.isdisjoint((name, name.partition(".")[0]))
+    return set(filter(_is_address, signs)) if is_named else set()
+
+
 def line_up(hosts: Sequence[Host]) -> Lineup:
     foreign = _foreign(hosts)
     ours = [host for host in hosts if not any(host is other for other in foreign)]
@@ -111,6 +143,10 @@ def line_up(hosts: Sequence[Host]) -> Lineup:
     lineup = Lineup(hosts, foreign, cluster, None, listing_of(witnesses))
     lineup.etcd = None if lineup.has_external_etcd else _etcd_of(witnesses)
     lineup.lines = _Matcher(ours, lineup.nodes, lineup.members).lines()
+    holders = Counter(address for host in ours for address in host.facts.get("addresses", ()))
+    shared = frozenset(address for address, count in holders.items() if count > 1)
+    for line in lineup.lines:
+        line.shared = shared
     for entry in lineup.snap_members:
         _place(entry, lineup.lines)
     return lineup

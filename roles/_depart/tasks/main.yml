@@ -6,11 +6,20 @@
   vars:
     __cleanjoin_operation: "{{ __cleanjoin_called_as }}"
 
+- name: Look at the workers outside the limit, which may depend on a control plane that leaves
+  cleanjoin.k8s._survey:
+    operation: "{{ __cleanjoin_called_as }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ __cleanjoin_run.left_out }}"
+  run_once: true
+  register: __cleanjoin_left_out
+
 - name: Decide what is to go
   cleanjoin.k8s._plan_departures:
     operation: "{{ __cleanjoin_called_as }}"
     run: "{{ __cleanjoin_run }}"
     other_surveys: "{{ __cleanjoin_other_surveys.results }}"
+    left_out: "{{ __cleanjoin_left_out.results }}"
     recovery: "{{ __cleanjoin_plan.outcomes }}"
   run_once: true
   register: __cleanjoin_plan

@@ -1,5 +1,5 @@
 ---
-- name: Take this one out, unless the control plane before it has failed
+- name: Take this one out, unless a host that had to leave before it has failed
   ansible.builtin.include_tasks: depart.yml
   when:
     - __cleanjoin_turn.runner == inventory_hostname
