@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from .._errors import Failure, Pending
 from .._host import programs
+from . import paths
 
 _CHANGING = ("bootstrap", "join-cluster", "remove-node")
 _STATUS_TIMEOUT = 15
@@ -43,6 +44,13 @@ def status() -> Status:
         raise Failure("`k8s status` lists no members, or no datastore.") from error
 
 
+def kubernetes_version() -> str:
+    """Of the installed snap, as `v1.35.3`. Empty if it does not say."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(json.loads(paths.BILL_OF_MATERIALS.read_text())["components"]["kubernetes"]["version"])
+    return ""
+
+
 def is_in_a_cluster() -> bool:
     try:
         programs.run(["k8s", "local-node-status"], _STATUS_TIMEOUT)
@@ -54,7 +62,7 @@ def is_in_a_cluster() -> bool:
 
 
 def issue_token(name: str, *, worker: bool, lifetime: int, timeout: int) -> str:
-    """It serves that name, once. No command revokes it."""
+    """It serves that name, once. No command revokes it, and a control plane's unused one is handed out again."""
     options = (f"--expires-in={lifetime}s", *(["--worker"] if worker else []))
     return _run("get-join-token", name, *options, timeout=timeout).split()[-1]
 

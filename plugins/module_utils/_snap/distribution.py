@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -22,14 +22,15 @@ from .._host_steps.begin import advertised_address
 from .._kubeadm import layout, written
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
-from . import command, paths
+from . import command, containerd, paths
+from .settings import Settings
 
 if TYPE_CHECKING:
     from .._kube.api import Api
     from .._preflight.examination import Examination
 
 _DAEMON = paths.unit("k8sd")
-_DQLITE = paths.unit("k8s-dqlite")  # the datastore of earlier releases
+_DQLITE = paths.unit("k8s-dqlite")  # a datastore of releases up to 1.35
 _KUBECONFIGS = [f"{name}.conf" for name in ("admin", "controller", "proxy", "scheduler", "kubelet")]
 _KEYS = (
     *("ca", "client-ca", "front-proxy-ca", "front-proxy-client", "serviceaccount", "kubelet"),
@@ -38,7 +39,6 @@ _KEYS = (
 )
 # All that it writes in its own folder. The rest holds the operator's images and volumes.
 _OWN = ("args", "lock", "node-token", "var/lib/etcd", "var/lib/k8s-dqlite", "var/lib/k8sd")
-_RUNTIME = ("etc/containerd", "run/containerd")  # under containerd-base-dir
 
 
 class Snap(Distribution):
@@ -74,7 +74,7 @@ class Snap(Distribution):
         return {
             "server": "https://localhost",  # There is no endpoint: each worker has a proxy to every control plane.
             "authority_data": written.setting(admin, "certificate-authority-data"),
-            "configuration": "{}",
+            "configuration": json.dumps({"kubernetesVersion": command.kubernetes_version()}),
             "datastore": status.datastore,
             "snap_members": [*map(asdict, status.entries)],
         }
@@ -82,16 +82,18 @@ class Snap(Distribution):
     def examination(self, wish: Wish, target: Target | None) -> Examination:
         from .._preflight.of_snap import SnapExamination
 
-        return SnapExamination(wish, target, self.layout(wish.kind, wish.secrets, target), self.peer_port(target))
+        settings = Settings.of(wish.kind, wish.secrets)
+        peer_port = self.peer_port(target) if target else settings.port("etcd-peer-port", PEER_PORT)
+        return SnapExamination(wish, target, self.layout(wish.kind, wish.secrets, target), peer_port)
 
     def layout(self, kind: str, secrets: Secrets, target: Target | None) -> Layout:
-        given = secrets.snap_config.get(kind, {})
-        has_etcd = kind != WORKER and (target.datastore if target else given.get("datastore-type", ETCD)) == ETCD
+        settings = Settings.of(kind, secrets)
+        has_etcd = kind != WORKER and settings.datastore(target) == ETCD
         return Layout(
             certificates=str(layout.PKI),
-            kubelet_root=_argument(given, "kubelet", "--root-dir") or str(layout.KUBELET),
-            etcd_data=(_argument(given, "etcd", "--data-dir") or str(paths.ETCD_DATA)) if has_etcd else "",
-            others=[os.path.join(given.get("containerd-base-dir") or "/", folder) for folder in _RUNTIME],
+            kubelet_root=settings.argument("kubelet", "--root-dir") or str(layout.KUBELET),
+            etcd_data=(settings.argument("etcd", "--data-dir") or str(paths.ETCD_DATA)) if has_etcd else "",
+            others=[it for base in containerd.bases(settings.containerd_base) for it in containerd.folders(base)],
         )
 
     def peer_port(self, target: Target | None) -> int:
@@ -99,8 +101,13 @@ class Snap(Distribution):
 
     def snapshot(self, folders: Layout, kind: str, secrets: Secrets, copies: Path) -> Snapshot:
         written_to = [*folders.folders(), *(str(paths.COMMON / it) for it in _OWN), "/etc/cni/net.d", "/opt/cni/bin"]
-        socket_path = f"{folders.others[-1]}/containerd.sock"
-        return Snapshot.take(written_to, folders.kubelet_root, socket_path, copies, self._units())
+        settings, units = Settings.of(kind, secrets), self._units()
+        address = settings.argument("containerd", "--address")
+        own = [address] if address else [*map(containerd.socket_in, containerd.bases(settings.containerd_base))]
+        socket_path = settings.argument("kubelet", "--container-runtime-endpoint").removeprefix("unix://") or own[0]
+        if os.path.realpath(socket_path) not in map(os.path.realpath, own):
+            units = replace(units, runtime="")  # Another runtime, which runs already and may have Pods.
+        return Snapshot.take(written_to, folders.kubelet_root, socket_path, copies, units)
 
     def prepare(self, journal: Journal, secrets: Secrets, address: str, target: Target | None) -> None:
         from .steps import OPTIONS
@@ -121,6 +128,12 @@ class Snap(Distribution):
         return False
 
     def await_rest(self, journal: Journal) -> None:
+        self._await_own_revert(journal)
+        containerd.locate(journal)
+        with suppress(OSError):  # A full disk must not stop the revert.
+            journal.save()
+
+    def _await_own_revert(self, journal: Journal) -> None:
         """After a failure k8sd reverts by itself, also when its client is gone. A restart ends one that does not."""
         has_ended = not {"founded", "joined", "stop"}.isdisjoint(journal.intents)
         if has_ended or "hand_over" not in journal.intents or not journal.places.volatile.exists():
@@ -158,7 +171,7 @@ class Snap(Distribution):
 
     def credentials(self, folders: Layout) -> list[str]:
         found = (*(layout.CONFIG / name for name in _KUBECONFIGS), layout.PKI, paths.STATE, paths.COMMON / "node-token")
-        return [os.path.realpath(path) for path in (*found, layout.KUBELET / "pki")]
+        return [os.path.realpath(path) for path in (*found, layout.KUBELET / "pki", paths.DQLITE_DATA / "cluster.key")]
 
     def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
         socket_path = self.flag("kubelet", "container-runtime-endpoint").removeprefix("unix://")
@@ -168,14 +181,13 @@ class Snap(Distribution):
             str(layout.CONFIG): _KUBECONFIGS,
             str(layout.PKI): layout.keys_among(pairs, with_etcd=with_etcd_keys),
             str(paths.ARGUMENTS): [*paths.SERVICES, "k8s-dqlite"],
-            **{str(folder): ["*"] for folder in (paths.STATE, paths.COMMON / "var/lib/k8s-dqlite")},
-            str(paths.COMMON / "lock"): ["worker"],
+            **{str(folder): ["*"] for folder in (paths.STATE, paths.DQLITE_DATA)},
+            str(paths.LOCKS): ["worker", containerd.SOCKET_LOCK],
             **({folders.etcd_data: ["member"]} if folders.etcd_data else {}),
         }
         units = self._units()
         blank = {unit: Service(unit == _DAEMON, unit == _DAEMON) for unit in (units.kubelet, *units.others)}
-        # The snap refuses a host that has the folder of that socket.
-        gone = [os.path.dirname(socket_path)] if socket_path.endswith(f"/{_RUNTIME[-1]}/containerd.sock") else []
+        gone = [*filter(None, [containerd.claimed_state_folder()])]  # The snap refuses a host that has it.
         return Snapshot.without(made, folders.kubelet_root, socket_path, units, blank, gone)
 
     def _units(self) -> Units:
@@ -184,10 +196,6 @@ class Snap(Distribution):
         return Units(
             self.kubelet_unit, [*others, *([_DQLITE] if has_dqlite else []), _DAEMON], paths.unit("containerd")
         )
-
-
-def _argument(given: Mapping[str, Any], service: str, name: str) -> str:
-    return str((given.get(f"extra-node-{service}-args") or {}).get(name) or "")
 
 
 def _set_up_at() -> float:

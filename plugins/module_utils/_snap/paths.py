@@ -8,10 +8,14 @@ from .._kubeadm.layout import API_COMPONENTS
 
 COMMON = Path("/var/snap/k8s/common")
 ARGUMENTS = COMMON / "args"
+LOCKS = COMMON / "lock"
 STATE = COMMON / "var/lib/k8sd/state"  # of k8sd: microcluster's database, which holds the cluster's CA keys
 # Written first when k8sd begins to found or join a cluster, and deleted last when it has left.
 IDENTITY = STATE / "daemon.yaml"
 ETCD_DATA = COMMON / "var/lib/etcd/data"
+DQLITE_DATA = COMMON / "var/lib/k8s-dqlite"  # up to 1.35
+BILL_OF_MATERIALS = Path("/snap/k8s/current/bom.json")
+MICROK8S = Path("/var/snap/microk8s/current")
 
 DAEMON_PORT = 6400
 SERVICES = ("kubelet", "kube-proxy", "k8s-apiserver-proxy", *API_COMPONENTS, "etcd", "containerd")

@@ -10,6 +10,7 @@ from .._host import programs
 from .._host_steps import advance
 from .._kube.local import connect_local
 from .._waiting import Deadline, wait_for
+from . import containerd
 
 OPTIONS = "options.json"
 # The command returns only when k8sd has reverted what it can, which begins at its timeout.
@@ -58,6 +59,7 @@ def _await_host(journal: Journal) -> None:
         advance.require_unfenced(journal)
         connect_local().ready()
 
+    containerd.locate(journal)
     if journal.attempt.kind != WORKER:
         wait_for("the host's API server to start", look, Deadline(journal.attempt.step_timeout))
     advance.await_registration(journal, lambda: advance.require_unfenced(journal))
