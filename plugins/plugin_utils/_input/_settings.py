@@ -28,9 +28,9 @@ PREFIX = "cleanjoin_"
 _LONGEST_TIMEOUT = 24 * 60 * 60
 # What we read before the snap gets to judge the rest.
 _SNAP_SHAPES: dict[str, tuple[type, str]] = {
-    **dict.fromkeys(("extra-node-kubelet-args", "extra-node-etcd-args"), (dict, "a mapping")),
+    **{f"extra-node-{it}-args": (dict, "a mapping") for it in ("kubelet", "etcd", "containerd", "kube-proxy")},
     **dict.fromkeys(("containerd-base-dir", "datastore-type"), (str, "text")),
-    **dict.fromkeys(("secure-port", "etcd-port"), (int, "a number")),
+    **dict.fromkeys(("secure-port", "etcd-port", "etcd-peer-port", "k8s-dqlite-port"), (int, "a number")),
 }
 
 

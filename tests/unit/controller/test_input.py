@@ -28,6 +28,7 @@ def test_answers_as_a_survey_gives_them():
         ("distribution", "k3s"),
         ("management_kubeconfig", "users:\n- user: {token: secret}"),
         *(("snap_config", value) for value in ("a.yaml", {"token": "secret"}, {"worker": {"etcd-port": "secret"}})),
+        *(("snap_config", {"bootstrap": {key: "secret"}}) for key in ("etcd-peer-port", "extra-node-containerd-args")),
     ],
 )
 def test_a_wrong_value_is_refused_by_its_variables_name(name, value):
