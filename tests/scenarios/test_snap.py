@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.scenarios.rig import bare, leaks, observe, snap, systemd_etcd
+from tests.scenarios.rig import bare, leaks, observe, snap, systemd_etcd, workloads
 from tests.scenarios.rig.writer import writing_to
 from tests.support import manual
 
@@ -69,6 +69,45 @@ def test_joins_that_the_snap_takes_for_good_are_reverted_in_all_three_stores(lab
     saved = joiners[0].sh("cat /var/lib/cleanjoin/*/logs/k8s.log").stdout
     assert "k8s join-cluster" in saved
     assert leaks.found_in(run.output + saved, ["eyJzZWNyZXQi"]) == []  # how its tokens begin
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("release", "base"), [("1.35", "/data/k8s-containerd"), ("1.36", "/data"), (snap.REAL, "/data")]
+)
+def test_hosts_whose_containerd_is_elsewhere_are_reverted_joined_and_removed(lab, controller, release, base):
+    [first] = snap.cluster(lab, 1, release=release)
+    joiners = snap.blank_hosts(lab, 2, 11, release=release)
+    container = {**workloads.CONTAINER, "command": ["httpd", "-f", "-p", "2112"]}
+    spec = {"hostNetwork": True, "containers": [container]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": spec}
+    for host in joiners:
+        host.write("/data/pods/web.json", json.dumps(pod))
+    given = {
+        "containerd-base-dir": "/data",
+        "disable-system-tuning": True,
+        "extra-node-kubelet-args": {"--pod-manifest-path": "/data/pods"},
+    }
+    controller.variables["cleanjoin_snap_config"] = {"control_plane": given, "worker": given}
+    controller.variables["cleanjoin_step_timeout"] = 90
+    controller.inventory("cp1", "cp2", "w1")
+    before = snap.cluster_state(first), [*map(observe.host_state, joiners)]
+    awaited = ({"path": f"{base}/run/containerd/containerd.sock"}, {"port": 2112})
+    verify = [*({"ansible.builtin.wait_for": {**it, "timeout": 60}} for it in awaited), *REJECT]
+
+    run = controller.play("join", cleanjoin_verify_tasks=controller.write("verify.yml", verify))
+    run.expect(cp1="unchanged", cp2="reverted", w1="reverted")
+    assert all("on fire" in run.report[name]["cause"] for name in ("cp2", "w1"))
+    assert (snap.cluster_state(first), [*map(observe.host_state, joiners)]) == before
+
+    controller.play("join").expect(cp1="unchanged", cp2="committed", w1="committed")
+    assert stores(first) == (["n1", "n2"], ["n1", "n11", "n2"], ["n1", "n2"])
+
+    controller.play("remove", cleanjoin_hosts="cp2,w1").expect(cp2="committed", w1="committed")
+    assert stores(first) == (["n1"],) * 3
+    for host in joiners:
+        host.sh(f'test ! -e {base}/run/containerd; test -z "$(ss -Hltn sport = :2112)"')
+        assert "not part of a Kubernetes cluster" in snap.k8s(host, "local-node-status", check=False).stderr
 
 
 @pytest.mark.exhaustive

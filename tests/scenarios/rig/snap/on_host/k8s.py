@@ -6,6 +6,7 @@ import socket
 import sys
 from pathlib import Path
 
+import containerd
 from link import Error, call
 
 
@@ -38,6 +39,8 @@ def main(command):
     is_in_a_cluster, begins = call("", "is_in_a_cluster"), command in ("bootstrap", "join-cluster")
     if is_in_a_cluster == begins:
         raise Error(f"The node is {'already part of a' if begins else 'not part of a Kubernetes'} cluster")
+    if begins:  # It knows nothing of the folder that k8sd may add or remember.
+        containerd.require_vacant(given["config"].get("containerd-base-dir") or "/")
     if begins or command == "remove-node":
         print("This may take a few seconds, please wait.", file=sys.stderr, flush=True)
     print(call("", command.replace("-", "_"), **given))

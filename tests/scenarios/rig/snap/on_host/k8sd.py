@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import containerd
 import node
 from link import COMMON, PORT, SOCKET, STATE, Error, call
 
@@ -20,9 +21,10 @@ class Daemon:
     """Its public methods are what the command and the other daemons call."""
 
     def __init__(self):
-        self._server = None
+        self._server, self._containerd = None, containerd.remembered_base()
         if DATABASE.exists():
             self._listen()
+            _quietly(node.run, "snap", "start", *node.services(), "--enable")
 
     def is_in_a_cluster(self):
         return DATABASE.exists()
@@ -52,7 +54,7 @@ class Daemon:
             self.store(cluster)
             self._become_control_plane(name, address, config, time.monotonic() + timeout, undo)
 
-        return self._attempt(name, address, work)
+        return self._attempt(name, address, config, work)
 
     def join_cluster(self, token, name, address, config, timeout):
         token = json.loads(base64.b64decode(token))
@@ -65,13 +67,13 @@ class Daemon:
                 node.write(node.CONFIG, given)
                 node.write(COMMON, {"lock/worker": ""})
                 node.start("k8s-apiserver-proxy", {"endpoint": peers[0]})
-                node.start_kubelet(name, address, config)
+                node.start_kubelet(name, address, config, self._containerd, "worker")
             else:
                 undo.callback(_quietly, _ask_any, peers, "drop", name=name)
                 self.store(given)
                 self._become_control_plane(name, address, config, time.monotonic() + timeout, undo)
 
-        return self._attempt(name, address, work)
+        return self._attempt(name, address, config, work)
 
     def remove_node(self, name, force, timeout):
         members = self._cluster()["members"]
@@ -114,15 +116,17 @@ class Daemon:
         DATABASE.with_name("new").rename(DATABASE)
 
     def leave(self):
-        node.clean_up()
+        node.clean_up(self._containerd)
         self._server.shutdown()
         self._server.server_close()
         DATABASE.unlink(missing_ok=True)
+        self._containerd = containerd.remembered_base()  # The real one starts anew.
         IDENTITY.unlink()
 
-    def _attempt(self, name, address, work):
-        if Path("/run/containerd").exists():
-            raise Error("The path '/run/containerd' required for the containerd socket already exists.")
+    def _attempt(self, name, address, config, work):
+        if given := config.get("containerd-base-dir"):
+            self._containerd = containerd.base_under(given)
+        containerd.require_vacant(self._containerd)
         IDENTITY.write_text(json.dumps({"name": name, "address": address}))
         self._listen()
         undo = ExitStack()
@@ -158,10 +162,7 @@ class Daemon:
             node.start_etcd(name, address, {})
         node.start_control_plane(address, settings.get("datastore-servers", ["https://127.0.0.1:2379"]))
         _retry("wait for kube-apiserver", deadline, node.kubectl, "get", "--raw=/readyz")
-        node.start_kubelet(name, address, config)
-        # The snap's own build of the kubelet may register with this label.
-        label = (node.kubectl, "label", "node", name, "node-role.kubernetes.io/control-plane=")
-        threading.Thread(target=_quietly, args=(_retry, "label", time.monotonic() + 20, *label)).start()
+        node.start_kubelet(name, address, config, self._containerd, "control-plane")
 
     def _has_etcd(self):
         return self._cluster()["config"].get("datastore-type", "etcd") == "etcd"

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import containerd
 from link import COMMON, SNAP, Error
 
 CONFIG, PKI, ETCD = Path("/etc/kubernetes"), Path("/etc/kubernetes/pki"), COMMON / "var/lib/etcd"
@@ -20,7 +21,6 @@ _KUBECONFIGS = {
     "scheduler": "scheduler",
     "kubelet": "kubelet",
 }
-_CHANGES = Path("/run/snap-changes")
 
 
 def run(*argv):
@@ -82,7 +82,7 @@ def write(folder, files):
 
 def start(service, flags):
     write(COMMON / "args", {service: "".join(f'--{name}="{value}"\n' for name, value in flags.items())})
-    run("systemctl", "enable", "--now", f"snap.k8s.{service}")
+    run("snap", "start", f"k8s.{service}", "--enable")
 
 
 def start_etcd(name, address, others):
@@ -102,14 +102,13 @@ def start_etcd(name, address, others):
     start("etcd", flags)
 
 
-def start_kubelet(name, address, config):
-    write(Path("/etc/containerd"), {"config.toml": (SNAP / "containerd.toml").read_text()})
-    Path("/opt/cni/bin").mkdir(parents=True, exist_ok=True)
-    start("containerd", {"config": "/etc/containerd/config.toml"})
+def start_kubelet(name, address, config, containerd_base, role):
+    runtime = containerd.set_up(containerd_base)
+    start("containerd", runtime)
     flags = {
-        "config": SNAP / "kubelet.json",
+        "node-labels": ",".join(f"node-role.kubernetes.io/{it}=" for it in sorted({role, "worker"})),
         "kubeconfig": CONFIG / "kubelet.conf",
-        "container-runtime-endpoint": "/run/containerd/containerd.sock",
+        "container-runtime-endpoint": runtime["address"],
         "hostname-override": name,
         "node-ip": address,
         **{flag.removeprefix("--"): it for flag, it in config.get("extra-node-kubelet-args", {}).items()},
@@ -141,13 +140,16 @@ def start_control_plane(address, etcd_servers):
     start("kube-scheduler", {"kubeconfig": CONFIG / "scheduler.conf"})
 
 
-def clean_up():
+def services():
+    return [f"k8s.{file.name}" for file in (COMMON / "args").glob("*") if file.name != "k8sd"]
+
+
+def clean_up(containerd_base):
     """The snap's hook for a host that leaves. The kubeconfigs, etcd's keys and the kubelet's folder stay."""
-    units = " ".join(f"snap.k8s.{file.name}" for file in (COMMON / "args").glob("*"))
-    _CHANGES.write_text("7 Doing today Running service command\n")
-    stop = f"sleep 2; systemctl disable --now {units}; rm -r /run/containerd; sed -i s/Doing/Done/ {_CHANGES}"
-    run("systemd-run", "sh", "-c", stop)  # As snapd does it, whatever becomes of k8sd.
+    run("snap", "stop", *services(), "--disable", "--no-wait")
+    containerd.clean_up(containerd_base)
+    (COMMON / "lock/worker").unlink(missing_ok=True)
     for file in PKI.glob("*.*"):
         file.unlink()
-    for folder in (ETCD, COMMON / "args", COMMON / "lock", "/etc/containerd", "/opt/cni/bin"):
+    for folder in (ETCD, COMMON / "args"):
         shutil.rmtree(folder, ignore_errors=True)
