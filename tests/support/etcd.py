@@ -43,6 +43,11 @@ class Server:
         assert self.process
         return dict(word.partition("=")[::2] for word in self.process.args)[f"--{name}"]
 
+    def stop(self) -> None:
+        assert self.process
+        self.process.terminate()
+        self.process.wait()
+
     def kill(self) -> None:
         if self.process:
             self.process.kill()
@@ -205,10 +210,8 @@ class Etcd(ExitStack):
         Writes are refused before they would cross the quota, so it is the quota that is lowered afterwards.
         """
         (server,) = self.servers
-        assert server.process
         assert self.try_ctl("put", "ballast", stdin="x" * 2 * _QUOTA_BYTES).returncode == 0
-        server.process.terminate()
-        server.process.wait()
+        server.stop()
         server.flags.append(f"--quota-backend-bytes={_QUOTA_BYTES}")
         self.restart(server)
         self.await_serving(server)

@@ -37,14 +37,14 @@ def test_forced_to_be_alone_once_it_keeps_its_keys_and_ids_and_can_grow_again(et
     for number in range(12):
         etcd.ctl("put", f"kept/{number}", "value")
     owner = data.owner_of(str(survivor.data))
-    for server in (voter, learner, survivor):
-        server.kill()
+    voter.kill()
+    learner.kill()
+    survivor.stop()  # Killed, it would not have saved that its last write is committed, and the flag would drop that.
 
     survivor.flags.append("--force-new-cluster")
     etcd.restart(survivor)
     user.succeeds("etcd_member", peer_urls=[learner.peer_url], state="absent")  # An older etcd has kept it.
-    survivor.process.terminate()
-    survivor.process.wait()
+    survivor.stop()
     survivor.flags.pop()
     etcd.restart(survivor)
 
