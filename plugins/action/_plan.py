@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
+from ..module_utils._host.identity import Machine
 from ..plugin_utils import _secrets, _surveyed
 from ..plugin_utils._joining import _plan, _preflight
 from ..plugin_utils._joining._plan import Decision
@@ -20,6 +21,7 @@ from ..plugin_utils._outcome import (
     Outcome,
     recover_command,
 )
+from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
@@ -136,8 +138,6 @@ def _new_attempt(host: Host, kind: str, cluster: Cluster | None) -> Attempt:
         kind=kind,
         host=host.name,
         node_name=host.node_name,
-        hostname=host.facts["hostname"],
-        machine_id=host.facts["machine_id"],
         cluster_uid=cluster["uid"] if cluster else "",
         token_id=_secrets.token_id(),
         step_timeout=host.wishes["step_timeout"],
@@ -145,5 +145,5 @@ def _new_attempt(host: Host, kind: str, cluster: Cluster | None) -> Attempt:
         distribution=host.facts["distribution"],
         datastore=cluster["datastore"] if cluster else ETCD,
         join_tasks=join_tasks,
-        addresses=[*map(str, host.facts["addresses"])],
+        **plain(vars(Machine.of(host.facts))),
     )

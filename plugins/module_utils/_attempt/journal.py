@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure, Pending, Refusal
-from .._host import disk, kubelet, services
-from .._host.identity import machine_id
+from .._host import disk, identity, kubelet, services
 from .._host.snapshot import Snapshot
 from .._kubeadm.layout import Layout
 from .._waiting import Deadline, wait_for
@@ -26,6 +25,11 @@ BY_HAND = f"run `kubeadm reset` on the host, delete {kubelet.guard()} and run `s
 WITHOUT_IT = (
     "Nothing is undone on its word."
     f" To go on without it, move its folder out of {STORE} and run recover. Then {BY_HAND}."
+)
+_ON_A_COPY = (
+    "Nothing is undone on its word. If this is that machine, give it back its name and address. If its disk is a copy,"
+    f" move the journal's folder out of {STORE}, delete {kubelet.guard()} and run cleanjoin.k8s.cleanup for this host."
+    " Do not run `kubeadm reset` on a copy: it would remove the original's etcd member."
 )
 
 OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
@@ -110,14 +114,16 @@ class Journal:
             return None
         try:
             journal = parse_stored(path.read_text(errors="replace"), f"The journal {path}", cls._from_json)
-            # A finished one may have come with the image that the host was cloned from, and asks for nothing.
-            if not journal.finished and (journal.attempt.id, journal.attempt.machine_id) != (attempt_id, machine_id()):
-                raise Unreadable(
-                    f"The journal {path} is foreign: it is of attempt {journal.attempt.id},"
-                    f" on the machine {journal.attempt.machine_id}."
-                )
+            if not journal.finished and journal.attempt.id != attempt_id:
+                raise Unreadable(f"The journal {path} is foreign: it is of attempt {journal.attempt.id}.")
         except Unreadable as unreadable:
             raise Unreadable(f"{unreadable} {WITHOUT_IT}") from None
+        # A finished one may have come with the image that the host was cloned from, and asks for nothing.
+        if not journal.finished and not journal.attempt.machine.is_same_as(here := identity.here()):
+            raise Unreadable(
+                f"The journal {path} is foreign: it was written on {journal.attempt.machine.in_words()}, and this is"
+                f" {here.in_words()}. {_ON_A_COPY}"
+            )
         return journal
 
     @classmethod

@@ -8,6 +8,8 @@ import time
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from .._host.identity import Machine
+
 BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
 KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
@@ -45,6 +47,10 @@ class Attempt:
     datastore: str = ETCD
     join_tasks: bool = False  # The user's tasks take the place of our steps.
     addresses: list[str] = field(default_factory=list)  # of the host
+    # These tell the host from its clones. See Machine.
+    system_uuid: str = ""
+    mac_addresses: list[str] = field(default_factory=list)
+    boot_id: str = ""
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Attempt:
@@ -54,6 +60,10 @@ class Attempt:
         if not (well_typed and is_known and attempt.distribution in DISTRIBUTIONS):
             raise ValueError("not an attempt")
         return attempt
+
+    @property
+    def machine(self) -> Machine:
+        return Machine.of(vars(self))
 
     @property
     def has_member(self) -> bool:

@@ -17,10 +17,13 @@ _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 def summary(node: Object) -> dict[str, Any]:
     metadata, status = node["metadata"], node["status"]
+    machine = status.get("nodeInfo", {})
     return {
         "name": metadata["name"],
         "uid": metadata["uid"],
-        "machine_id": status.get("nodeInfo", {}).get("machineID", ""),
+        "machine_id": machine.get("machineID", ""),
+        "system_uuid": machine.get("systemUUID", "").lower(),
+        "boot_id": machine.get("bootID", ""),
         "addresses": [address["address"] for address in status.get("addresses", [])],
         "is_control_plane": "node-role.kubernetes.io/control-plane" in metadata.get("labels", {}),
         "ready": next((it["status"] for it in status.get("conditions", []) if it["type"] == "Ready"), "Unknown"),
@@ -52,8 +55,11 @@ def own(api: Api, attempt: Attempt, *, even_unmarked: bool) -> Object | None:
 
 
 def stays(api: Api, attempt: Attempt) -> bool:
+    """A join's host may have moved since it took the name. A departure has given the name up, perhaps to a clone."""
     node = named(api, attempt)
-    return bool(node and node["status"].get("nodeInfo", {}).get("machineID") == attempt.machine_id)
+    if not node:
+        return False
+    return _is_of_its_machine(node, attempt) if attempt.departure else attempt.machine.is_like(summary(node))
 
 
 def successor(api: Api, attempt: Attempt, address: str, name: str = "", *, even_unmarked: bool = False) -> str:
@@ -73,7 +79,7 @@ def require_registered(api: Api, attempt: Attempt) -> None:
     if not node:
         raise Pending("there is no such Node")
     if not (_has_label(node, attempt) or _is_of_its_machine(node, attempt)):
-        raise Pending("a Node has that name, but not this host's machine ID")
+        raise Pending("a Node has that name, but it is another machine's")
 
 
 def mark(api: Api, attempt: Attempt) -> None:
@@ -146,10 +152,14 @@ def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> 
 
 
 def _is_of_its_machine(node: Object, attempt: Attempt) -> bool:
-    """A clone has the machine ID, but neither the name nor an address."""
-    found = summary(node)
-    is_here = found["name"] == attempt.node_name or not set(found["addresses"]).isdisjoint(attempt.addresses)
-    return bool(is_here and found["machine_id"] == attempt.machine_id)
+    found, machine = summary(node), attempt.machine
+    if (
+        attempt.join_tasks
+        and attempt.boot_id
+        and (found["name"], found["boot_id"]) == (attempt.node_name, attempt.boot_id)
+    ):
+        return machine.is_like(found)  # The user's tasks may have given the host an address that it did not have.
+    return machine.has_registered(found, [attempt.node_name])
 
 
 def _has_taint(node: Object) -> bool:

@@ -147,7 +147,8 @@ class Ledger:
         for key, other in others.items():
             has_joined = other.committed and not other.attempt.departure
             # This machine's journal has let a new join begin, so an earlier commit of its own is complete.
-            if not (has_joined and (self._attempt.departure or other.attempt.machine_id == self._attempt.machine_id)):
+            is_its_own = other.attempt.machine.is_same_as(self._attempt.machine)
+            if not (has_joined and (self._attempt.departure or is_its_own)):
                 raise Refusal(
                     f"Attempt {other.attempt.id} of {other.attempt.host} is not finished, and holds the record {key}."
                 )

@@ -21,7 +21,7 @@ def run_on_host(step: str, attempt: Attempt, given: dict[str, Any]) -> Result:
         from . import rivals
 
         return rivals.require_none(attempt)
-    if identity.machine_id() != attempt.machine_id:
+    if not attempt.machine.is_same_as(identity.here()):
         raise Refusal(f"The connection to {attempt.host} leads to another machine than the attempt's.")
     if step in ("watch", "fence"):
         from .._attempt import liveness

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import socket
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +10,7 @@ from .._attempt import distribution as distributions
 from .._attempt import journal as journals
 from .._attempt.model import CONTROL_PLANE, Secrets, Target, Wish
 from .._errors import Refusal
-from .._host import identity, network
+from .._host import identity
 from .._kubeadm import layout, written
 
 
@@ -24,9 +23,7 @@ def of_host(wish: Wish | None, target: Target | None) -> dict[str, Any]:
     wish = wish or Wish(CONTROL_PLANE, "", "", Secrets("", "", []))
     authorities = written.authorities(written.text_of(layout.KUBELET_CONF))
     return {
-        "hostname": socket.gethostname(),
-        "machine_id": identity.machine_id(),
-        "addresses": network.addresses(),
+        **asdict(identity.here()),
         "distribution": name,
         "traces": distribution.traces(distribution.layout(wish.kind, wish.secrets, target)),
         "authorities": authorities,

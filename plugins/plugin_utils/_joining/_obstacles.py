@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._attempt.model import CLEANUP, KUBEADM
+from ...module_utils._host.identity import Machine
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Cluster, Host
 from . import _preflight
@@ -108,9 +109,5 @@ def why_no_cluster(hosts: Sequence[Host]) -> str:
 def has_node(host: Host, cluster: Cluster) -> bool:
     if not host.facts or host.facts["unfinished"] or not host.facts["authorities"]:
         return False
-    names = (host.facts["registered_name"], host.node_name)
-    for node in cluster["nodes"]:
-        is_here = node["name"] in names or set(node["addresses"]) & set(host.facts["addresses"])
-        if is_here and node["machine_id"] == host.facts["machine_id"]:
-            return True
-    return False
+    machine, names = Machine.of(host.facts), (host.kubelet_name, host.node_name)
+    return any(machine.has_registered(node, names) for node in cluster["nodes"])

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from ...module_utils._attempt.model import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
 from ...module_utils._etcd import quorum
+from ...module_utils._host.identity import Machine
 from ...module_utils._kubeadm import layout
 from ...module_utils._preflight.named_files import ENCRYPTION
 from .._input import _settings
@@ -19,8 +20,6 @@ from .._surveyed import Cluster, Host, etcd_of, listing_of, member_in_words
 
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
 MOST_SKEW = 60
-
-_CLONE = "If it is a clone, empty /etc/machine-id and run systemd-machine-id-setup."
 
 
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
@@ -81,14 +80,18 @@ def _identity(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
 
 
 def _twins(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
-    def traits(it: Host) -> tuple[str, str, str]:
-        return it.node_name, it.facts.get("address", ""), it.facts["machine_id"]
-
-    others = [(it.name, traits(it)) for it in hosts if it.selected and it.is_blank and it.name != host.name]
-    kinds = ("Node name", "Set cleanjoin_node_name."), ("address", "Set cleanjoin_address."), ("machine ID", _CLONE)
-    for place, (own, (kind, advice)) in enumerate(zip(traits(host), kinds)):
-        if twins := ", ".join(name for name, theirs in others if own and theirs[place] == own):
-            yield f"{twins} would have the same {kind}, {own}. {advice}"
+    machine, address = Machine.of(host.facts), host.facts.get("address")
+    others = [it for it in hosts if it.selected and it.is_blank and it.name != host.name]
+    if twins := ", ".join(it.name for it in others if machine.is_same_as(Machine.of(it.facts))):
+        yield (
+            f"{host.name} and {twins} lead to the same machine, {machine.in_words()}. Correct the inventory or,"
+            " if they are clones, give each its own MAC address and hostname."
+        )
+        return
+    if twins := ", ".join(it.name for it in others if it.node_name == host.node_name):
+        yield f"{twins} would have the same Node name, {host.node_name}. Set cleanjoin_node_name."
+    if twins := ", ".join(it.name for it in others if address and it.facts.get("address") == address):
+        yield f"{twins} would have the same address, {address}. Set cleanjoin_address."
 
 
 def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
@@ -164,21 +167,14 @@ def _vacancy(host: Host, cluster: Cluster) -> Iterator[str]:
         for entry in cluster["snap_members"]
         if entry["address"] in host.facts["addresses"] or entry["name"] == host.node_name
     ]
-    clones, address = [], host.facts.get("address")
+    address = host.facts.get("address")
     for node in cluster["nodes"]:
         if node["name"] == host.node_name:
             found.append(f"The cluster already has a Node {host.node_name}.")
         elif address in node["addresses"]:
             found.append(f"Node {node['name']} has the host's address, {address}. Set cleanjoin_address.")
-        elif node["machine_id"] == host.facts["machine_id"]:
-            clones.append(node["name"])
     if found:
         yield " ".join([*found, f"If the host takes the place of an earlier one, run: {replace}"])
-    if clones:
-        yield (
-            f"Node {clones[0]} has the host's machine ID, {host.facts['machine_id']}. {_CLONE}"
-            f" If it is that very host, run: {replace} -e cleanjoin_old_name={clones[0]}"
-        )
 
 
 def _alarms(hosts: Sequence[Host]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._attempt import journal
 from ...module_utils._attempt.model import Attempt
+from ...module_utils._host.identity import Machine
 from .._joining import _obstacles
 from .._surveyed import Host, cluster_of, listing_of
 from ._undo import Case
@@ -79,10 +80,13 @@ def _host_of(attempt: Attempt, hosts: Sequence[Host]) -> Host | None:
     """Another inventory may know the machine by another name, and this one may have given the name to another."""
 
     def likeness(host: Host) -> tuple[bool, bool]:
-        machine = host.facts.get("machine_id"), host.facts.get("hostname")
-        return machine == (attempt.machine_id, attempt.hostname), host.name == attempt.host
+        return _is_its_machine(attempt, host), host.name == attempt.host
 
     return max((host for host in hosts if any(likeness(host))), key=likeness, default=None)
+
+
+def _is_its_machine(attempt: Attempt, host: Host) -> bool:
+    return bool(host.facts) and attempt.machine.is_same_as(Machine.of(host.facts))
 
 
 def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None) -> Case:
@@ -91,7 +95,7 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
     return Case(
         attempt,
         is_stray=not host,
-        is_replaced=bool(host and host.facts and host.facts["machine_id"] != attempt.machine_id),
+        is_replaced=bool(host and host.facts and not _is_its_machine(attempt, host)),
         revisit=True,
         recorded=bool(record),
         was_recorded=bool(record or (unfinished and unfinished["has_acted"])),
@@ -106,6 +110,6 @@ def _why_out_of_reach(attempt: Attempt, host: Host | None) -> str:
         return f"{attempt.host} is not among the hosts of this run"
     if not host.facts:
         return host.problem
-    if host.facts["machine_id"] != attempt.machine_id:
+    if not _is_its_machine(attempt, host):
         return f"{host.name} leads to another machine than the attempt's"
     return ""

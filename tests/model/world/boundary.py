@@ -85,7 +85,7 @@ def install(patch, clock):
     numbers = itertools.count()
     replacements = {
         model: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
-        journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot, "machine_id": lambda: _here.id},
+        journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot},
         layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
         distribution: {"found_here": lambda: "kubeadm"},
         kubeadm: {"Snapshot": Snapshot, "_KUBELET_DEFAULTS": ()},
@@ -102,7 +102,7 @@ def install(patch, clock):
         fence: {"_save_logs": lambda *_: None},
         liveness: {"connect_local": connect_etcd},
         revival: {"connect_local": connect_etcd},
-        basics: {"socket": SimpleNamespace(gethostname=lambda: _here.name), "os": SimpleNamespace(geteuid=lambda: 0)},
+        basics: {"os": SimpleNamespace(geteuid=lambda: 0)},
         join.Join: {"_upload_certificates": _upload_certificates},
         connection: {"connect_local": connect_etcd, "connect": lambda urls: cluster.Cluster(_here.cluster, urls)},
         local: {
@@ -114,7 +114,7 @@ def install(patch, clock):
         health: {"in_parallel": _in_turn},
         config.Documents: {"layout": lambda *_, **__: layout.Layout("", "", str(_here.data_folder))},
         disk: {"write_atomically": _write, "flush": str, "flush_folders": str, "mounts_within": lambda _: []},
-        identity: {"machine_id": lambda: _here.id},
+        identity: {"here": _identity},
         kubelet: {"guard": lambda unit=None: _here.drop_in, "ARMED": None},
         services: {
             "systemctl": _systemctl,
@@ -153,6 +153,10 @@ def call_module(module, options):
     _here.world.clock.current.module = SimpleNamespace(params=options, check_mode=False, _diff=False, **methods)
     module.main()
     return result
+
+
+def _identity():
+    return identity.Machine(_here.id, _here.name, [_here.address], "", [f"card of {_here.name}"], _here.boot_id)
 
 
 def _in_turn(function, items):

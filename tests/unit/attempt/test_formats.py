@@ -5,12 +5,13 @@ formats 1 and 4, an interrupted removal in format 2, and a kept join of the snap
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal, record
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.stored import FORMAT, Unreadable, to_stored
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identity
 
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSIONS = range(1, FORMAT + 1)
@@ -22,10 +23,11 @@ def stored(kind, version=FORMAT):
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    def on_its_machine(text, version=FORMAT):
+    def on_its_machine(text, version=FORMAT, **changes):
         attempt = stored("journal", version)["attempt"]
+        n2 = identity.Machine(attempt["machine_id"], "n2", ["10.77.0.2", "fd77::2"], "", ["02:77:00:00:00:02"], "later")
         monkeypatch.setattr(journal, "STORE", tmp_path)
-        monkeypatch.setattr(journal, "machine_id", lambda: attempt["machine_id"])
+        monkeypatch.setattr(identity, "here", lambda: replace(n2, **changes))
         (tmp_path / attempt["id"]).mkdir(exist_ok=True)
         (tmp_path / attempt["id"] / "journal.json").write_text(text)
         return journal.unfinished()
@@ -51,7 +53,9 @@ def test_each_format_opens_whole(load, version):
             each["attempt"] |= {"distribution": "kubeadm", "datastore": "etcd", "join_tasks": False, "addresses": []}
         kept["snapshot"] |= {"kubelet_unit": "kubelet.service", "other_services": {}, "runtime_unit": ""}
         kept["layout"]["others"], written["before"] = [], {}
-    if version <= 3:  # They know a member only by its peer URL.
+    if version <= 3:  # They know a member only by its peer URL, and no hardware.
+        for each in (kept, written):
+            each["attempt"] |= {"system_uuid": "", "mac_addresses": [], "boot_id": ""}
         kept |= {"failed_step": "", "taken_back": 0, "was_in_use": False}
         written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
@@ -84,6 +88,15 @@ def test_a_journal_that_is_not_this_hosts_or_this_releases_is_refused(load, chan
     change(content)
     with pytest.raises(Unreadable, match=why):
         load(json.dumps(content))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_unfinished_journal_that_came_with_a_cloned_disk_is_not_the_clones(load, version):
+    clone = {"hostname": "n3", "addresses": ["10.77.0.3"], "mac_addresses": ["02:77:00:00:00:03"]}
+    with pytest.raises(
+        Unreadable, match=r"is foreign: it was written on n2 .* this is n3 .* Do not run `kubeadm reset`"
+    ):
+        load(json.dumps(stored("journal", version)), version, **clone)
 
 
 def test_a_finished_journal_that_came_with_a_cloned_disk_is_in_nobodys_way(load):

@@ -110,8 +110,9 @@ def test_a_committed_record_that_was_never_closed_does_not_block_its_own_machine
     first, second = Ledger(store, an_attempt()), Ledger(store, an_attempt(id="other"))
     open_record(first)
     first.commit([])
-    with pytest.raises(Refusal):
-        open_record(Ledger(store, replace(an_attempt(id="third"), machine_id="another")))
+    for stranger in ({"machine_id": "another"}, {"hostname": "a-clone"}):
+        with pytest.raises(Refusal):
+            open_record(Ledger(store, replace(an_attempt(id="third"), **stranger)))
     open_record(second)
     assert not second.read().committed
 

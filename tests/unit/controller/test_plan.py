@@ -12,6 +12,7 @@ def summary(decisions):
 
 
 UNFINISHED = {"attempt": {"id": "x", "kind": "worker"}, "can_advance": False}
+COPY_OF_N2 = {"machine_id": "m2", "hostname": "n2"}
 CONDITIONS = {
     "blank": lambda name, selected: blank(name, selected=selected),
     "lost": lost,
@@ -88,6 +89,7 @@ def test_a_refused_control_plane_stops_the_control_planes_and_a_refused_worker_n
         (cluster(), [joined("w2", authorities=["other"])], "another cluster"),
         (cluster(), [joined("cp2", cluster=cluster(uid="two"))], "another cluster"),
         (cluster(nodes=[node(1), node(2)]), [joined("w2", machine_id="reimaged")], "has no Node"),
+        (cluster(nodes=[node(2) | {"addresses": ["10.0.0.2"]}]), [joined("w3", **COPY_OF_N2)], "has no Node"),
         (cluster(nodes=[node(1), node(2)]), [joined("cp2", runs_api_server=False)], "joined as a worker"),
         (cluster(nodes=[node(1), node(2)]), [joined("cp2", cluster_problem="down")], "no voting member"),
     ],

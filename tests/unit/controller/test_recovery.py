@@ -36,6 +36,16 @@ def test_a_record_goes_to_its_machine_before_a_host_that_has_its_name():
     assert "another machine" in find(first(RECORD), namesake).own["cp2"].out_of_reach
 
 
+def test_a_record_never_goes_to_a_clone():
+    record = RECORD | {"attempt": ATTEMPT | {"addresses": ["10.0.0.2"], "mac_addresses": ["card 2"]}}
+    clone = blank("cp3", machine_id="m2", hostname="N2", mac_addresses=["card 3"])
+    assert find(first(record), clone, with_strays=False).own == {}
+
+    case = find(first(record), replace(clone, name="cp2")).own["cp2"]
+    assert case.is_replaced
+    assert "another machine" in case.out_of_reach
+
+
 def test_only_a_run_on_the_whole_inventory_takes_up_the_attempts_of_other_hosts():
     hosts = first(RECORD, unreadable={"/cleanjoin/attempts/n9": "It is damaged."}), blank("cp3")
     assert find(*hosts, with_strays=False) == _recovery.Findings()

@@ -75,10 +75,9 @@ CHECKS = {
         [with_node(addresses=["10.0.0.2"]), blank("w2", address="10.0.0.2")],
         [with_node(addresses=["172.17.0.1"]), blank("w2", address="10.0.0.2", addresses=["10.0.0.2", "172.17.0.1"])],
     ),
-    "Node n7 has the host's machine ID": ([with_node(machine_id="m2"), blank("w2")], [with_node(), blank("w2")]),
-    "w3 would have the same machine ID": (
-        [first(), blank("w2"), blank("w3", machine_id="m2")],
-        [first(), blank("w2"), blank("w3", machine_id="m2", selected=False)],
+    "w2 and w3 lead to the same machine, N2": (
+        [first(), blank("w2"), replace(blank("w2", wishes=WISHES | {"node_name": "n3"}), name="w3")],
+        [with_node(machine_id="m2"), blank("w2"), blank("w3", machine_id="m2")],
     ),
     "w3 would have the same address": (
         [first(), blank("w2", address="10.0.2.15"), blank("w3", address="10.0.2.15")],
