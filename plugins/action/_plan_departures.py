@@ -10,10 +10,12 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
+from ..module_utils._host.identity import Machine
 from ..module_utils._kube import machines, options
 from ..plugin_utils import _surveyed
 from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._outcome import UNCHANGED, Outcome
+from ..plugin_utils._plain import plain
 from ..plugin_utils._repairs import _leavers, _lineup, _orphans
 from ..plugin_utils._repairs._leavers import Departure
 from ..plugin_utils._repairs._lineup import Lineup
@@ -110,8 +112,6 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         kind=CONTROL_PLANE if departure.is_control_plane else WORKER,
         host=departure.name,
         node_name=attempt_id.lower() if is_anothers else node_name,
-        hostname=facts.get("hostname", node_name),
-        machine_id=facts.get("machine_id") or (line.node["machine_id"] if line.node else ""),
         cluster_uid=lineup.cluster["uid"] if lineup.cluster else "",
         token_id="",
         step_timeout=step_timeout,
@@ -119,7 +119,7 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         departure=operation,
         distribution=lineup.cluster["distribution"] if lineup.cluster else KUBEADM,
         datastore=lineup.datastore,
-        addresses=[*map(str, facts.get("addresses", ()))],
+        **plain(vars(Machine.of(facts) if facts else Machine.behind(line.node, node_name))),
     )
 
 

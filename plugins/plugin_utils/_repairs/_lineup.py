@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from ...module_utils._attempt.model import ETCD
 from ...module_utils._attempt.node import accounts_for, signs_of
+from ...module_utils._host.identity import Machine
 from .._surveyed import Cluster, Host, listing_of
 
 Item = Mapping[str, Any]
@@ -214,18 +215,8 @@ class _Matcher:
     def _nodes_run_by(self, host: Host) -> list[Item]:
         if not host.facts.get("has_files"):
             return []
-        name = host.kubelet_name
-
-        # Clones share their machine ID, and may share their name or, behind NAT, their address.
-        def is_here(node: Item) -> bool:
-            addresses = set(filter(_is_address, node["addresses"]))
-            return not addresses or not addresses.isdisjoint(host.facts["addresses"])
-
-        found = [
-            node
-            for node in self._nodes_with((name, *host.facts["addresses"]))
-            if node["machine_id"] == host.facts["machine_id"] and is_here(node)
-        ]
+        name, machine = host.kubelet_name, Machine.of(host.facts)
+        found = [node for node in self._nodes_with((name, *machine.addresses)) if machine.has_registered(node, [name])]
         return [node for node in found if node["name"] == name] or found
 
     def _members_run_by(self, host: Host) -> list[Item]:

@@ -14,7 +14,7 @@ from tests.support.attempts import an_attempt
 pytestmark = pytest.mark.xdist_group("kube")
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
-ATTEMPT = replace(an_attempt("worker"), join_tasks=True, datastore="external", addresses=["10.0.0.2"])
+ATTEMPT = replace(an_attempt("worker"), join_tasks=True, datastore="external", addresses=["10.0.0.2"], boot_id="boot")
 ACTED = {"has_acted": True}
 
 
@@ -30,9 +30,10 @@ def claim(step, peer_url="", attempt=ATTEMPT):
     step("claim", None, peer_url, {}, attempt=attempt)
 
 
-def register(server, name="n2", machine="machine"):
+def register(server, name="n2", machine="machine", boot="boot", address="10.0.0.2"):
     body = node(name, "False", ago(0))
-    body["status"] |= {"nodeInfo": {"machineID": machine}, "addresses": [{"type": "InternalIP", "address": "10.0.0.2"}]}
+    body["status"] |= {"nodeInfo": {"machineID": machine, "bootID": boot}}
+    body["status"]["addresses"] = [{"type": "InternalIP", "address": address}]
     return server.add("/api/v1/nodes", body)["metadata"]["uid"]
 
 
@@ -44,6 +45,20 @@ def add_token(server, token_id):
 def test_a_node_that_came_under_the_claim_is_its_own_if_it_is_this_machines(server, step, machine, is_ours):
     claim(step)
     uid = register(server, "by-another-name", machine)
+    assert step("find_node", {})["uid"] == (uid if is_ours else "")
+
+
+@pytest.mark.parametrize(
+    ("seen", "is_ours"),
+    [
+        ({"name": "a-clone-behind-nat", "boot": "another"}, False),
+        ({"boot": "another", "address": "10.0.0.3"}, False),
+        ({"address": "10.8.0.2"}, True),  # The tasks have set up a VPN.
+    ],
+)
+def test_a_clones_node_is_not_its_own(server, step, seen, is_ours):
+    claim(step)
+    uid = register(server, **seen)
     assert step("find_node", {})["uid"] == (uid if is_ours else "")
 
 

@@ -66,7 +66,8 @@ class Objects:
             label, taint = (written.flag(flags, name) for name in ("node-labels", "register-with-taints"))
             metadata = {"name": machine.name, "labels": dict([label.split("=")] if label else [])}
             spec = {"taints": [dict(zip(("key", "effect"), taint.split(":"), strict=True))] if taint else []}
-            status = {"nodeInfo": {"machineID": machine.id}, "addresses": [{"address": machine.address}]}
+            ids = {"machineID": machine.id, "bootID": machine.boot_id}
+            status = {"nodeInfo": ids, "addresses": [{"address": machine.address}]}
             self.put(NODES, {"metadata": metadata, "spec": spec, "status": status}, machine.maker)
 
     def hear_from(self, machine):

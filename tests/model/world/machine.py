@@ -15,7 +15,8 @@ _AUTHORITY = base64.b64encode(b"-----BEGIN CERTIFICATE-----\nY2E=\n-----END CERT
 
 class Machine:
     def __init__(self, world, name, number):
-        self.world, self.name, self.id = world, name, f"machine-{name}"
+        self.world, self.name, self.id = world, name, "cloned"  # All are from one image.
+        self.boot_id = f"boot of {name}"
         self.is_control_plane = name.startswith("cp")
         self.address = f"10.0.0.{number}"
         self.peer_url, self.client_url = f"https://{self.address}:2380", f"https://{self.address}:2379"
@@ -85,7 +86,7 @@ class Machine:
 
     def boot(self):
         if not self.is_up:
-            self.is_up = True
+            self.is_up, self.boot_id = True, f"{self.boot_id}, again"
             self.systemctl("start")
 
     def crash_etcd(self):
