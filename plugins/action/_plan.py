@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
+import yaml
+
+from ..module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, ETCD, KUBEADM, WORKER, Attempt, new_id
 from ..module_utils._host.identity import Machine
+from ..module_utils._kubeadm.config import CLUSTER
 from ..plugin_utils import _secrets, _surveyed
-from ..plugin_utils._joining import _plan, _preflight
+from ..plugin_utils._joining import _drift, _origins, _plan, _preflight
 from ..plugin_utils._joining._plan import Decision
 from ..plugin_utils._outcome import (
     COMMITTED,
@@ -22,6 +26,7 @@ from ..plugin_utils._outcome import (
     recover_command,
 )
 from ..plugin_utils._plain import plain
+from ..plugin_utils._running import _withheld
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
 from ..plugin_utils._surveyed import Cluster, Host, cluster_of
 
@@ -43,9 +48,10 @@ class ActionModule(ControllerAction):
         if operation == "join":
             dropped = [name for name, outcome in earlier.items() if outcome.fails and name not in run["hosts"]]
             founders = (name for name, outcome in earlier.items() if outcome.planned.startswith(_DEEDS[BOOTSTRAP]))
-            decisions = _plan.join(hosts, dropped, next(founders, ""))
+            decisions = _plan.join(hosts, dropped, would_found := next(founders, ""))
         else:
-            decisions = _plan.bootstrap(hosts)
+            later = set(variables["ansible_play_hosts_all"]).difference(variables["ansible_play_batch"], earlier)
+            decisions = _plan.bootstrap(hosts, later)
 
         cluster = cluster_of(hosts)
         tasks = {
@@ -59,7 +65,7 @@ class ActionModule(ControllerAction):
             tasks[name]["after"] = previous
         if self._task.check_mode:
             tasks.update(_after_recovery(tasks, recovery))
-        cautions = {host.name: its for host in hosts if host.selected and (its := _preflight.cautions(host))}
+        cautions = _cautions(hosts, _plan.founder_among(hosts) if operation != "join" or would_found else None)
         return {
             "changed": False,
             "tasks": tasks,
@@ -107,6 +113,32 @@ class ActionModule(ControllerAction):
             "cut_off": asdict(cut_off),
             "committed": asdict(committed),
         }
+
+
+def _cautions(hosts: Sequence[Host], founder: Host | None) -> dict[str, list[str]]:
+    """A difference from the cluster is told once, of the first host that has it."""
+    selected = [founder if founder and it.name == founder.name else it for it in hosts if it.selected]
+    found = {host.name: _preflight.cautions(host, hosts) for host in selected}
+    stored = _stored_documents(hosts)
+    drifts: dict[str, str] = {}
+    for host in (it for it in selected if stored and "documents" in it.wishes):
+        for drift in _drift.warnings(_withheld.restored(host.wishes["documents"]), stored, _origins.source(host)):
+            drifts.setdefault(drift, host.name)
+    for drift, name in drifts.items():
+        found[name].append(drift)
+    return {name: its for name, its in found.items() if its}
+
+
+def _stored_documents(hosts: Sequence[Host]) -> dict[str, Any]:
+    """By kind."""
+    facts = next((it.facts for it in hosts if it.is_control_plane and "cluster" in it.facts), None)
+    if not facts or facts["cluster"]["distribution"] != KUBEADM:
+        return {}
+    stored = {CLUSTER: _withheld.restored(facts["cluster"]["configuration"])}
+    for kind, text in _withheld.restored(facts.get("components", {})).items():
+        with suppress(yaml.YAMLError, ValueError):  # Nothing checks a ConfigMap that is edited.
+            stored[kind] = yaml.safe_load(text)
+    return stored
 
 
 def _without_attempt(decision: Decision, earlier: Outcome | None, host: Host) -> Outcome:

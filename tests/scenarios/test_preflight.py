@@ -42,7 +42,6 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     [first] = bare.cluster(lab, 1)
     joiner, worker = hosts = bare.blank_hosts(lab, 2, 11)
     controller.inventory("cp1", "cp2", "w1", w1={"cleanjoin_node_name": "n1"})
-    own_id = joiner.run("cat", "/etc/machine-id").stdout
 
     joiner.block_ports(2380)
     joiner.block_ports(2379, outgoing=True)
@@ -70,7 +69,6 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
         "It cannot reach etcd's client port 2379 on 10.77.0.1",
         "The clock of cp2 is at least 8",
         "kubeadm v1.33.4 cannot set up a host for Kubernetes v1.34.3",
-        "Node n1 has the host's machine ID",
         "/var/lib/etcd has 64 MiB free",
         "Port 10257 is in use",
         f"lacks {tags()['etcd']}, and imagePullPolicy is Never",
@@ -81,7 +79,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
         "It cannot reach the cluster's endpoint 10.77.0.1:6443",
         "The kubelet v1.35.0 is newer than the cluster's v1.34.3",
         "/etc/kubernetes/pki/ca.crt is left",
-        "container runtime",
+        "containerd.service is not running",
         "already has a Node n1",
     )
     require_said(run.report["w1"]["warnings"], "cannot reach the kubelet's port 10250 on 10.77.0.11")
@@ -95,7 +93,6 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     joiner.block_ports(2381, 6443)
     shift_clock(joiner, 30)
     claim_version(joiner, "kubeadm", "version", "v1.35.0")
-    joiner.write("/etc/machine-id", own_id)
     joiner.sh("mount -o remount,size=200m /var/lib/etcd; mv /var/lib/etcd/{member,lost+found}")
     joiner.write("/etc/default/kubelet", "HTTPS_PROXY=http://127.0.0.1:3128\nNO_PROXY=localhost, 10.77.0.0/24\n")
     claim_version(worker, "kubelet", "--version", "Kubernetes v1.31.4")

@@ -48,6 +48,31 @@ def test_a_bootstrap_is_refused(lab, controller):
 
 
 @pytest.mark.exhaustive
+def test_each_refusal_names_the_setting_or_the_service_at_fault(lab, controller):
+    founder, worker = hosts = bare.blank_hosts(lab, 1, 11)
+    lab.write_inventory(controller.folder / "hosts.ini", {"cp1": 1}, {"w1": 11, "again": 11})
+    printed = founder.run("kubeadm", "config", "print", "init-defaults").stdout
+    controller.write("kubeadm.yaml", f"{printed}controlPlaneEndpoint: api.lab.test:6443\n")
+    for host in hosts:
+        host.write("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+    worker.run("sed", "-i", '1i disabled_plugins = ["io.containerd.grpc.v1.cri"]', "/etc/containerd/config.toml")
+    worker.run("systemctl", "restart", "containerd")
+    before = observe.untouched([founder])
+
+    run = controller.play("cluster").expect(cp1="refused", w1="refused", again="refused")
+
+    cause, file = run.report["cp1"]["cause"], "cleanjoin_kubeadm_config (kubeadm.yaml)"
+    for field in ("localAPIEndpoint.advertiseAddress", "nodeRegistration.name"):
+        assert f"{field} of the InitConfiguration in {file}" in cause
+    assert "cleanjoin_address" not in cause
+    for name in ("cp1", "w1"):
+        assert "api.lab.test:6443 does not resolve" in run.report[name]["cause"]
+    assert "CRI plugin is disabled" in run.report["w1"]["cause"]
+    assert "w1 and again lead to the same machine" in run.report["w1"]["cause"]
+    assert observe.untouched([founder]) == before
+
+
+@pytest.mark.exhaustive
 def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controller):
     [first] = bare.cluster(lab, 1)
     stranger, blank = bare.blank_hosts(lab, 2, 3)

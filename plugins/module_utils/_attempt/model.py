@@ -15,6 +15,7 @@ KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
+KUBEADM_CONFIG = "cleanjoin_kubeadm_config"
 
 # The kubelet registers with both. The label proves whose Node it is, even if we never saw it appear.
 LABEL = "cleanjoin.k8s/attempt"
@@ -186,6 +187,7 @@ class Wish:
     node_name: str
     address: str
     secrets: Secrets
+    source: str = KUBEADM_CONFIG  # of the documents, in words
 
 
 def new_id() -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import ipaddress
 import json
+import re
 import socket
 import ssl
 from urllib.parse import urlsplit
@@ -36,12 +37,28 @@ def _awaits_this_host(endpoint: str) -> bool:
     return leads_here and not describe(endpoint)["endpoint_answers"]
 
 
+def why_unresolved(endpoint: str) -> str:
+    """Empty if it resolves, and for what is no name with a port, of which kubeadm says what is wrong."""
+    try:
+        if re.fullmatch(r"[\w.-]+(:\d+)?", endpoint):
+            _resolve(endpoint)
+    except OSError as error:
+        return (error.strerror or str(error)).lower()
+    except ValueError:
+        pass
+    return ""
+
+
 def addresses_of(endpoint: str) -> list[str]:
     try:
-        target = urlsplit(f"//{endpoint}")
-        found = socket.getaddrinfo(target.hostname, target.port or API_PORT) if target.hostname else []
+        return _resolve(endpoint)
     except (OSError, ValueError):
         return []
+
+
+def _resolve(endpoint: str) -> list[str]:
+    target = urlsplit(f"//{endpoint}")
+    found = socket.getaddrinfo(target.hostname, target.port or API_PORT) if target.hostname else []
     return sorted({str(entry[4][0]) for entry in found})
 
 

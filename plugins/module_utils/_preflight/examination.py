@@ -88,10 +88,13 @@ class Examination(ABC):
             choices = [self._wish.address]
         elif not self._is_control_plane:
             choices = self._workers_addresses(here, default)
+            self._facts["address_choice"] = "the one that its kubelet would choose"
         elif self._target:
             choices = [network.address_towards(self._target.member_addresses)]
+            self._facts["address_choice"] = "the one from which it reaches the control planes"
         else:  # Of several, it depends on which host founds the cluster.
             choices = [default] if sum((":" in it) == (":" in default) for it in here) == 1 else []
+            self._facts["address_choice"] = "that of its default route"
         self._facts["address"] = next((it for it in choices if it in here), "")
         return ()
 

@@ -11,15 +11,18 @@ from functools import cached_property
 from pathlib import Path
 
 from .._attempt.model import BOOTSTRAP, LABEL, TAINT, Target, Wish
-from .._errors import Failure, Pending
+from .._errors import Failure
 from .._etcd.urls import CLIENT_PORT, url_for
-from .._host import kubelet, programs, runtime, services
+from .._host import kubelet, network, programs, runtime, services
 from .._kubeadm import config, endpoint, layout, phases, written
 from .._kubeadm.config import Documents, Registration
 from .._kubeadm.distribution import document_kind
 from .._kubeadm.layout import Layout
-from . import named_files, proxies, reach, versions
+from . import components, named_files, proxies, reach, runtimes, versions
 from .examination import Caution, Check, Examination
+
+CGROUP_V2 = Path("/sys/fs/cgroup/cgroup.controllers")
+_CLUSTER_INFO = "the ConfigMap kube-public/cluster-info"
 
 
 class KubeadmExamination(Examination):
@@ -33,7 +36,7 @@ class KubeadmExamination(Examination):
     def _checks(self) -> Sequence[Check]:
         return (
             *(self._programs, self._runtime, self._input, self._versions, self._images, self._leftovers),
-            *(self._endpoint, self._proxies, self._named_files),
+            *(self._endpoint, self._proxies, self._named_files, self._cgroups),
         )
 
     def _successors_checks(self, is_blank: bool) -> Sequence[Check]:
@@ -54,8 +57,9 @@ class KubeadmExamination(Examination):
     def _runtime(self) -> Iterator[str]:
         try:
             complaint, pods = self._cri.complaint(), self._cri.pods()
-        except Pending as pending:
-            yield f"The container runtime cannot be used: {pending}. Start it, with its CRI plugin enabled."
+        except Failure as failure:
+            configured = self._documents.runtime_socket(self._kind)
+            yield runtimes.why_unusable(failure, configured, self._own_field("nodeRegistration.criSocket"))
             return
         if complaint:
             yield f"The container runtime is not ready: {complaint}. See its log."
@@ -68,23 +72,50 @@ class KubeadmExamination(Examination):
             yield "cleanjoin_snap_config means nothing to kubeadm. Leave it out, or set cleanjoin_distribution."
         patches = config.lookup(self._own, "patches", "directory")
         if patches and not os.path.isdir(str(patches)):
-            yield f"The patches directory {patches} of the {self._kind} is not on this host. Copy it there."
+            origin = self._own_field("patches.directory")
+            yield f"The patches directory {patches} is not on this host. Copy it there, or correct {origin}."
         if not shutil.which("kubeadm"):
             return
-        host = Registration(self._node_name, wish.address, "", f"{LABEL}=x", TAINT)
+        # The host's name and address have checks of their own, which know where they come from.
+        address = wish.address if wish.address in network.addresses() else ""
+        host = Registration("unused", address, "", f"{LABEL}=x", TAINT)
         join = documents.for_join(host, os.devnull, wish.secrets.certificate_key if self._is_control_plane else "")
         founding = documents.for_init(host, wish.secrets.token, "") if wish.kind == BOOTSTRAP else []
         for document in founding:
             if document["kind"] == config.CLUSTER:
                 document.setdefault("kubernetesVersion", self._version)  # or kubeadm would ask the internet
-        phases.validate([*founding, join])
+        phases.validate([*founding, join], wish.source if wish.secrets.documents else "its own defaults here")
 
     def _versions(self) -> Iterator[str]:
         if shutil.which("kubeadm") and shutil.which("kubelet"):
-            yield from versions.against_kubeadm(self._kubeadm, self._version, control_plane=self._is_control_plane)
+            version, is_given = self._version, versions.is_exact(str(self._cluster.get("kubernetesVersion")))
+            origin = self._cluster_field("kubernetesVersion") if is_given else "the host's kubeadm"
+            origin = f" The cluster's version comes from {origin}."
+            yield from map(Caution, versions.unknown({"kubeadm": self._kubeadm, "Kubernetes": version}))
+            yield from versions.against_kubeadm(
+                self._kubeadm, version, control_plane=self._is_control_plane, origin=origin
+            )
             if not self._ignores("KubeletVersion"):
-                own = programs.run(["kubelet", "--version"]).strip().rpartition(" ")[2]
-                yield from versions.against_kubelet(own, self._version)
+                yield from versions.against_kubelet(self._kubelet, version, origin)
+
+    def _cgroups(self) -> Iterable[str]:
+        """The controller judges, since it knows what the cluster has stored."""
+        with suppress(Failure):  # The checks of the programs and of their versions say why.
+            if CGROUP_V2.exists() or not versions.shuns_cgroup_v1(self._kubelet):
+                return ()
+            if versions.is_newer(self._kubelet, self._version) and not self._ignores("KubeletVersion"):
+                return ()
+            patches = _text_in(config.lookup(self._own, "patches", "directory"), "kubeletconfiguration")
+            local = patches + _text_in(self._kubelet_flag("config-dir"), "")
+            is_verified = not (self._ignores("SystemVerification") or "preflight" in str(self._own.get("skipPhases")))
+            self._facts["cgroup_v1"] = {
+                "kubelet": self._kubelet,
+                "kind": self._kind,
+                "is_allowed_by_file": self._documents.get(components.KUBELET).get("failCgroupV1") is False,
+                "is_allowed_here": self._kubelet_flag("fail-cgroupv1") == "false" or components.allows_cgroup_v1(local),
+                "fails_verification": is_verified and versions.shuns_cgroup_v1(self._kubeadm),
+            }
+        return ()
 
     def _age(self) -> Iterable[str]:
         return (
@@ -106,22 +137,42 @@ class KubeadmExamination(Examination):
             sandbox = "" if not sandbox or self._cri.has_image(sandbox) else sandbox
         # Only a pull would tell whether a registry can be reached, and a patch may name another image.
         if missing and never_pulls and "image" not in self._patches:
-            yield f"The runtime lacks {', '.join(missing)}, and imagePullPolicy is Never. Import or pull them."
+            yield (
+                f"The runtime lacks {', '.join(missing)}, and imagePullPolicy is Never. Import or pull them, or change"
+                f" {self._own_field('nodeRegistration.imagePullPolicy')}."
+            )
         elif missing:
             yield Caution(f"The runtime lacks {', '.join(missing)}. Pull them first, unless kubeadm can.")
         if sandbox:
             yield Caution(f"The runtime lacks its sandbox image {sandbox}. Import it, unless the runtime can pull it.")
 
     def _endpoint(self) -> Iterable[str]:
-        """Kept apart, since the endpoint's own host may be about to join."""
+        """That it does not answer is kept apart, since the endpoint's own host may be about to join."""
+        unresolved = [*self._unresolved_endpoints()]
         if self._wish.kind == BOOTSTRAP:
             self._facts.update(endpoint.describe(self._cluster.get("controlPlaneEndpoint") or ""))
         elif self._target:
             server = self._server
             self._facts["is_endpoint"] = server != self._target.server
-            if not proxies.diverted(os.environ, [server.partition("//")[2]]):
-                self._facts["endpoint_problems"] = [*reach.of_endpoint(server, self._target.authority_data)]
-        return ()
+            if not (unresolved or proxies.diverted(os.environ, [server.partition("//")[2]])):
+                origin = "" if self._facts["is_endpoint"] else f" It comes from {_CLUSTER_INFO}."
+                problems = reach.of_endpoint(server, self._target.authority_data)
+                self._facts["endpoint_problems"] = [problem + origin for problem in problems]
+        return unresolved
+
+    def _unresolved_endpoints(self) -> Iterator[str]:
+        """A joiner learns it from cluster-info. A control plane's kubeconfigs get the controlPlaneEndpoint."""
+        origins = {self._target.server.partition("//")[2]: _CLUSTER_INFO} if self._target else {}
+        configured = str(self._cluster.get("controlPlaneEndpoint") or "")
+        if self._is_control_plane or not self._target or configured in origins:
+            origins[configured] = self._cluster_field("controlPlaneEndpoint")
+        for name, origin in origins.items():
+            # A proxy resolves it in the host's stead.
+            if not proxies.diverted(os.environ, [name]) and (why := endpoint.why_unresolved(name)):
+                yield (
+                    f"The endpoint {name} does not resolve on this host ({why}). It comes from {origin}."
+                    " Add its name to DNS or to /etc/hosts, or correct it."
+                )
 
     def _proxies(self) -> Iterator[str]:
         """kubeadm uses the tasks' environment itself, and copies it into the static Pods."""
@@ -157,10 +208,19 @@ class KubeadmExamination(Examination):
             self._facts["named_files"] = named_files.of_joiner(self._cluster, self._patches, live)
         for flag, file in self._facts["named_files"].items():
             if not file["digest"]:
-                yield f"{file['path']} is missing, which the API server's --{flag} names. Copy it: kubeadm does not."
+                is_stored = flag in dict(config.arguments(config.lookup(self._cluster, "apiServer", "extraArgs")))
+                origin = self._cluster_field("apiServer.extraArgs") if is_stored else "one of the host's patches"
+                yield (
+                    f"{file['path']} is missing, which the API server's --{flag} names. Copy it: kubeadm does not."
+                    f" The flag comes from {origin}."
+                )
 
     def _workers_addresses(self, here: list[str], default: str) -> list[str]:
         given = self._kubelet_flag("node-ip").split(",")
+        if not set(given).isdisjoint(here):
+            is_in_file = given == self._documents.kubelet_flag(self._kind, "node-ip").split(",")
+            where = self._own_field("nodeRegistration.kubeletExtraArgs") if is_in_file else "its KUBELET_EXTRA_ARGS"
+            self._facts["address_origin"] = f"node-ip in {where}"
         resolved = [it for it in endpoint.addresses_of(self._node_name) if it in here]
         is_uncertain = self._kubelet_flag("cloud-provider") or len(resolved) > 1
         return given if is_uncertain else [*given, *resolved, default]
@@ -182,6 +242,13 @@ class KubeadmExamination(Examination):
         """Where kubeadm has the same check, and the user has told it not to mind."""
         ignored = config.lookup(self._own, "nodeRegistration", "ignorePreflightErrors")
         return isinstance(ignored, list) and not {"all", check.lower()}.isdisjoint(str(it).lower() for it in ignored)
+
+    def _own_field(self, field: str) -> str:
+        return f"{field} of the {self._kind} in {self._wish.source}"
+
+    def _cluster_field(self, field: str) -> str:
+        where = "the ConfigMap kubeadm-config" if self._target else self._wish.source
+        return f"{field} of the {config.CLUSTER} in {where}"
 
     @property
     def _node_name(self) -> str:
@@ -207,11 +274,11 @@ class KubeadmExamination(Examination):
 
     @property
     def _patches(self) -> str:
-        folder = config.lookup(self._own, "patches", "directory")
-        files = Path(str(folder)).glob("*") if folder else ()
-        return "".join(
-            it.read_text(errors="replace") for it in files if it.name.startswith(layout.COMPONENTS) and it.is_file()
-        )
+        return _text_in(config.lookup(self._own, "patches", "directory"), *layout.COMPONENTS)
+
+    @cached_property
+    def _kubelet(self) -> str:
+        return programs.run(["kubelet", "--version"]).strip().rpartition(" ")[2]
 
     @cached_property
     def _kubeadm(self) -> str:
@@ -222,3 +289,8 @@ class KubeadmExamination(Examination):
         """The cluster's."""
         given = str(self._cluster.get("kubernetesVersion", ""))
         return given if versions.is_exact(given) else self._kubeadm
+
+
+def _text_in(folder: object, *prefixes: str) -> str:
+    files = Path(str(folder)).glob("*") if folder else ()
+    return "\n".join(it.read_text(errors="replace") for it in files if it.name.startswith(prefixes) and it.is_file())

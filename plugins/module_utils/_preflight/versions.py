@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from .._errors import Refusal
 
-_OLDEST = 31
+_OLDEST, _NEWEST = 31, 37
 _KUBELET_LAG = 3
 
 
@@ -21,19 +21,37 @@ def has_local_kubelet(version: str) -> bool:
     return _minor(version) >= 33
 
 
-def against_kubeadm(kubeadm: str, cluster: str, *, control_plane: bool) -> Iterator[str]:
+def shuns_cgroup_v1(version: str) -> bool:
+    return _minor(version) >= 35
+
+
+def is_newer(version: str, than: str) -> bool:
+    return _minor(version) > _minor(than)
+
+
+def unknown(versions: Mapping[str, str]) -> Iterator[str]:
+    """`versions` is by what has them."""
+    if newer := [f"{name} {version}" for name, version in versions.items() if _minor(version) > _NEWEST]:
+        yield (
+            f"This release of cleanjoin.k8s knows Kubernetes up to 1.{_NEWEST}, and not {' or '.join(newer)}."
+            " Look for a newer release, or try it on a cluster that you can spare."
+        )
+
+
+def against_kubeadm(kubeadm: str, cluster: str, *, control_plane: bool, origin: str = "") -> Iterator[str]:
+    """`origin` is that of the cluster's version, as a sentence."""
     own, wanted = _minor(kubeadm), _minor(cluster)
     if own < _OLDEST:
         yield f"kubeadm {kubeadm} is too old. Install 1.{_OLDEST} or later."
     elif own > wanted + 1 or (control_plane and own < wanted):
-        yield f"kubeadm {kubeadm} cannot set up a host for Kubernetes {cluster}. Install kubeadm 1.{wanted}."
+        yield f"kubeadm {kubeadm} cannot set up a host for Kubernetes {cluster}. Install kubeadm 1.{wanted}.{origin}"
 
 
-def against_kubelet(kubelet: str, cluster: str) -> Iterator[str]:
+def against_kubelet(kubelet: str, cluster: str, origin: str = "") -> Iterator[str]:
     own, wanted = _minor(kubelet), _minor(cluster)
     if not wanted - _KUBELET_LAG <= own <= wanted:
         how = "newer than" if own > wanted else f"over {_KUBELET_LAG} releases older than"
-        yield f"The kubelet {kubelet} is {how} the cluster's {cluster}. Install the kubelet 1.{wanted}."
+        yield f"The kubelet {kubelet} is {how} the cluster's {cluster}. Install the kubelet 1.{wanted}.{origin}"
 
 
 def _minor(version: str) -> int:

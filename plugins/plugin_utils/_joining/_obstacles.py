@@ -8,7 +8,7 @@ from ...module_utils._attempt.model import CLEANUP, KUBEADM
 from ...module_utils._host.identity import Machine
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Cluster, Host
-from . import _preflight
+from . import _origins, _preflight
 
 
 def against_founding(host: Host, hosts: Sequence[Host]) -> str:
@@ -24,17 +24,25 @@ def against_founding(host: Host, hosts: Sequence[Host]) -> str:
 def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
     if founder.problem:
         return ""
-    endpoint = founder.wishes["endpoint"]
+    endpoint, source = founder.wishes["endpoint"], _origins.source(founder)
     if founder.wishes["external_etcd"]:
+        is_kubeadms = founder.facts["distribution"] == KUBEADM
+        origin = f"etcd.external in {source}" if is_kubeadms else "datastore-type in cleanjoin_snap_config"
         return (
             "No cluster is founded on an external etcd, since a revert could not take its data out again."
-            " Found it yourself, and then join the other hosts."
+            f" Found it yourself, and then join the other hosts. It is asked for by {origin}."
         )
     needs_endpoint = founder.facts["distribution"] == KUBEADM and sum(host.is_control_plane for host in hosts) > 1
     if needs_endpoint and not endpoint:
-        return "The inventory has several control planes, so the ClusterConfiguration needs a controlPlaneEndpoint."
+        return (
+            "The inventory has several control planes, so the ClusterConfiguration needs a controlPlaneEndpoint."
+            f" Give it one in {source}."
+        )
     if founder.facts.get("endpoint_answers"):
-        return f"The controlPlaneEndpoint {endpoint} already answers as Kubernetes, so there is a cluster."
+        return (
+            f"The controlPlaneEndpoint {endpoint} already answers as Kubernetes, so there is a cluster."
+            f" Add one of its control planes to the inventory, or correct the endpoint in {source}."
+        )
     return ""
 
 

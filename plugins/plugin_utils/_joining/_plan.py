@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -21,7 +21,8 @@ class Decision:
     cause: str = ""
 
 
-def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
+def bootstrap(hosts: Sequence[Host], later: Collection[str] = ()) -> dict[str, Decision]:
+    """`later` are the hosts of the play's batches to come."""
     selected = [host for host in hosts if host.selected]
     conflict = _obstacles.against_inventory(hosts)
     if conflict:
@@ -34,11 +35,15 @@ def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
             for host in selected
         }
 
-    candidates = [host for host in selected if host.is_control_plane]
-    if not candidates:
-        why = _obstacles.why_no_cluster(hosts)
-        return {host.name: _refuse(f"{why} No control plane is among the hosts to act on.") for host in selected}
-    founder = max(candidates, key=_claim_to_found).as_founder()
+    founder = founder_among(hosts)
+    if not founder:
+        why = f"{_obstacles.why_no_cluster(hosts)} No control plane is among the hosts to act on."
+        if waiting := ", ".join(host.name for host in hosts if host.is_control_plane and host.name in later):
+            why += (
+                f" The play's `serial` puts {waiting} into a later batch."
+                " Leave that out, or list the control planes first in the play's `hosts`."
+            )
+        return {host.name: _refuse(why) for host in selected}
     hosts = [founder if host.name == founder.name else host for host in hosts]
     obstacles = {host.name: why for host in hosts if (why := _obstacles.against_founding(host, hosts))}
     decisions = {host.name: Decision(outcome=SKIPPED, cause=f"{founder.name} founds the cluster.") for host in selected}
@@ -49,6 +54,12 @@ def bootstrap(hosts: Sequence[Host]) -> dict[str, Decision]:
     decisions.update({name: _refuse(why) for name, why in obstacles.items() if name in decisions})
     decisions[founder.name] = _refuse("\n".join(filter(None, own))) if any(own) else Decision(kind=BOOTSTRAP)
     return decisions
+
+
+def founder_among(hosts: Sequence[Host]) -> Host | None:
+    """With the name and address that it would have."""
+    candidates = [host for host in hosts if host.selected and host.is_control_plane]
+    return max(candidates, key=_claim_to_found).as_founder() if candidates and not cluster_of(hosts) else None
 
 
 def join(hosts: Sequence[Host], failed_before: Sequence[str], would_found: str) -> dict[str, Decision]:

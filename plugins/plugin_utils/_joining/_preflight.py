@@ -16,7 +16,8 @@ from ...module_utils._kubeadm import layout
 from ...module_utils._preflight.named_files import ENCRYPTION
 from .._input import _settings
 from .._outcome import playbook_command
-from .._surveyed import Cluster, Host, etcd_of, listing_of, member_in_words
+from .._surveyed import Cluster, Host, cluster_of, etcd_of, listing_of, member_in_words
+from . import _cgroups, _origins
 
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
 MOST_SKEW = 60
@@ -24,7 +25,7 @@ MOST_SKEW = 60
 
 def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
     """Whatever the cluster."""
-    checks = (_identity, _twins, _clock, _inbound, _encryption)
+    checks = (_identity, _twins, _clock, _inbound, _encryption, _cgroup_v1)
     own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ())]
     return [*own, *(problem for check in checks for problem in check(host, hosts))]
 
@@ -45,9 +46,13 @@ def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str
     return found
 
 
-def cautions(host: Host) -> list[str]:
+def cautions(host: Host, hosts: Sequence[Host]) -> list[str]:
     """What does not keep it from joining."""
     found = list(host.facts.get("cautions", ()))
+    if host.is_blank and not _origins.has_example_address(host):
+        found += _origins.placeholders(host)
+    if _cgroups.is_left_to_the_tasks(host) and (lacking := _cgroups.lacking(host, hosts)):
+        found.append(lacking)
     if any(call["port"] != host.facts.get("api_port") for call in host.blocked) and not host.was_listening:
         found.append("Its ports could not be tested, since its listener had ended. Run preflight for it alone.")
         return found
@@ -72,11 +77,18 @@ def is_at(member: Mapping[str, Any], host: Host) -> bool:
 def _identity(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
     if host.address and host.address not in host.facts["addresses"]:
         own = ", ".join(host.facts["addresses"])
-        yield f"{host.address} is not an address of this host, which has {own}. Correct cleanjoin_address."
+        yield f"{host.address} is not an address of this host, which has {own}. {_origins.about_address(host)}"
+        if _origins.has_example_address(host):  # The file has not been gone through.
+            yield from _origins.placeholders(host)
     try:
         _settings.node_name(host.node_name)
     except ValueError as error:
-        yield f"A Node's name {error}. Set cleanjoin_node_name."
+        yield f"A Node's name {error}. {_origins.about_name(host)}"
+
+
+def _cgroup_v1(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
+    if not _cgroups.is_left_to_the_tasks(host) and (lacking := _cgroups.lacking(host, hosts)):
+        yield lacking
 
 
 def _twins(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
@@ -89,9 +101,9 @@ def _twins(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
         )
         return
     if twins := ", ".join(it.name for it in others if it.node_name == host.node_name):
-        yield f"{twins} would have the same Node name, {host.node_name}. Set cleanjoin_node_name."
+        yield f"{twins} would have the same Node name, {host.node_name}. {_origins.about_name(host)}"
     if twins := ", ".join(it.name for it in others if address and it.facts.get("address") == address):
-        yield f"{twins} would have the same address, {address}. Set cleanjoin_address."
+        yield f"{twins} would have the same address, {address}. {_origins.about_address(host)}"
 
 
 def _clock(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
@@ -115,8 +127,8 @@ def _inbound(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
     address = host.facts.get("address")
     if blocked and len({_callers_of(host, port) for port in host.facts["listener"]["ports"]}) == 1:
         yield (
-            f"{next(iter(blocked.values()))} cannot reach {address} on any port. Set cleanjoin_address to an address"
-            f" that the control planes reach, or open the ports {' and '.join(map(str, blocked))} towards {host.name}."
+            f"{next(iter(blocked.values()))} cannot reach {address} on any port. If that is the right address, open"
+            f" the ports {' and '.join(map(str, blocked))} towards {host.name}. {_origins.about_address(host)}"
         )
         return
     for port, who in blocked.items():
@@ -136,9 +148,10 @@ def _encryption(host: Host, hosts: Sequence[Host]) -> Iterator[str]:
         return
     own, (name, file) = host.facts["named_files"].get(ENCRYPTION), next(iter(theirs.items()))
     if not own:
+        where = "the ConfigMap kubeadm-config" if cluster_of(hosts) else _origins.source(host)
         yield (
             f"The API server of {name} has --{ENCRYPTION}, and this one would not, so it could not read Secrets."
-            " Add the flag and its volume to the ConfigMap kubeadm-config."
+            f" Add the flag and its volume to {where}."
         )
     elif own["digest"] and all(own["digest"] != it["digest"] for it in theirs.values()):
         yield (
@@ -168,11 +181,14 @@ def _vacancy(host: Host, cluster: Cluster) -> Iterator[str]:
         if entry["address"] in host.facts["addresses"] or entry["name"] == host.node_name
     ]
     address = host.facts.get("address")
+    is_name_taken = any(it["name"] == host.node_name for it in (*cluster["members"], *cluster["snap_members"]))
     for node in cluster["nodes"]:
         if node["name"] == host.node_name:
             found.append(f"The cluster already has a Node {host.node_name}.")
+            is_name_taken = True
         elif address in node["addresses"]:
-            found.append(f"Node {node['name']} has the host's address, {address}. Set cleanjoin_address.")
+            found.append(f"Node {node['name']} has the host's address, {address}. {_origins.about_address(host)}")
+    found += [_origins.about_name(host)] if is_name_taken else []
     if found:
         yield " ".join([*found, f"If the host takes the place of an earlier one, run: {replace}"])
 

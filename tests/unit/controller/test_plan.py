@@ -83,7 +83,7 @@ def test_a_refused_control_plane_stops_the_control_planes_and_a_refused_worker_n
         (cluster(configuration={}), [blank("cp2")], "no controlPlaneEndpoint"),
         (cluster(members=[]), [blank("w2")], "external"),
         (cluster(), [blank("w2"), blank("w3", hostname="n2")], "w3 would have the same Node name"),
-        (cluster(), [blank("w2", hostname="under_score")], "Set cleanjoin_node_name"),
+        (cluster(), [blank("w2", hostname="under_score")], "The name is its hostname"),
         (cluster(), [blank("w2", unfinished=UNFINISHED)], "cleanjoin.k8s.recover --limit w2"),
         (cluster(), [joined("w2")], "has no Node"),
         (cluster(), [joined("w2", authorities=["other"])], "another cluster"),

@@ -50,7 +50,7 @@ CHECKS = {
         [first(), blocked("cp2", 2380, was_listening=False)],
     ),
     "cannot reach etcd's client port 2379": ([first(), blocked("cp2", 2379)], [first(), blocked("cp2", 10250)]),
-    "cannot reach 10.0.0.2 on any port. Set cleanjoin_address": (
+    "cannot reach 10.0.0.2 on any port. If that is the right address": (
         [first(), blocked("cp2", 10250, 2379, 2380)],
         [first(), blocked("cp2")],
     ),
@@ -163,9 +163,9 @@ def test_before_a_bootstrap_the_first_control_plane_is_the_measure():
 
 
 def test_what_does_not_stop_a_join_is_a_warning():
-    assert "cannot reach the kubelet's port 10250" in _preflight.cautions(blocked("w2", 10250))[0]
-    assert "could not be tested" in _preflight.cautions(blocked("cp2", 2380, was_listening=False))[0]
-    assert _preflight.cautions(blocked("w2")) == []
+    assert "cannot reach the kubelet's port 10250" in _preflight.cautions(blocked("w2", 10250), [])[0]
+    assert "could not be tested" in _preflight.cautions(blocked("cp2", 2380, was_listening=False), [])[0]
+    assert _preflight.cautions(blocked("w2"), []) == []
 
 
 def test_a_joiner_need_not_reach_a_voter_that_is_down():

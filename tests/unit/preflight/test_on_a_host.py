@@ -169,7 +169,7 @@ def test_a_successor_with_too_old_a_kubeadm_is_refused_before_its_old_identity_g
 ):
     monkeypatch.setattr(of_kubeadm.shutil, "which", str)
     monkeypatch.setattr(phases, "version", lambda: version)
-    monkeypatch.setattr(phases, "validate", str)
+    monkeypatch.setattr(phases, "validate", lambda *_: None)
     assert ["too old" in it for it in worker.of_a_successor(is_blank=False)] == [True] * problems
 
 
