@@ -19,6 +19,7 @@ from ..plugin_utils import _secrets, _surveyed
 from ..plugin_utils._input import _settings
 from ..plugin_utils._input._reading import documents_of, settings_of, users_file
 from ..plugin_utils._input._settings import Settings
+from ..plugin_utils._joining import _drift, _origins
 from ..plugin_utils._outcome import error_of
 from ..plugin_utils._running import _withheld
 from ..plugin_utils._running._action import Result, Variables
@@ -79,6 +80,8 @@ class ActionModule(StepAction):
         [result] = self.take("look", "survey", [Call(given=given, secrets=secrets)], variables)
         if cluster := result.get("facts", {}).get("cluster"):
             cluster["configuration"] = _withheld.withhold(cluster["configuration"])
+        if components := result.get("facts", {}).get("components"):
+            result["facts"]["components"] = _withheld.put_aside(components)
         if "clock" in result:
             began, ended = result["clock"]
             result["clock"] = [ended - time.time(), began - sent]
@@ -98,12 +101,13 @@ class ActionModule(StepAction):
         """Returns those that the host itself is to check."""
         given = documents_of(settings, variables, self._loader)
         documents = Documents(given)
-        identity = _identity(settings, documents, config.JOIN, with_address=kind != WORKER)
+        identity = _origins.identity(settings, documents, config.JOIN, with_address=kind != WORKER)
         cluster = documents.get(config.CLUSTER)
         snap_datastore = settings.snap_config.get(BOOTSTRAP, {}).get("datastore-type")
         self._wishes |= {
             **identity,
-            "as_founder": _identity(settings, documents, config.INIT, with_address=True),
+            "source": _origins.source_of(settings),
+            "as_founder": _origins.identity(settings, documents, config.INIT, with_address=True),
             "endpoint": shown(cluster.get("controlPlaneEndpoint") or ""),
             "external_etcd": bool(config.lookup(cluster, "etcd", "external")) or snap_datastore == EXTERNAL,
             "join_tasks": self._tasks_file("cleanjoin_join_tasks", settings.join_tasks, variables),
@@ -111,8 +115,11 @@ class ActionModule(StepAction):
             "keep": settings.on_failure == "keep",
             "tasks_timeout": settings.tasks_timeout,
         }
+        if cluster_wide := [it for it in given if it["kind"] in _drift.KINDS]:
+            self._wishes["documents"] = _withheld.put_aside(cluster_wide)
+        wish = {name: self._wishes[name] for name in ("node_name", "address", "source")}
         # kubeadm validates the documents with credentials that will never be issued.
-        return {**identity, "kind": kind}, _secrets.draw(_secrets.token_id(), given, settings.snap_config).to_text()
+        return {**wish, "kind": kind}, _secrets.draw(_secrets.token_id(), given, settings.snap_config).to_text()
 
     def _tasks_file(self, name: str, given: str, variables: Variables) -> str:
         """Parsed now, because a mistake in an included file ends the run with no `rescue`."""
@@ -129,15 +136,3 @@ class ActionModule(StepAction):
         except AnsibleError as error:
             raise Refusal(f"{name} ({path}) is not a valid tasks file: {gist(error.message)}") from None
         return path
-
-
-def _identity(settings: Settings, documents: Documents, kind: str, *, with_address: bool) -> dict[str, str]:
-    """The host's variables win over the document."""
-    name, address = documents.name(kind), documents.address(kind) if with_address else ""
-    try:
-        return {
-            "node_name": settings.node_name or (name and _settings.node_name(name)),
-            "address": settings.address or (address and _settings.address(address)),
-        }
-    except ValueError as error:
-        raise Refusal(f"The host's name or address in the {kind} {error}.") from None

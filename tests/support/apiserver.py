@@ -120,6 +120,7 @@ def api_server(folder: Path) -> Iterator[ApiServer]:
             f"--client-ca-file={pki.ca_cert}",
             f"--token-auth-file={tokens}",
             "--authorization-mode=RBAC",
+            "--allow-privileged",  # for kubeadm's kube-proxy
             "--disable-admission-plugins=ServiceAccount",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--service-account-issuer=test",

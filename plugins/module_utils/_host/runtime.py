@@ -55,8 +55,9 @@ def find_socket(configured: str) -> str:
     present = [path for path in _KNOWN_SOCKETS if os.path.exists(path)]
     if len(present) == 1:
         return present[0]
-    found = f"Several container runtimes run ({', '.join(present)})" if present else "No container runtime runs"
-    raise Refusal(f"{found}. Name one in nodeRegistration.criSocket, and start it.")
+    if not present:
+        raise Refusal("No container runtime runs. Start its service.")
+    raise Refusal(f"Several container runtimes run ({', '.join(present)}). Name one in nodeRegistration.criSocket.")
 
 
 class Runtime:

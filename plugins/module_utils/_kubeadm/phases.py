@@ -63,13 +63,13 @@ def images(documents: Sequence[Document]) -> list[str]:
     return re.findall(r"(?m)^\S+:\S+$", listed)
 
 
-def validate(documents: Sequence[Document]) -> None:
+def validate(documents: Sequence[Document], source: str) -> None:
     with _private_folder() as folder:
         try:
             programs.run(["kubeadm", "config", "validate", _write_config(folder / "config.yaml", documents)])
         except Failure as failure:
             lines = [line for line in str(failure).splitlines()[1:] if "Ignored configuration document" not in line]
-            raise Refusal(f"kubeadm rejects cleanjoin_kubeadm_config: {' '.join(lines)}") from failure
+            raise Refusal(f"kubeadm rejects {source}: {' '.join(lines)}") from failure
 
 
 def upload_certificates(documents: Sequence[Document], kubeconfig: str, timeout: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._attempt import node, record
 from .._attempt.distribution import Distribution
-from .._attempt.model import ETCD
+from .._attempt.model import ETCD, KUBEADM
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data
@@ -18,7 +18,7 @@ from .._kube import local as kube
 from .._kube import store
 from .._kube.resources import NODES
 from .._kubeadm import manifests
-from .._preflight import named_files
+from .._preflight import components, named_files
 from .._waiting import Deadline
 
 
@@ -39,6 +39,8 @@ def of_cluster(distribution: Distribution) -> dict[str, Any]:
 def for_joiners(distribution: Distribution, *, has_member: bool) -> dict[str, Any]:
     """What their preflight compares them with."""
     facts: dict[str, Any] = {"named_files": named_files.of_manifest(manifests.of("kube-apiserver"))}
+    if distribution.name == KUBEADM:
+        facts.update(components.describe(kube.connect_local()))
     if has_member:
         facts["database_size"] = data.database_size(distribution.etcd_data())
         with suppress(Failure):  # The claim asks again.

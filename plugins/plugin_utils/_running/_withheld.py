@@ -22,7 +22,7 @@ _PREFIX = "cleanjoin-withheld-"
 
 def withhold(configuration: str) -> str:
     document = yaml.safe_load(configuration)
-    harmless = masked(document, _put_aside)
+    harmless = masked(document, put_aside)
     return configuration if harmless == document else str(yaml.safe_dump(harmless))
 
 
@@ -32,9 +32,15 @@ def needed_for(calls: Any) -> str:
     return json.dumps({name: json.loads(_file(name).read_text()) for name in names}) if names else ""
 
 
-def _put_aside(secret: str) -> str:
+def restored(data: Any) -> Any:
+    """With what its stand-ins stand for."""
+    text = json.dumps(data, default=str)
+    return json.loads(re.sub(rf'"({_PREFIX}[0-9a-f]{{32}})"', lambda it: _file(it[1]).read_text(), text))
+
+
+def put_aside(secret: Any) -> str:
     name = _PREFIX + uuid.uuid4().hex
-    _file(name).write_text(json.dumps(secret))
+    _file(name).write_text(json.dumps(secret, default=str))
     return name
 
 
