@@ -51,6 +51,8 @@ def test_a_host_with_a_disk_for_etcd_and_a_newer_kubeadm_joins_and_leaves_with_t
     assert on_the_disk(host, "/var/lib/etcd") == ["lost+found"]
 
     lab.write_inventory(controller.folder / "hosts.ini", {"cp1": 1}, {"cp2": 2})
+    left_over = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+    host.write(left_over, first.run("cat", left_over).stdout, 0o600)
     controller.play("join", "-lcp2").expect(cp2="committed")
     assert host.sh(f"ls -A {MANIFESTS}; ctr -n k8s.io containers list -q").stdout == ""
 

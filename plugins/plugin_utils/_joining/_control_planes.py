@@ -8,6 +8,7 @@ from ...module_utils._survey import validity
 from .. import _registration
 from .._registration import Mistake
 from .._surveyed import Cluster, Host, cluster_of, invalid_certificates
+from . import _releases
 
 
 def problems(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> Iterator[str]:
@@ -15,6 +16,7 @@ def problems(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> Iterator[st
         yield from invalid_certificates(hosts, validity.TO_SERVE)
     if host.is_control_plane:
         yield from (str(it) for it in _mistakes(cluster, hosts) if it.keeps_others_out)
+        yield from _releases.problems(host, hosts)
         members = (_registration.host_of(member, hosts) for member in cluster["members"])
         yield from invalid_certificates([it for it in members if it], validity.TO_BE_A_MEMBER)
 
@@ -25,7 +27,7 @@ def cautions(host: Host, hosts: Sequence[Host]) -> list[str]:
         return host.manifest_faults
     if not (cluster and host.is_control_plane):
         return []
-    return [str(it) for it in _mistakes(cluster, hosts) if not it.keeps_others_out]
+    return [*(str(it) for it in _mistakes(cluster, hosts) if not it.keeps_others_out), *_releases.cautions(host, hosts)]
 
 
 def _mistakes(cluster: Cluster, hosts: Sequence[Host]) -> Iterator[Mistake]:
