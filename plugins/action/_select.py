@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import os
+from typing import Any
+
+from ansible.template import Templar
 
 from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
 from ..module_utils._redaction import may_be_secret, require_path, shown
-from ..plugin_utils._input import _patterns, _settings
-from ..plugin_utils._input._reading import evaluating, settings_of, users_file
+from ..plugin_utils._input import _patterns, _settings, _templates
+from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._input._settings import Settings
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
 
 _BY_NAME = (CLEANUP, REMOVE, REPLACE)
-_OLDEST_ANSIBLE = (2, 19)  # Earlier ones evaluate text in places where we take it to be safe.
+_OLDEST_ANSIBLE = (2, 16)
 
 
 class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
         running = variables["ansible_version"]
         if (running["major"], running["minor"]) < _OLDEST_ANSIBLE:  # Ansible itself only warns.
-            raise Refusal(f"cleanjoin.k8s needs ansible-core 2.19 or later, and this is {running['full']}.")
-        settings = settings_of(_run_wide(variables), self._templar, _settings.RUN_WIDE)
+            raise Refusal(
+                f"cleanjoin.k8s needs ansible-core 2.16 or later, and this is {running['full']}."
+                " Install it, on Python 3.10 or later: pip install 'ansible-core>=2.16'"
+            )
+        settings = _settings.parse(self._run_wide(variables))
         groups = variables["groups"]
         control_planes = list(groups.get(settings.control_plane_group, []))
         if not control_planes:
@@ -37,6 +43,8 @@ class ActionModule(ControllerAction):
             users_file("cleanjoin_management_kubeconfig", settings.management_kubeconfig, variables, any_size=True)
 
         members = list(dict.fromkeys([*control_planes, *groups.get(settings.worker_group, [])]))
+        for name in members:
+            _templates.require_inert(f"the inventory's name {shown(name)}", name, self._templar)
         wanted = self._wanted(settings, control_planes, groups).intersection(members)
         if not wanted.intersection(variables["ansible_play_hosts_all"]):
             raise Refusal(
@@ -81,19 +89,22 @@ class ActionModule(ControllerAction):
             raise Refusal("reconcile judges every etcd member, so it cannot honour cleanjoin_hosts. Leave that out.")
         return named.intersection(control_planes) if operation == RECONCILE else named
 
-
-def _run_wide(variables: Variables) -> Variables:
-    """This task runs for the play's first host, and the inventory may set these variables only for others."""
-    inventory = [variables["hostvars"][host] for host in variables["ansible_play_hosts_all"]]
-    chosen = {}
-    for name in _settings.RUN_WIDE:
-        with evaluating(name):
-            values = [host[name] for host in inventory if name in host]
-        if any(value != values[0] for value in values):
-            raise Refusal(f"{name} holds for the whole run, and the inventory gives it different values.")
-        if values or name in variables:
-            chosen[name] = variables[name] if name in variables else values[0]
-    return chosen
+    def _run_wide(self, variables: Variables) -> dict[str, Any]:
+        """This task runs for the play's first host, and the inventory may set these variables only for others."""
+        hostvars = variables["hostvars"]
+        inventory = [{**hostvars.raw_get(host), "hostvars": hostvars} for host in variables["ansible_play_hosts_all"]]
+        inventory = [host for host in inventory if not host.keys().isdisjoint(_settings.RUN_WIDE)]
+        templars = [Templar(loader=self._loader, variables=host) for host in inventory]
+        chosen = {}
+        for name in _settings.RUN_WIDE:
+            values = [_templates.value_of(name, host, its) for host, its in zip(inventory, templars) if name in host]
+            if any(value != values[0] for value in values):
+                raise Refusal(f"{name} holds for the whole run, and the inventory gives it different values.")
+            if name in variables:
+                chosen[name] = _templates.value_of(name, variables, self._templar)
+            elif values:
+                chosen[name] = values[0]
+        return chosen
 
 
 def _destination(name: str, given: str) -> str:

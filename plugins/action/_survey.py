@@ -16,8 +16,8 @@ from ..module_utils._kubeadm import config, endpoint
 from ..module_utils._kubeadm.config import Documents
 from ..module_utils._redaction import gist, shown
 from ..plugin_utils import _secrets, _surveyed
-from ..plugin_utils._input import _settings
-from ..plugin_utils._input._reading import documents_of, settings_of, users_file
+from ..plugin_utils._input import _settings, _templates
+from ..plugin_utils._input._reading import documents_of, settings_of, tasks_in, users_file
 from ..plugin_utils._input._settings import Settings
 from ..plugin_utils._outcome import error_of
 from ..plugin_utils._running import _withheld
@@ -119,8 +119,9 @@ class ActionModule(StepAction):
         if not given:
             return ""
         path = users_file(name, given, variables)
+        _templates.require_inert(f"the path of {name} ({path})", path, self._templar)
         try:
-            tasks = self._loader.load_from_file(path, cache="none", trusted_as_template=True)
+            tasks = tasks_in(name, path, self._loader)
             if not isinstance(tasks, (list, type(None))):
                 raise AnsibleError("It must hold a list of tasks.")
             manager = self._task.get_variable_manager()

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import yaml
 from ansible.errors import AnsibleError
-from ansible.parsing import vault
+from ansible.parsing.dataloader import DataLoader
 
 from ...module_utils._errors import Refusal
 from ...module_utils._kubeadm import config
 from ...module_utils._kubeadm.config import Document
 from ...module_utils._redaction import shown
-from . import _size
+from . import _size, _vault
 
 _NOT_FOR_US = ("ResetConfiguration", "UpgradeConfiguration")
 
@@ -37,8 +38,28 @@ _WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 _PASTED = {"\t": "a tab", "\xa0": "a no-break space", "```": "Markdown's backticks"}
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(_size.CountingLoader):
     """Reads as kubeadm does, where PyYAML would not, and opens Ansible's inline vaults."""
+
+    def __init__(self, text: str, vaults: DataLoader) -> None:
+        super().__init__(text)
+        self._vaults = vaults
+
+    def scan_flow_scalar(self, style: str) -> Any:
+        start = self.get_mark()
+        try:
+            token = super().scan_flow_scalar(style)
+            token.value.encode()
+        except (ValueError, OverflowError):
+            raise _Unreadable(problem="it has an escape that is no character", problem_mark=start) from None
+        return token
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError, ArithmeticError):  # PyYAML lets these through.
+            why = "it is not the date, the number or whatever else YAML takes it for"
+            raise _Unreadable(problem=why, problem_mark=node.start_mark) from None
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
@@ -52,9 +73,12 @@ class _Loader(yaml.SafeLoader):
         """To PyYAML, 2001:0:0:0:0:0:0:1 is a number in base 60."""
         return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
 
+    def construct_fraction(self, node: yaml.ScalarNode) -> float | str:
+        return str(node.value) if ":" in node.value else self.construct_yaml_float(node)
+
     def construct_vault(self, node: yaml.ScalarNode) -> str:
         try:
-            return str(vault.EncryptedString(ciphertext=str(self.construct_scalar(node))))
+            return _vault.opened(str(self.construct_scalar(node)), self._vaults)
         except AnsibleError:
             raise _Unreadable(problem="no vault secret opens it", problem_mark=node.start_mark) from None
 
@@ -64,6 +88,7 @@ class _Unreadable(yaml.MarkedYAMLError):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_fraction)
 _Loader.add_constructor("!vault", _Loader.construct_vault)
 
 
@@ -72,13 +97,16 @@ def is_text(value: str) -> bool:
     return "\n" in value.strip() or "apiVersion" in value
 
 
-def parse(text: str, source: str) -> list[Document]:
+def parse(text: str, source: str, loader: DataLoader) -> list[Document]:
+    reader: Any = partial(_Loader, vaults=loader)
     try:
         # Files that were put together have a byte order mark each.
-        documents = list(yaml.load_all(re.sub("(?m)^\ufeff", "", text), _Loader))
+        documents = list(yaml.load_all(re.sub("(?m)^\ufeff", "", text), reader))
+    except _size.Excess as error:
+        raise Refusal(f"{source} {error}.") from None
     except yaml.reader.ReaderError:
         raise Refusal(f"{source} is not plain text in UTF-8.") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise Refusal(f"{source} is not valid YAML{_where_and_why(error, text)}.") from None
     try:
         documents = _size.limited(documents)
@@ -106,6 +134,9 @@ def checked(documents: Sequence[Any], source: str) -> list[Document]:
             kept[kind] = document
         elif kind not in _NOT_FOR_US:
             raise Refusal(f"{where} is of the kind {shown(kind)}. kubeadm knows {', '.join(config.KINDS)}.")
+    if not kept:  # As from a step that has failed to write it. kubeadm's defaults are not what was meant.
+        found = "has no document for init or join" if any(documents) else "is empty"
+        raise Refusal(f"{source} {found}. To use kubeadm's defaults, leave cleanjoin_kubeadm_config unset.")
     return list(kept.values())
 
 

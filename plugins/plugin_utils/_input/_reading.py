@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+from ansible import template
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
@@ -15,40 +16,44 @@ from ansible.template import Templar
 from ...module_utils._errors import Refusal
 from ...module_utils._kubeadm.config import Document
 from ...module_utils._redaction import gist, require_path
-from . import _documents, _settings, _size
+from . import _documents, _settings, _size, _templates, _vault
 from ._settings import Settings
 
 
-def settings_of(variables: Mapping[str, Any], templar: Templar, names: Iterable[str] = _settings.NAMES) -> Settings:
-    values = {}
-    for name in names:
-        with evaluating(name):
-            values[name] = templar.template(variables.get(name))
-    return _settings.parse(values)
-
-
-@contextmanager
-def evaluating(name: str) -> Iterator[None]:
-    try:
-        yield
-    except AnsibleError as error:
-        raise Refusal(f"{name} cannot be evaluated: {gist(error.message)}") from None
+def settings_of(variables: Mapping[str, Any], templar: Templar) -> Settings:
+    return _settings.parse({name: _templates.value_of(name, variables, templar) for name in _settings.NAMES})
 
 
 def documents_of(settings: Settings, variables: Mapping[str, Any], loader: DataLoader) -> list[Document]:
     name, given = "cleanjoin_kubeadm_config", settings.kubeadm_config
-    if not isinstance(given, str):
-        return _documents.checked(given, name)
     if not given:
         return []
+    if not isinstance(given, str):
+        return _documents.checked(given, name)
     if _documents.is_text(given):
-        return _documents.parse(given, name)
+        return _documents.parse(given, name, loader)
     path = users_file(name, given.strip(), variables)
+    return _documents.parse(_text_of(name, path, loader), f"{name} ({path})", loader)
+
+
+def tasks_in(name: str, path: str, loader: DataLoader) -> Any:
+    """As Ansible will read them, once they have been counted."""
+    text = _text_of(name, path, loader)
     try:
-        text = loader.get_text_file_contents(path)
-    except (AnsibleError, UnicodeError) as error:
+        _size.CountingLoader(text).get_single_node()
+    except _size.Excess as error:
+        raise Refusal(f"{name} ({path}) {error}.") from None
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        pass  # Ansible says better what is wrong.
+    trusted = getattr(template, "trust_as_template", str)  # Before 2.19, all text is.
+    return loader.load(trusted(text), file_name=path, show_content=False)
+
+
+def _text_of(name: str, path: str, loader: DataLoader) -> str:
+    try:
+        return _vault.text_of(path, loader)
+    except (AnsibleError, OSError, UnicodeError) as error:
         raise Refusal(f"{name} ({path}) cannot be read: {gist(str(error))}") from None
-    return _documents.parse(str(text), f"{name} ({path})")
 
 
 def users_file(name: str, path: str, variables: Mapping[str, Any], *, any_size: bool = False) -> str:

@@ -175,6 +175,8 @@ def _path(value: Any) -> str:
 
 
 def _path_or_list(value: Any) -> str | list[Any]:
+    if isinstance(value, Mapping) and "kind" in value:  # Before 2.19, Ansible makes this of a document in JSON.
+        return [value]
     if not isinstance(value, (str, list)):
         raise ValueError(f"must be the path of a file, its text or a list of documents, not {_kind_of(value)}")
     return value

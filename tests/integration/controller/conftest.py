@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.scenarios.rig.controller import ansible_programs
 from tests.support.programs import collections_path
 
 
@@ -19,8 +20,14 @@ def refusing_host():
 
 
 @pytest.fixture
-def ansible(tmp_path):
-    def run(inventory, play=(), playbook="site.yml", *arguments, programs=Path(sys.executable).parent):
+def programs():
+    """CLEANJOIN_ANSIBLE=2.16.3 runs these tests on that release of ansible-core."""
+    return ansible_programs() if os.environ.get("CLEANJOIN_ANSIBLE") else Path(sys.executable).parent
+
+
+@pytest.fixture
+def ansible(tmp_path, programs):
+    def run(inventory, play=(), playbook="site.yml", *arguments, programs=programs):
         (tmp_path / "hosts.json").write_text(json.dumps(inventory))
         (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, **dict(play)}]))
         return subprocess.run(

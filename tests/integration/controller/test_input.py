@@ -23,6 +23,13 @@ def report(ansible, refusing_host, tmp_path):
     return of
 
 
+@pytest.fixture
+def evaluates_names(programs):
+    """Whether Ansible itself takes `{{` in a host's name for a template, as it does before 2.19."""
+    [package] = programs.parent.glob("lib/python3.[0-9][0-9]/site-packages/ansible_core-2.*")
+    return int(package.name.split(".")[1]) < 19
+
+
 def encrypted(text, password=b"open sesame"):
     return VaultLib().encrypt(text, VaultSecret(password)).decode()
 
@@ -40,8 +47,9 @@ def inline(text, **options):
         (JOIN + inline("n1", password=b"another"), "line 4, column 9: no vault secret opens it"),
         (encrypted(JOIN, b"another"), "cannot be read: Decryption failed"),
         ("#" * 2**20 + "\n", "is larger than the limit of 1 MiB"),
+        ("", "kube adm.yaml) is empty"),
     ],
-    ids=["vault", "inline vault", "inline with another password", "another password", "too large"],
+    ids=["vault", "inline vault", "inline with another password", "another password", "too large", "empty"],
 )
 def test_a_kubeadm_file_in_a_path_with_spaces(report, tmp_path, content, why):
     (tmp_path / "my {{ files }}").mkdir()
@@ -53,7 +61,8 @@ def test_a_kubeadm_file_in_a_path_with_spaces(report, tmp_path, content, why):
 
 
 @pytest.mark.parametrize("name", ODD[:3])
-def test_the_command_that_we_suggest_names_that_host_and_no_other(report, name):
+def test_the_command_that_we_suggest_names_that_host_and_no_other(report, name, evaluates_names):
+    name = name.replace("{{", "{") if evaluates_names else name
     _, *command = shlex.split(playbook_command("recover", cleanjoin_hosts=name))
     found = report(*command, workers=["w1", "w2", name])
     assert [*found] == [name]

@@ -18,12 +18,13 @@ from tests.support.programs import CHECKOUT, cached, conda_packages
 CONTROL_PLANES = {f"cp{number}": number for number in range(1, 6)}
 WORKERS = {f"w{number}": 10 + number for number in range(1, 21)}
 NUMBERS = CONTROL_PLANES | WORKERS
-OLDEST, NEWEST = "2.19.0", "2.22.0"  # of ansible-core
+OLDEST, NEWEST = "2.16.0", "2.22.0"  # of ansible-core
 FAIL = {"ansible.builtin.fail": {"msg": "A later check failed."}}  # a verify task
 
 
 def ansible_programs(version=""):
-    """By default, of the release that the tests themselves run on."""
+    """By default of the release that CLEANJOIN_ANSIBLE names, or else of the one that the tests themselves run on."""
+    version = version or os.environ.get("CLEANJOIN_ANSIBLE", "")
 
     def make(folder):
         python = conda_packages("python-3.14", "python=3.14") / "bin/python" if version == NEWEST else sys.executable

@@ -1,10 +1,32 @@
 import pytest
+import yaml
+from ansible.parsing.dataloader import DataLoader
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import Documents
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _documents, _patterns, _settings
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import (
+    _documents,
+    _patterns,
+    _reading,
+    _settings,
+    _size,
+    _templates,
+)
 
 JOIN = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"
 BOMB = "a0: &a0 [secret]\n" + "".join(f"a{it + 1}: &a{it + 1} [*a{it}, *a{it}]\n" for it in range(60))
+MERGES = "a0: &a0 {secret: 1}\n" + "".join(f"a{it + 1}: &a{it + 1} {{<<: [*a{it}, *a{it}]}}\n" for it in range(30))
+ESCAPES = (r"\UFFFFFFFF", r"\U00110000", r"\ud800")
+# Whoever reads on to the last line finds that it is no YAML.
+LONG_LISTS = {"block": "- a\n" * 2**17 + "]", "flow": "[" + "a," * 2**18 + "}", "documents": "---\n" * 2**17 + "]"}
+
+
+def parse(text):
+    return _documents.parse(text, "f", DataLoader())
+
+
+def as_tasks(text, folder):
+    (folder / "tasks.yml").write_text(text)
+    return _reading.tasks_in("f", str(folder / "tasks.yml"), DataLoader())
 
 
 def test_answers_as_a_survey_gives_them():
@@ -57,14 +79,14 @@ def test_documents_as_editors_save_them(order):
     parts = [JOIN, "", "# nothing\n", f"{init}2001:0:0:0:0:0:0:1\n", "apiVersion: x\nkind: ResetConfiguration\n"]
     text = "".join(f"---\n\ufeff{part}" for part in parts[::order]).replace("\n", "\r\n")
 
-    documents = _documents.parse(text, "f")
+    documents = parse(text)
 
     assert sorted(document["kind"] for document in documents) == ["InitConfiguration", "JoinConfiguration"]
     assert Documents(documents).address("InitConfiguration") == "2001:0:0:0:0:0:0:1"
 
 
 def test_a_key_may_override_a_merged_one():
-    [document] = _documents.parse(JOIN + "a: &a {x: 1}\nb: {c: &c {<<: *a, x: 2}}\nd: {<<: *c}", "f")
+    [document] = parse(JOIN + "a: &a {x: 1}\nb: {c: &c {<<: *a, x: 2}}\nd: {<<: *c}")
     assert document["d"] == {"x": 2}
 
 
@@ -85,7 +107,14 @@ def test_what_only_looks_like_a_pattern_for_every_host_is_refused():
         (f"{JOIN}a:\n\tsecret: 1", "line 4, column 1: it has a tab"),
         (f"{JOIN}a:\xa0secret\nb: 1", "it has a no-break space"),
         (f"```yaml\n{JOIN}```", "line 1, column 1: it has Markdown's backticks"),
-        (f"{JOIN}a: 2026-13-45", "not valid YAML"),
+        (f"{JOIN}a: 2026-13-45", "line 3, column 4: it is not the date"),
+        (f"{JOIN}a: !!timestamp {{=: secret}}", "line 3, column 4: it is not the date"),
+        *((f'{JOIN}a: "secret{it}"', "line 3, column 4: it has an escape") for it in ESCAPES),
+        *(
+            (it, "^f is empty")
+            for it in ("", " \n\n", "\ufeff", "# secret\n", "---\n", "---\n# secret\n---\n...\n", "~")
+        ),
+        ("apiVersion: x\nkind: ResetConfiguration", "has no document for init or join"),
         (f"{JOIN}a: &a [*a]", "holds itself"),
         pytest.param(JOIN + BOMB, "larger than the limit", id="aliases"),
         pytest.param("[" * 5000, "not valid YAML", id="nesting"),
@@ -99,5 +128,42 @@ def test_what_only_looks_like_a_pattern_for_every_host_is_refused():
 )
 def test_a_broken_file_is_refused_without_being_quoted(text, why):
     with pytest.raises(Refusal, match=why) as refusal:
-        _documents.parse(text, "f")
+        parse(text)
     assert "secret" not in str(refusal.value)
+
+
+def test_digits_between_colons_are_no_number_in_base_60():
+    digits = "1:" * 200 + "1.5"
+    assert parse(f"{JOIN}a: {digits}")[0]["a"] == digits
+
+
+def test_merge_keys_are_counted_before_any_is_followed(monkeypatch, tmp_path):
+    monkeypatch.setattr(yaml.constructor.SafeConstructor, "flatten_mapping", lambda *_: pytest.fail("It merges."))
+    for read in (parse, lambda text: as_tasks(text, tmp_path)):
+        with pytest.raises(Refusal, match="limit of 20,000 values"):
+            read(JOIN + MERGES)
+
+
+@pytest.mark.parametrize("form", LONG_LISTS)
+def test_a_long_list_is_not_read_to_its_end(form):
+    with pytest.raises(Refusal, match="limit of 20,000 values"):
+        parse(LONG_LISTS[form])
+
+
+def test_nor_is_a_long_list_of_tasks(tmp_path):
+    with pytest.raises(Refusal, match="limit of 20,000 values"):
+        as_tasks(LONG_LISTS["block"], tmp_path)
+
+
+def test_a_file_just_within_the_limit_is_read():
+    count = _size.MOST_VALUES - 7  # the mapping, and its three keys and values
+    assert len(parse(f"{JOIN}a: [{'a,' * count}]")[0]["a"]) == count
+
+
+@pytest.mark.parametrize(
+    "value", [["a"] * 2**18, yaml.safe_load(BOMB), yaml.safe_load("&a [*a]")], ids=["list", "aliases", "itself"]
+)
+def test_a_variable_with_too_many_values_is_never_searched_for_templates(value):
+    name = "cleanjoin_kubeadm_config"
+    with pytest.raises(Refusal, match=f"^{name} is larger than the limit of 20,000 values"):
+        _templates.value_of(name, {name: value}, templar=None)
