@@ -44,7 +44,7 @@ class ActionModule(ControllerAction):
                 Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
         if run["report"]:
             try:
-                Path(run["report"]).write_text(json.dumps(report, indent=2) + "\n")
+                Path(plain(run["report"])).write_text(json.dumps(report, indent=2) + "\n")
             except OSError as error:
                 Display().warning(f"cleanjoin_report cannot be written: {error}")
         founders = (name for name in run["control_planes"] if name in outcomes and outcomes[name].outcome == COMMITTED)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..module_utils._host import disk
 from ..module_utils._kube.local import ADMIN_CONF
+from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Action, Result, Variables
 
 
@@ -15,7 +16,8 @@ class ActionModule(Action):
         fetched: Result = self._execute_module("ansible.builtin.slurp", {"src": ADMIN_CONF}, task_vars=variables)
         if fetched.get("failed"):
             return fetched
-        text, destination = base64.b64decode(fetched["content"]).decode(), Path(self._task.args["dest"]).resolve()
+        text = base64.b64decode(fetched["content"]).decode()
+        destination = Path(plain(self._task.args["dest"])).resolve()
         changed = not destination.exists() or destination.read_text(errors="replace") != text
         if changed and not self._task.check_mode:
             disk.write_atomically(destination, text)

@@ -21,7 +21,7 @@ def after_pass(
 ) -> dict[str, Any]:
     """The outcome so far, and whether another pass is worth it. `before` is what the last pass has returned."""
     undo, passes = _undo(results, task), before.get("passes", 0) + 1
-    cause = error_of(error["result"], hidden=bool(error["no_log"])) if error else ""
+    cause = error_of(error["result"]) if error else ""
     earlier = Outcome(**plain(before["outcome"])) if before else None
     if isinstance(undo, _departing.Departing):
         outcome = _departing.outcome_of(undo, cause, error.get("task", ""), earlier)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -102,6 +103,10 @@ def error_of(result: Mapping[str, Any], *, hidden: bool = False) -> str:
     failed_item = next((it for it in result.get("results") or [] if isinstance(it, Mapping) and it.get("failed")), None)
     if failed_item:
         return error_of(failed_item)
+    # Before 2.19, Ansible's own message for a module that has crashed says only to look there.
+    output = "\n".join(str(result.get(key) or "") for key in ("module_stdout", "module_stderr"))
+    if crashed := re.search(r"(?ms)^Traceback \(most recent.*^ +File .*?^(\S[^\r\n]*)", output):
+        return redact(f"The module has crashed: {crashed[1]}")
     parts = (result.get(key) for key in ("msg", "stderr", "module_stderr"))
     text = "\n".join(str(part).strip() for part in parts if part)
     # All that Ansible gives an action plugin for a module that has crashed.

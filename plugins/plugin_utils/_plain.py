@@ -1,4 +1,7 @@
-"""Ansible hands over lazy containers, which can be neither copied nor stored."""
+"""Ansible hands over lazy containers, which can be neither copied nor stored.
+
+Before 2.19 it hands over a kind of text that pathlib may refuse, and passes a mapping on only if it is plain data.
+"""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._errors import Failure
+from .._plain import plain
 from . import _link
 
 Variables = dict[str, Any]
@@ -45,3 +46,7 @@ class Action(ActionBase):
 
 class ControllerAction(Action):
     _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        result: Result = plain(super().run(tmp, task_vars))
+        return result

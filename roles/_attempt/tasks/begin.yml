@@ -6,7 +6,7 @@
 # Registered, and not a fact: a fact cache would store it.
 - name: Draw the attempt's credentials
   cleanjoin.k8s._draw_secrets:
-    token_id: "{{ __cleanjoin_task.attempt.token_id }}"
+    token_id: "{{ __cleanjoin_task.attempt.token_id | string }}"
   no_log: true
   register: __cleanjoin_secrets
 
@@ -14,7 +14,5 @@
   cleanjoin.k8s._host_step:
     step: begin
     secrets_from: __cleanjoin_secrets
-    given:
-      address: "{{ __cleanjoin_task.address }}"
-      target: "{{ __cleanjoin_plan.target }}"
+    given: "{{ {'address': __cleanjoin_task.address, 'target': __cleanjoin_plan.target} }}"
   register: __cleanjoin_begun

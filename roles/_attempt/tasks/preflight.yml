@@ -5,7 +5,7 @@
 - name: Try from the control planes to reach each host that would join
   cleanjoin.k8s._dial:
     hosts: "{{ __cleanjoin_brief.hosts }}"
-  delegate_to: "{{ item }}"
+  delegate_to: "{{ item | string }}"
   loop: "{{ __cleanjoin_brief.callers }}"
   run_once: true
   failed_when: false  # A control plane that cannot call shows nothing about the others.
@@ -13,7 +13,7 @@
 
 - name: Stop listening for them
   cleanjoin.k8s._hang_up:
-    name: "{{ __cleanjoin_second_survey.facts.listener.name }}"
+    name: "{{ __cleanjoin_second_survey.facts.listener.name | string }}"
   when: __cleanjoin_second_survey.facts.listener | default(none) is mapping
   failed_when: false  # The listener ends by itself too.
   register: __cleanjoin_hung_up

@@ -13,13 +13,13 @@
   block:
     - name: Fail with the first error
       ansible.builtin.fail:
-        msg: "{{ __cleanjoin_report.failures[inventory_hostname] }}"
+        msg: "{{ __cleanjoin_report.failures[inventory_hostname] | string }}"
       when: inventory_hostname in __cleanjoin_report.failures
 
     - name: Save an admin kubeconfig on the controller
       cleanjoin.k8s._save_kubeconfig:
-        dest: "{{ __cleanjoin_run.kubeconfig_dest }}"
-      delegate_to: "{{ __cleanjoin_report.kubeconfig_source or inventory_hostname }}"
+        dest: "{{ __cleanjoin_run.kubeconfig_dest | string }}"
+      delegate_to: "{{ (__cleanjoin_report.kubeconfig_source or inventory_hostname) | string }}"
       when: __cleanjoin_report.kubeconfig_source != '' and __cleanjoin_called_as | default('') != 'preflight'
       run_once: true
       no_log: true
@@ -27,6 +27,6 @@
   always:
     - name: Show how each host has ended
       cleanjoin.k8s._show:
-        text: "{{ __cleanjoin_report.table }}"
+        text: "{{ __cleanjoin_report.table | string }}"
       when: __cleanjoin_report.table != ''
       run_once: true

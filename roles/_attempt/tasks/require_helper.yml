@@ -4,5 +4,5 @@
 
 - name: Fail without a helper
   ansible.builtin.fail:
-    msg: "{{ __cleanjoin_helper.problem }}"
+    msg: "{{ __cleanjoin_helper.problem | string }}"
   when: __cleanjoin_helper.name == ''

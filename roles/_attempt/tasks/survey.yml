@@ -9,7 +9,7 @@
 - name: Look at the inventory's other control planes
   cleanjoin.k8s._survey:
     operation: "{{ __cleanjoin_operation }}"
-  delegate_to: "{{ item }}"
+  delegate_to: "{{ item | string }}"
   loop: "{{ __cleanjoin_run.control_planes | reject('in', __cleanjoin_run.hosts) }}"
   run_once: true
   register: __cleanjoin_other_surveys

@@ -2,8 +2,8 @@
 # __cleanjoin_which is join or verify.
 - name: Note the time and the connection
   ansible.builtin.set_fact:
-    __cleanjoin_tasks_began: "{{ now().timestamp() }}"
-    __cleanjoin_connection: "{{ ansible_connection }}"
+    __cleanjoin_tasks_began: "{{ now().timestamp() | string }}"
+    __cleanjoin_connection: "{{ ansible_connection | string }}"
     # By the first, the etcd modules know whose claim not to wait for. By the second, a revert finds what a join has left running.
     __cleanjoin_environment: >-
       {{ {'CLEANJOIN_WITHIN_ATTEMPT': __cleanjoin_task.attempt.id}
@@ -16,13 +16,17 @@
   connection: cleanjoin.k8s._ssh
 
 # Ansible skips `rescue` for an unreachable host. Over our connection, a lost host is a failed task.
+# Before ansible-core 2.19, the file can import others only if its path is a loop's item, and not among the host's facts.
 - name: Run the user's tasks
   ansible.builtin.include_tasks:
-    file: "{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] }}"
+    file: "{{ __cleanjoin_file }}"
     apply:
       timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
       environment: "{{ __cleanjoin_environment }}"
       connection: "{{ __cleanjoin_connection | cleanjoin.k8s._rescuable }}"
+  loop: ["{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] | string }}"]
+  loop_control:
+    loop_var: __cleanjoin_file
   when: __cleanjoin_by_keyword
 
 # On a block, the variable is evaluated anew for each delegate, and gives way to a task's own.
@@ -31,21 +35,24 @@
   vars:
     ansible_connection: >-
       {{ inventory_hostname_short
-         | cleanjoin.k8s._connection_of(hostvars, inventory_hostname, hostvars[inventory_hostname].__cleanjoin_connection)
+         | cleanjoin.k8s._connection_of(hostvars, groups.all, inventory_hostname, hostvars[inventory_hostname].__cleanjoin_connection)
          | cleanjoin.k8s._rescuable }}
   block:
     - name: Run the user's tasks
       ansible.builtin.include_tasks:
-        file: "{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] }}"
+        file: "{{ __cleanjoin_file }}"
         apply:
           timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
           environment: "{{ __cleanjoin_environment }}"
+      loop: ["{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] | string }}"]
+      loop_control:
+        loop_var: __cleanjoin_file
 
 - name: Fail if a task was cut off, though its failure was ignored
   ansible.builtin.fail:
     msg: "{{ __cleanjoin_loss }}"
   vars:
-    __cleanjoin_loss: "{{ inventory_hostname | cleanjoin.k8s._loss_since(__cleanjoin_tasks_began) }}"
+    __cleanjoin_loss: "{{ inventory_hostname | cleanjoin.k8s._loss_since(__cleanjoin_tasks_began | float) | string }}"
   when: __cleanjoin_loss != ''
 
 # Workers move in step, so their total would count the time that they waited for each other.
@@ -54,4 +61,4 @@
     msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_task.attempt.tasks_timeout }} s).
   when:
     - __cleanjoin_task.kind != 'worker'
-    - now().timestamp() - __cleanjoin_tasks_began > __cleanjoin_task.attempt.tasks_timeout
+    - now().timestamp() - __cleanjoin_tasks_began | float > __cleanjoin_task.attempt.tasks_timeout

@@ -13,7 +13,7 @@
     - name: Make sure that no other run founds a cluster
       cleanjoin.k8s._host_step:
         step: require_no_rival
-      delegate_to: "{{ item }}"
+      delegate_to: "{{ item | string }}"
       loop: "{{ __cleanjoin_run.control_planes | reject('equalto', inventory_hostname) }}"
 
     - name: Run kubeadm init, or k8s bootstrap

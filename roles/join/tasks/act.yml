@@ -15,8 +15,12 @@
   when: __cleanjoin_task.kind == 'control_plane'
 
 - name: Join the workers, all at once
-  ansible.builtin.include_tasks: "{{ 'hand_over.yml' if __cleanjoin_task.is_handed_over else 'worker.yml' }}"
-  when: __cleanjoin_task.kind == 'worker'
+  ansible.builtin.include_tasks: worker.yml
+  when: __cleanjoin_task.kind == 'worker' and not __cleanjoin_task.is_handed_over
+
+- name: Have the user's tasks or the snap join them instead
+  ansible.builtin.include_tasks: hand_over.yml
+  when: __cleanjoin_task.kind == 'worker' and __cleanjoin_task.is_handed_over
 
 - name: Report, and fail what did not commit
   ansible.builtin.import_role:

@@ -9,7 +9,7 @@
     shared_after: seal
     given:
       taints: "{{ __cleanjoin_on_host.taints }}"
-  delegate_to: "{{ __cleanjoin_helper.name }}"
+  delegate_to: "{{ __cleanjoin_helper.name | string }}"
 
 - name: Close the host's journal
   cleanjoin.k8s._host_step:
@@ -22,7 +22,7 @@
     shared_after: close
     given:
       has_joined: "{{ __cleanjoin_on_host.has_joined }}"
-  delegate_to: "{{ __cleanjoin_helper.name }}"
+  delegate_to: "{{ __cleanjoin_helper.name | string }}"
   register: __cleanjoin_closed
 
 - name: Note the commit

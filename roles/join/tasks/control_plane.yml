@@ -19,26 +19,26 @@
       block:
         - name: Add the etcd member as a learner
           cleanjoin.k8s.etcd_member:
-            name: "{{ __cleanjoin_task.attempt.node_name }}"
-            peer_urls: ["{{ __cleanjoin_on_host.peer_url }}"]
+            name: "{{ __cleanjoin_task.attempt.node_name | string }}"
+            peer_urls: ["{{ __cleanjoin_on_host.peer_url | string }}"]
             wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
             _attempt: "{{ __cleanjoin_task.attempt }}"
-          delegate_to: "{{ __cleanjoin_helper.name }}"
+          delegate_to: "{{ __cleanjoin_helper.name | string }}"
           register: __cleanjoin_learner
 
         - name: Start etcd, and let it catch up
           cleanjoin.k8s._host_step:
             step: start_etcd
             given:
-              initial_cluster: "{{ __cleanjoin_learner.initial_cluster }}"
+              initial_cluster: "{{ __cleanjoin_learner.initial_cluster | string }}"
               target: "{{ __cleanjoin_plan.target }}"
 
         - name: Promote the learner
           cleanjoin.k8s.learner_promote:
-            id: "{{ __cleanjoin_learner.member.id }}"
+            id: "{{ __cleanjoin_learner.member.id | string }}"
             wait_timeout: "{{ __cleanjoin_task.attempt.step_timeout }}"
             _attempt: "{{ __cleanjoin_task.attempt }}"
-          delegate_to: "{{ __cleanjoin_helper.name }}"
+          delegate_to: "{{ __cleanjoin_helper.name | string }}"
 
     - name: Start the API server, and register the Node
       cleanjoin.k8s._host_step:

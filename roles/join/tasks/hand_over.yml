@@ -14,8 +14,7 @@
         - name: Write down that the join goes on out of our sight
           cleanjoin.k8s._host_step:
             step: hand_over
-            given:
-              voters: "{{ __cleanjoin_claimed.voters | default(0) }}"
+            given: "{{ {'voters': __cleanjoin_claimed.voters | default(0)} }}"
 
         - name: Run the user's join
           ansible.builtin.include_role:
@@ -34,14 +33,14 @@
         - name: Get a token
           cleanjoin.k8s._cluster_step:
             step: invite
-          delegate_to: "{{ __cleanjoin_helper.name }}"
+          delegate_to: "{{ __cleanjoin_helper.name | string }}"
           no_log: true
           failed_when: false  # The next task says why, which this one may not.
           register: __cleanjoin_invitation
 
         - name: Fail without a token
           ansible.builtin.fail:
-            msg: "{{ __cleanjoin_invitation.msg }}"
+            msg: "{{ __cleanjoin_invitation.msg | string }}"
           when: __cleanjoin_invitation.text is undefined
 
         - name: Run k8s join-cluster

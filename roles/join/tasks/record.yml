@@ -13,8 +13,6 @@
     shared_after: begin
     may_choose_again: "{{ __cleanjoin_may_choose_again | default(false) }}"
     secrets_from: __cleanjoin_secrets
-    given:
-      peer_url: "{{ __cleanjoin_begun.peer_url }}"
-      configuration: "{{ __cleanjoin_plan.target.configuration }}"
-  delegate_to: "{{ __cleanjoin_helper.name }}"
+    given: "{{ {'peer_url': __cleanjoin_begun.peer_url, 'configuration': __cleanjoin_plan.target.configuration} }}"
+  delegate_to: "{{ __cleanjoin_helper.name | string }}"
   register: __cleanjoin_claimed

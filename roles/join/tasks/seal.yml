@@ -6,7 +6,7 @@
       cleanjoin.k8s._cluster_step:
         step: await_node
         shared_after: join_worker
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+      delegate_to: "{{ __cleanjoin_helper.name | string }}"
 
     - name: Run the user's checks
       ansible.builtin.include_role:

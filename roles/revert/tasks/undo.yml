@@ -13,7 +13,7 @@
           unless_live: "{{ __cleanjoin_due.fence_unless_live }}"
           lease_unknown: "{{ __cleanjoin_due.lease_unknown }}"
           revisit: "{{ __cleanjoin_due.revisit }}"
-          if_in_use: "{{ __cleanjoin_due.if_in_use }}"
+          if_in_use: "{{ __cleanjoin_due.if_in_use | string }}"
       when: __cleanjoin_due.fence
       register: __cleanjoin_fence
 
@@ -36,7 +36,7 @@
         step: abort
         given:
           unless_live: "{{ __cleanjoin_due.abort_unless_live }}"
-          if_in_use: "{{ __cleanjoin_due.if_in_use }}"
+          if_in_use: "{{ __cleanjoin_due.if_in_use | string }}"
           host: "{{ __cleanjoin_due.host }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.abort
@@ -111,8 +111,8 @@
     - name: Remove the etcd member
       cleanjoin.k8s.etcd_member:
         state: absent
-        id: "{{ __cleanjoin_abort.member_id or omit }}"
-        peer_urls: ["{{ __cleanjoin_abort.peer_url }}"]
+        id: "{{ __cleanjoin_abort.member_id | string or omit }}"
+        peer_urls: ["{{ __cleanjoin_abort.peer_url | string }}"]
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
         _attempt: "{{ __cleanjoin_task.attempt }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
@@ -132,7 +132,7 @@
       cleanjoin.k8s._cluster_step:
         step: revoke
         given:
-          used_token: "{{ __cleanjoin_fence.used_token | default('') }}"
+          used_token: "{{ __cleanjoin_fence.used_token | default('') | string }}"
       delegate_to: "{{ __cleanjoin_undo_helper }}"
       when: __cleanjoin_due.revoke
       register: __cleanjoin_revoke
@@ -148,8 +148,8 @@
 
     - name: Delete the Node and what it leaves behind
       cleanjoin.k8s.k8s_node_cleanup:
-        name: "{{ __cleanjoin_find_node.name }}"
-        uid: "{{ __cleanjoin_find_node.uid or omit }}"
+        name: "{{ __cleanjoin_find_node.name | string }}"
+        uid: "{{ __cleanjoin_find_node.uid | string or omit }}"
         force: "{{ __cleanjoin_find_node.uid != '' }}"  # Its Lease is still fresh.
         wait_timeout: "{{ __cleanjoin_task.undo_timeout }}"
         # Said, so that the play's K8S_AUTH_ variables cannot lead to another cluster.

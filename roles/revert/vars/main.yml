@@ -28,4 +28,4 @@ __cleanjoin_undos:
   release: "{{ __cleanjoin_release | default({}) }}"
   restore: "{{ __cleanjoin_restore | default({}) }}"
 __cleanjoin_due: "{{ __cleanjoin_undos | cleanjoin.k8s._due(__cleanjoin_task) }}"
-__cleanjoin_undo_helper: "{{ (__cleanjoin_probes | cleanjoin.k8s._helper).name or inventory_hostname }}"
+__cleanjoin_undo_helper: "{{ ((__cleanjoin_probes | cleanjoin.k8s._helper).name or inventory_hostname) | string }}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _settings
@@ -25,7 +26,7 @@ def arguments_are_shown(monkeypatch):
 @pytest.fixture
 def agreeing_host(tmp_path):
     """A host's variables. Its Python runs no module: it keeps each in `received`, and has one reply to all."""
-    reply = {"reached": "seal", "peer_url": "", "taints": [], "usable": True}
+    reply = {"reached": "seal", "peer_url": "", "taints": [], "usable": True, "has_joined": True, "lacks": []}
     (tmp_path / "reply").write_text(json.dumps({"replies": [reply]}))
     (tmp_path / "python").write_text(f'#!/bin/sh\ncat "$@" >> {tmp_path}/received\ncat {tmp_path}/reply\n')
     (tmp_path / "python").chmod(0o755)
@@ -34,7 +35,8 @@ def agreeing_host(tmp_path):
 
 def test_credentials_reach_the_host_and_no_header(ansible, agreeing_host, tmp_path):
     attempt = {"id": "1", "kind": "control_plane", "token_id": "abcdef"}
-    task = {"attempt": attempt, "name": "cp2", "address": "", "join_tasks": "", "cut_off": {}, "committed": {}}
+    task = {"attempt": attempt, "name": "cp2", "address": "", "join_tasks": "", "cut_off": {}}
+    task |= {"is_handed_over": True, "verify_tasks": "", "committed": {"outcome": "committed"}}
     given = {
         "__cleanjoin_task": task,
         "__cleanjoin_plan": {"helpers": ["cp2"], "target": {"configuration": {}}},
@@ -70,6 +72,36 @@ def test_secrets_of_the_stored_configuration_reach_the_host_and_no_header(ansibl
     assert re.search("Pass it on.*audit-log-maxage.*30", done.stdout)
     assert found_in(done.stdout + done.stderr) == []
     assert re.findall(r"hunter2-(\w+)", (tmp_path / "received").read_text()) == ["flag", "proxy"]
+
+
+def test_the_first_error_is_kept_as_text_unless_no_log_hides_it(ansible, agreeing_host, tmp_path):
+    def rescued(task, **keywords):
+        keep = {"include_role": {"name": "cleanjoin.k8s.revert", "tasks_from": "keep_error"}}
+        show = {"debug": {"msg": "KEPT {{ __cleanjoin_error.result.msg }}"}}
+        return {"block": [{"block": [task], **keywords}], "rescue": [keep, show]}
+
+    (tmp_path / "secret").write_text("hunter2")
+    (tmp_path / "odd").write_text("{{ 6 * 7 }}")
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library/crash.py").write_text("import ansible.module_utils.basic\nraise KeyError('the-key')\n")
+    secret = {"fail": {"msg": "{{ lookup('file', 'secret') }}"}}
+    tasks = [
+        rescued({**secret, "no_log": True}),
+        rescued({**secret, "no_log": True, "loop": [1]}),
+        rescued(secret, no_log=True),
+        rescued({"template": {"src": "{{ lookup('file', 'odd') }}", "dest": "never"}}),
+        rescued({"crash": {}, "vars": {"ansible_python_interpreter": sys.executable}}),
+    ]
+
+    done = ansible({"all": {"hosts": {"cp1": agreeing_host}}}, {"tasks": tasks}, "site.yml", "-vvv")
+
+    *hidden, odd, crash = re.findall('"msg": "KEPT (.*)"', done.stdout)
+    assert hidden == ["The task failed. Its result is hidden by no_log."] * 3
+    assert "{{ 6 * 7 }}" in odd
+    assert "the-key" in crash
+    assert "Traceback" not in crash
+    # Ansible 2.19 itself shows the message of a `fail`, in spite of no_log.
+    assert found_in(re.sub(r"(?m)^\[ERROR\]: Task failed: .*", "", done.stdout + done.stderr)) == []
 
 
 @pytest.fixture
@@ -138,9 +170,8 @@ def test_a_harmless_mistake_is_named(refusals):
         "node_name": "deploy@n1",
     }
 
-    _, said = refusals(
-        {"cleanjoin_old_name": ["{{ nmae }}"]} | {f"cleanjoin_{key}": [it] for key, it in mistakes.items()}
-    )
+    _, said = refusals({f"cleanjoin_{key}": [it] for key, it in mistakes.items()})
+    _, of_a_template = refusals({"cleanjoin_old_name": ["{{ nmae }}"]})
 
-    assert "'nmae' is undefined" in said["cleanjoin_old_name"][0]
+    assert "'nmae' is undefined" in of_a_template["cleanjoin_old_name"][0]
     assert [name for name, mistake in mistakes.items() if mistake not in said[f"cleanjoin_{name}"][0]] == []

@@ -22,11 +22,12 @@ def play(ansible, refusing_host, tmp_path):
         task = {"kind": "worker", "verify_tasks": file, "join_tasks": file, "attempt": attempt}
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "users_tasks"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
-        variables = {"__cleanjoin_task": task, "__cleanjoin_which": "verify", **dict(play_variables)}
+        note = {"ansible.builtin.set_fact": {"__cleanjoin_task": task}}
+        variables = {"__cleanjoin_which": "verify", **dict(play_variables)}
         variables["ansible_python_interpreter"] = sys.executable
         done = ansible(
             {"all": {"hosts": {"w1.example": refusing_host | dict(host_variables)}}},
-            {"vars": variables, "tasks": [{"block": [verify], "rescue": [rescue]}], **keywords},
+            {"vars": variables, "tasks": [note, {"block": [verify], "rescue": [rescue]}], **keywords},
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return "".join(line for line in done.stdout.splitlines() if "RESCUED" in line)
@@ -49,6 +50,12 @@ def test_a_check_that_is_cut_off_cannot_be_waved_through(play, leniency):
 @pytest.mark.parametrize("way", ["by default", "by the inventory"])
 def test_checks_on_the_controller_stay_there(play, way):
     assert play([CHECK | {"delegate_to": name} for name in ("localhost", "127.0.0.1")], *WAYS[way]) == ""
+
+
+@pytest.mark.parametrize("way", ["by default", "by the inventory"])
+def test_the_tasks_may_import_others(play, tmp_path, way):
+    (tmp_path / "more.yml").write_text(json.dumps([{"ansible.builtin.fail": {"msg": "It was imported."}}]))
+    assert "It was imported." in play([{"ansible.builtin.import_tasks": "more.yml"}], *WAYS[way])
 
 
 def test_another_kind_of_connection_is_left_as_it_is(play):

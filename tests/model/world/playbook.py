@@ -1,11 +1,12 @@
 """Plays the collection's own task files, so that the model cannot drift from them.
 
-It knows only as much of Ansible as they use: the linear strategy, with one fork.
+It knows only as much of Ansible as they use: the linear strategy, with one fork. It also fails a template
+whose result ansible-core 2.16 to 2.18 would change.
 """
 
 import functools
 from collections import ChainMap
-from types import SimpleNamespace
+from types import GeneratorType, SimpleNamespace
 
 import jinja2
 import jinja2.meta
@@ -14,9 +15,17 @@ from ansible_collections.cleanjoin.k8s.plugins.filter import _connection, _undo
 
 from tests.support.programs import CHECKOUT
 
+
+class _Text(str):
+    """What the older releases leave as text: a word of the task files' own, or the result of `| string`."""
+
+
 _OMIT = object()
+_KEPT = (_Text, bool, dict, list, GeneratorType)
+_CONVERTED_BY_THE_MODULE = ("wait_timeout",)
 _JINJA = jinja2.Environment(undefined=jinja2.ChainableUndefined)
 _JINJA.filters.update(
+    string=_Text,
     dict2items=lambda mapping: [{"key": key, "value": value} for key, value in mapping.items()],
     items2dict=lambda items: {item["key"]: item["value"] for item in items},
     combine=lambda first, second: {**first, **second},
@@ -35,6 +44,7 @@ class Play:
         """`execute` takes a module's name, its arguments, the host's name and the variables, and returns its result."""
         hostvars = dict(variables["hostvars"])
         common = {**variables, "hostvars": hostvars, "omit": _OMIT, "now": lambda: SimpleNamespace(timestamp=now)}
+        common["__cleanjoin_called_as"] = _Text(common["__cleanjoin_called_as"])
         hostvars.update({name: {**common, "inventory_hostname": name} for name in names})
         self._hosts, self._execute = [hostvars[name] for name in names], execute
 
@@ -82,7 +92,7 @@ class Play:
         for host in hosts:
             for number, inner in enumerate(_items(task, scope, host)):
                 if _holds(inner, host):
-                    target = _value(task[action], inner, host) if isinstance(task[action], str) else task[action]
+                    target = task[action]
                     groups.setdefault((number, str(target)), (target, inner, []))[2].append(host)
         for target, inner, group in (groups[key] for key in sorted(groups)):
             group = _without(group, _without(group, hosts))
@@ -99,11 +109,11 @@ class Play:
     def _result(self, task, action, scope, host):
         if "loop" not in task:
             return self._act(task, action, scope, host)
-        results, condition = [], task.get("loop_control", {}).get("break_when")
-        for inner in _items(task, scope, host):
-            results.append({**self._act(task, action, inner, host), "item": inner["item"][".literal"]})
-            if condition and _evaluate(condition, {**scope, task["register"]: {".literal": results[-1]}}, host):
-                break
+        results, index = [], task.get("loop_control", {}).get("index_var")
+        for number, inner in enumerate(_items(task, scope, host)):
+            last = {task["register"]: {".literal": results[-1]}} if results and "register" in task else {}
+            result = self._act(task, action, {**inner, **last, index: number}, host)
+            results.append({**result, "item": inner["item"][".literal"]})
         return {"changed": False, "results": results, "failed": any(result.get("failed") for result in results)}
 
     def _act(self, task, action, scope, host):
@@ -116,7 +126,7 @@ class Play:
             return {"failed": True, **arguments}
         if action.endswith("_step"):
             arguments = {**_value(*scope[".module_defaults"].values(), scope, host), **arguments}
-        target = _value(task.get("delegate_to", "{{ inventory_hostname }}"), scope, host)
+        target = str(_value(task.get("delegate_to", "{{ inventory_hostname | string }}"), scope, host))
         result = self._execute(action.rpartition(".")[2], arguments, target, host)
         return {**result, "failed": False} if task.get("failed_when") is False else result
 
@@ -148,16 +158,23 @@ def _holds(scope, host):
     return all(_evaluate(condition, scope, host) for condition in scope[".when"])
 
 
-def _value(value, scope, host):
+def _value(value, scope, host, key=""):
     if isinstance(value, dict):
         if ".literal" in value:
             return value[".literal"]
-        return {key: it for key in value if (it := _value(value[key], scope, host)) is not _OMIT}
+        return {name: _bare(it) for name in value if (it := _value(value[name], scope, host, name)) is not _OMIT}
     if isinstance(value, list):
-        return [_value(item, scope, host) for item in value]
+        return [_bare(_value(item, scope, host)) for item in value]
     if isinstance(value, str) and value.startswith("{{"):
-        return _evaluate(value.strip()[2:-2], scope, host)
-    return value
+        result = _evaluate(value.strip()[2:-2], scope, host)
+        is_kept = isinstance(result, _KEPT) or result is _OMIT or key in _CONVERTED_BY_THE_MODULE
+        assert is_kept, f"{value} gives {result!r}. End text with `| string`, and put a number or none into a mapping."
+        return result
+    return _Text(value) if isinstance(value, str) else value
+
+
+def _bare(value):
+    return str(value) if isinstance(value, _Text) else value
 
 
 def _evaluate(source, scope, host):
