@@ -3,5 +3,5 @@ galaxy_info:
   author: The cleanjoin.k8s maintainers
   description: Private. Line up hosts, Nodes and etcd members, and name the faults.
   license: GPL-3.0-or-later
-  min_ansible_version: "2.19"
+  min_ansible_version: "2.16"
 allow_duplicates: true

@@ -25,6 +25,6 @@
 
 - name: Fail if there is a fault
   ansible.builtin.fail:
-    msg: "{{ __cleanjoin_plan.failure }}"
+    msg: "{{ __cleanjoin_plan.failure | string }}"
   when: __cleanjoin_plan.failure != ''
   run_once: true

@@ -3,5 +3,5 @@ galaxy_info:
   author: The cleanjoin.k8s maintainers
   description: Private. Take hosts or members out of the cluster, through the undo path.
   license: GPL-3.0-or-later
-  min_ansible_version: "2.19"
+  min_ansible_version: "2.16"
 allow_duplicates: true

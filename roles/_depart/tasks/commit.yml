@@ -23,7 +23,7 @@
     - name: Make the checks of a real run, and list the Pods
       cleanjoin.k8s._cluster_step:
         step: examine
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+      delegate_to: "{{ __cleanjoin_helper.name | string }}"
       when: ansible_check_mode
       check_mode: false  # It only looks.
       register: __cleanjoin_examined
@@ -31,21 +31,21 @@
     - name: Record the departure, take the claim, and repeat the checks under it
       cleanjoin.k8s._cluster_step:
         step: claim_leaver
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+      delegate_to: "{{ __cleanjoin_helper.name | string }}"
       when: not ansible_check_mode
       register: __cleanjoin_claim
 
     - name: Cordon and drain the Node
       cleanjoin.k8s._cluster_step:
         step: drain
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+      delegate_to: "{{ __cleanjoin_helper.name | string }}"
       when: __cleanjoin_task.leaver.drains and not ansible_check_mode
       register: __cleanjoin_drain
 
     - name: Commit, which hands the member, the Node and the host to the undo path
       cleanjoin.k8s._cluster_step:
         step: commit_departure
-      delegate_to: "{{ __cleanjoin_helper.name }}"
+      delegate_to: "{{ __cleanjoin_helper.name | string }}"
       when: not ansible_check_mode
 
   rescue:
