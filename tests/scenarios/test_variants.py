@@ -7,11 +7,11 @@ from tests.scenarios.rig.controller import NEWEST, OLDEST
 from tests.scenarios.rig.variants import DualStack, IPv6, Kubeadm, Moved, Snap
 
 VARIANTS = {
-    "1.31-oldest-ansible": Kubeadm("1.31.4", OLDEST),
-    "1.32": Kubeadm("1.32.3"),
-    "1.33": Kubeadm("1.33.4"),
+    "1.31-ansible-2.17": Kubeadm("1.31.4", "2.17.14"),
+    "1.32-ansible-2.18": Kubeadm("1.32.3", "2.18.19"),
+    "1.33-ansible-2.19": Kubeadm("1.33.4", "2.19.0"),
     "1.34-newest-ansible": Kubeadm(ansible=NEWEST),
-    "ipv6": IPv6(),
+    "ipv6": IPv6(ansible=OLDEST),
     "dual-stack": DualStack(),
     "moved": Moved(),
     "snap": Snap(),
