@@ -128,5 +128,5 @@ def test_the_first_usable_helper_is_the_last_to_be_asked_and_recover_ends_a_kept
     run = play("recover", ["123"], {"probe": fails})
 
     assert run.outcomes == {"123": "reverted"}, run.output[-4000:]
-    assert [host for host, _, options in run.received if options.get("step") == "probe"] == ["101", "1e3", "101"]
+    assert [host for host, _, options in run.received if options.get("step") == "probe"] == ["101", "1e3"]
     assert world.machines["123"].is_blank
