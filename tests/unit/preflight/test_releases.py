@@ -23,7 +23,7 @@ def findings(kubeadm, own, theirs, **facts):
     ],
 )
 def test_the_joiners_etcd_must_fit_the_members_and_its_kubeadm(kubeadm, own, theirs, problem, caution):
-    for found, expected in zip(findings(kubeadm, own, theirs), (problem, caution)):
+    for found, expected in zip(findings(kubeadm, own, theirs), (problem, caution), strict=True):
         assert expected in found if expected else not found
 
 
