@@ -9,7 +9,7 @@
 - name: Look at the workers outside the limit, which may depend on a control plane that leaves
   cleanjoin.k8s._survey:
     operation: "{{ __cleanjoin_called_as }}"
-  delegate_to: "{{ item }}"
+  delegate_to: "{{ item | string }}"
   loop: "{{ __cleanjoin_run.left_out }}"
   run_once: true
   register: __cleanjoin_left_out
