@@ -135,7 +135,7 @@ def _stored_documents(hosts: Sequence[Host]) -> dict[str, Any]:
     if not facts or facts["cluster"]["distribution"] != KUBEADM:
         return {}
     stored = {CLUSTER: _withheld.restored(facts["cluster"]["configuration"])}
-    for kind, text in _withheld.restored(facts.get("components", {})).items():
+    for kind, text in _withheld.restored(facts.get("stored_components", {})).items():
         with suppress(yaml.YAMLError, ValueError):  # Nothing checks a ConfigMap that is edited.
             stored[kind] = yaml.safe_load(text)
     return stored

@@ -81,8 +81,8 @@ class ActionModule(StepAction):
         [result] = self.take("look", "survey", [Call(given=given, secrets=secrets)], variables)
         if cluster := result.get("facts", {}).get("cluster"):
             cluster["configuration"] = _withheld.withhold(cluster["configuration"])
-        if components := result.get("facts", {}).get("components"):
-            result["facts"]["components"] = _withheld.put_aside(components)
+        if components := result.get("facts", {}).get("stored_components"):
+            result["facts"]["stored_components"] = _withheld.put_aside(components)
         if "clock" in result:
             began, ended = result["clock"]
             result["clock"] = [ended - time.time(), began - sent]

@@ -27,8 +27,8 @@ WITHOUT_IT = (
     f" To go on without it, move its folder out of {STORE} and run recover. Then {BY_HAND}."
 )
 _ON_A_COPY = (
-    "Nothing is undone on its word. If this is that machine, give it back its name and address. If its disk is a copy,"
-    f" move the journal's folder out of {STORE}, delete {kubelet.guard()} and run cleanjoin.k8s.cleanup for this host."
+    "Nothing is undone on its word. If this is that machine, give it back what differs. If that cannot be, or its disk"
+    f" is a copy, move the journal's folder out of {STORE}, delete {kubelet.guard()} and run cleanjoin.k8s.cleanup for this host."
     " Do not run `kubeadm reset` on a copy: it would remove the original's etcd member."
 )
 

@@ -121,8 +121,11 @@ class Watch:
 
     def _check_complaints(self, since: float) -> None:
         for subject, complaint in self._complaints(since).items():
+            if complaint.may_pass:
+                self._first_complaints.pop(subject, None)
+                continue
             noticed, times = self._first_complaints.setdefault(subject, (time.monotonic(), complaint.times))
-            if complaint.times > times and time.monotonic() - noticed >= PERSISTENCE and not complaint.may_pass:
+            if complaint.times > times and time.monotonic() - noticed >= PERSISTENCE:
                 raise Stuck(f"{subject}: {complaint.text}")
 
     def _complaints(self, since: float) -> dict[str, Complaint]:

@@ -69,10 +69,11 @@ class Machine:
         if node["name"] in names:
             return self._may_be_at(addresses)
         # A clone may have taken over its address or, behind NAT, share it.
-        return node.get("boot_id", "") == self.boot_id and not set(addresses).isdisjoint(self.addresses)
+        return not _differ(node.get("boot_id", ""), self.boot_id) and not set(addresses).isdisjoint(self.addresses)
 
     def in_words(self) -> str:
-        return f"{self.hostname} ({', '.join([*self.addresses, *self.mac_addresses, f'machine ID {self.machine_id}'])})"
+        identifiers = (f"machine ID {self.machine_id}", self.system_uuid and f"system UUID {self.system_uuid}")
+        return f"{self.hostname} ({', '.join(filter(None, (*self.addresses, *self.mac_addresses, *identifiers)))})"
 
     def _may_be_at(self, addresses: Sequence[str]) -> bool:
         return not (self.addresses and addresses and set(addresses).isdisjoint(self.addresses))

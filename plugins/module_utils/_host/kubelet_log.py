@@ -16,7 +16,7 @@ _NO_NODE = re.compile(
 # A kubelet asks for its Node while it still has no certificate, and calls its own API server before that is up.
 _USUAL = re.compile(r"system:anonymous|connection refused")
 _MAY_PASS = re.compile(r"(?i)deadline exceeded|timeout|timed out|cancell?ed|reserve|reset by peer|too many|unavailable")
-_IS_REFUSED = re.compile(r"denied|is invalid|not allowed|x509: |Unauthorized")
+_IS_REFUSED = re.compile(r"denied|is invalid|not allowed|x509: ")
 _WIDTH = 600
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from urllib.parse import urlsplit
 
 from .._attempt import distribution as distributions
 from .._attempt.journal import REVERTED, Journal
@@ -75,6 +76,9 @@ def _remove_virtual_addresses(journal: Journal) -> list[str]:
     """Those of a kube-vip that the host's kubelet has run. Returns what is left, in words."""
     kube_vips = (it for it in manifests.every().values() if "kube-vip" in it.image)
     named = {address for it in kube_vips for address in virtual_addresses.named_in({**it.flags, **it.environment})}
+    if named and journal.attempt.departure:  # No snapshot tells them from the host's own, to which a name may lead too.
+        named &= {address for address, is_fixed in virtual_addresses.whether_fixed().items() if not is_fixed}
+        named.discard(urlsplit(journal.peer_url).hostname or "")
     return virtual_addresses.remove(named.difference(_addresses_before(journal)))
 
 

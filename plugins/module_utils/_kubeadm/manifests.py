@@ -42,7 +42,7 @@ def read(path: Path) -> Manifest:
         return _from_pod(_yaml.load(path.read_text("utf-8-sig", errors="replace")) or {})
     except FileNotFoundError:
         return Manifest()
-    except ValueError as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         return Manifest(problem=f"{path} is broken: {error}")
     except (AttributeError, KeyError, TypeError):
         return Manifest(problem=f"{path} is broken: it is no Pod")
@@ -97,14 +97,14 @@ def _from_pod(pod: Any) -> Manifest:
     name, spec = pod.get("metadata", {}).get("name", ""), pod.get("spec", {})
     containers = spec.get("containers") or [{}]
     main = next((it for it in containers if it.get("name") == name), containers[0])
-    volumes = {it["name"]: it["hostPath"]["path"] for it in spec.get("volumes") or () if it.get("hostPath")}
+    volumes = {it["name"]: os.fspath(it["hostPath"]["path"]) for it in spec.get("volumes") or () if it.get("hostPath")}
     return Manifest(
         name=name,
-        image=main.get("image", ""),
+        image=str(main.get("image") or ""),
         command=[it for key in ("command", "args") for it in main.get(key) or () if isinstance(it, str)],
-        environment={it["name"]: it.get("value") or "" for it in main.get("env") or ()},
+        environment={str(it["name"]): str(it.get("value") or "") for it in main.get("env") or ()},
         mounts={
-            it["mountPath"]: os.path.join(volumes[it["name"]], it.get("subPath") or "")
+            str(it["mountPath"]): os.path.join(volumes[it["name"]], it.get("subPath") or "")
             for it in main.get("volumeMounts") or ()
             if it["name"] in volumes
         },

@@ -106,7 +106,8 @@ class Phases:
             source = _write_config(folder / "config.yaml", documents)
             dry_run = ("env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", "etcd", "local")
             programs.run([*dry_run, "--dry-run", source])
-            return manifests.read(folder / "etcd.yaml").flags.get("data-dir", "")
+            [manifest] = folder.rglob("etcd.yaml")  # 1.31 makes further folders.
+            return manifests.read(manifest).flags.get("data-dir", "")
 
     def init(self) -> None:
         quiet = ("--skip-token-print", "--skip-certificate-key-print")

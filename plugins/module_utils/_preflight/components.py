@@ -15,14 +15,14 @@ KUBELET_BINDING = "kubeadm:apiserver-kubelet-client"
 
 
 def describe(api: Api) -> dict[str, Any]:
-    """`components` has them as YAML, by kind. What is not there, or cannot be read, is left out."""
+    """`stored_components` has them as YAML, by kind. What is not there, or cannot be read, is left out."""
     found = {}
     for kind, (name, key) in CONFIG_MAPS.items():
         with suppress(Failure):
             config_map = api.get(f"/api/v1/namespaces/kube-system/configmaps/{name}") or {}
             if text := config_map.get("data", {}).get(key):
                 found[kind] = text
-    return {"components": found, "forbids_cgroup_v1": KUBELET in found and not allows_cgroup_v1(found[KUBELET])}
+    return {"stored_components": found, "forbids_cgroup_v1": KUBELET in found and not allows_cgroup_v1(found[KUBELET])}
 
 
 def lacks_kubelet_binding(api: Api) -> bool:

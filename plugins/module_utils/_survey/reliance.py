@@ -5,16 +5,14 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from .._attempt.distribution import Distribution
 from .._errors import Failure
-from .._host import programs
+from .._host import programs, virtual_addresses
 from .._kube import local as kube
 from .._kube import volumes
 from .._kube.api import Api
@@ -53,31 +51,8 @@ def look(distribution: Distribution, *, at_the_cluster: bool) -> dict[str, Any]:
     return found
 
 
-def fixed_among(listing: str) -> dict[str, bool]:
-    """From `ip -o address`: whether each address stays with the host. One of which that cannot be told is left out.
-
-    kube-vip, keepalived and their kind put theirs beside an interface's own, on loopback, or on a link for VRRP.
-    """
-    found: dict[str, bool] = {}
-    by_link = defaultdict(list)
-    for link, family, address, bits, rest in re.findall(r"(?m)^\d+: (\S+)\s+(inet6?) ([^\s/]+)/(\d+) (.*)", listing):
-        if "scope global" in rest:
-            found[address] = False
-            if not (link == "lo" or link.startswith("vrrp") or re.search(r"\b(secondary|deprecated)\b", rest)):
-                by_link[link, family].append((address, bits == ("32" if family == "inet" else "128")))
-    for (_, family), entries in by_link.items():
-        candidates = [address for address, is_alone in entries if not is_alone] or [address for address, _ in entries]
-        if family == "inet" or len(candidates) == 1:  # Only these are listed oldest first.
-            found[candidates[0]] = True
-        else:
-            found = {address: is_fixed for address, is_fixed in found.items() if address not in candidates}
-    return found
-
-
 def _fixed_addresses(distribution: Distribution) -> dict[str, bool]:
-    found = {}
-    with suppress(Failure):  # The host need not have the program.
-        found = fixed_among(programs.run(["ip", "-o", "address"]))
+    found = virtual_addresses.whether_fixed()
     advertised = distribution.flag("kube-apiserver", "advertise-address")
     return {**found, advertised: True} if advertised else found
 

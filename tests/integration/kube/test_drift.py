@@ -59,7 +59,7 @@ def store(server, api, kubeconfig, tmp_path):
         for phase in (("upload-config", "all"), ("addon", "kube-proxy")):
             options = (f"--config={tmp_path / 'kubeadm.yaml'}", f"--kubeconfig={kubeconfig}")
             subprocess.run(["kubeadm", "init", "phase", *phase, *options], check=True)
-        found = {**components.describe(api)["components"], **server.get(f"{CONFIG_MAPS}/kubeadm-config")["data"]}
+        found = {**components.describe(api)["stored_components"], **server.get(f"{CONFIG_MAPS}/kubeadm-config")["data"]}
         assert found.keys() == set(_drift.KINDS)
         return {kind: yaml.safe_load(it) for kind, it in found.items()}
 

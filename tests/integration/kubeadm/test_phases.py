@@ -86,7 +86,7 @@ def test_a_joiners_manifests_get_the_patience_that_the_user_has_set(kubeadm, tmp
     command = [kubeadm, "init", "phase", "etcd", "local", "--dry-run", f"--config={tmp_path}/config"]
     subprocess.run(command, env={"KUBEADM_INIT_DRYRUN_DIR": str(tmp_path)}, check=True, capture_output=True)
 
-    probe = yaml.safe_load((tmp_path / "etcd.yaml").read_text())["spec"]["containers"][0]["startupProbe"]
+    probe = yaml.safe_load(next(tmp_path.rglob("etcd.yaml")).read_text())["spec"]["containers"][0]["startupProbe"]
     assert probe["failureThreshold"] * probe["periodSeconds"] == 600
 
 

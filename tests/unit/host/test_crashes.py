@@ -140,3 +140,10 @@ def test_complaints_that_are_usual_or_past_or_of_another_pod_are_no_cause(host):
     host.log += ['"Unable to register node" err="denied"', '"Successfully registered node"']
     repeat(host, r'"Unable to register node" err="denied: User \"system:anonymous\" cannot"')
     assert host.watch.causes() == []
+
+
+def test_a_refusal_must_itself_be_repeated(host):
+    repeat(host, '"Unable to register node" err="Unauthorized"', times=5)  # as before it has a certificate
+    repeat(host, '"Unable to register node" err="denied"', times=1)
+    with pytest.raises(crashes.Stuck):
+        repeat(host, '"Unable to register node" err="denied"', times=1)

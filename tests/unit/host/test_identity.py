@@ -62,3 +62,8 @@ def test_a_clone_is_another(then, changes):
 def test_a_clones_node_is_not_its_own_though_it_has_its_name_or_an_address(changes, is_its):
     node = {"name": "n2", "machine_id": "cloned", "system_uuid": "uuid", "boot_id": "boot", "addresses": ["10.0.0.2"]}
     assert VM.has_registered(node | changes, ["n2"]) == is_its
+
+
+def test_an_attempt_that_has_stored_no_boot_knows_its_node_by_its_address():
+    node = {"name": "by-another-name", "machine_id": "cloned", "boot_id": "boot", "addresses": ["10.0.0.2"]}
+    assert Machine("cloned", "n2", ["10.0.0.2"]).has_registered(node, ["n2"])

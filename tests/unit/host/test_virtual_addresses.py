@@ -1,4 +1,4 @@
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey.reliance import fixed_among
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.virtual_addresses import fixed_among
 
 LISTING = r"""1: lo    inet 127.0.0.1/8 scope host lo\       valid_lft forever preferred_lft forever
 1: lo    inet 10.0.0.103/32 scope global lo\       valid_lft forever preferred_lft forever

@@ -67,3 +67,12 @@ def test_a_broken_manifest_is_named_and_keeps_nothing_else_from_being_read(folde
     (folder / "etcd.yaml").write_text(ETCD.replace("    - etcd\n", "   - etcd\n"))
     assert manifests.faults() == [(f"{folder}/etcd.yaml is broken: line 9 is not YAML.", "correct it")]
     assert Kubeadm().etcd_data() == layout.ETCD_DATA
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["spec: {containers: [{image: null, env: [{name: null}]}]}", r'a: "\UFFFFFFFF"', "[" * 5000, "- a", "spec: 1"],
+)
+def test_no_stray_file_keeps_a_host_from_being_read(folder, text):
+    (folder / "stray").write_text(text)
+    assert [(it.image, it.flags) for it in manifests.every().values()] == [("", {})]
