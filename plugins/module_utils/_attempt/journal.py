@@ -28,8 +28,9 @@ WITHOUT_IT = (
 )
 _ON_A_COPY = (
     "Nothing is undone on its word. If this is that machine, give it back what differs. If that cannot be, or its disk"
-    f" is a copy, move the journal's folder out of {STORE}, delete {kubelet.guard()} and run cleanjoin.k8s.cleanup for this host."
-    " Do not run `kubeadm reset` on a copy: it would remove the original's etcd member."
+    f" is a copy, move the journal's folder out of {STORE}, delete {kubelet.guard()} and run"
+    " cleanjoin.k8s.cleanup for this host. Do not run `kubeadm reset` on a copy: it would remove the original's etcd"
+    " member."
 )
 
 OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
