@@ -114,7 +114,6 @@ def test_a_cluster_is_built_and_hosts_leave_it(world, play):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("world", [3], indirect=True)
 def test_the_first_usable_helper_is_the_last_to_be_asked_and_recover_ends_a_kept_join(world, play):
-    # Ansible does not mark this failure's message as unsafe.
     said = world.folder / "said"
     said.write_text(SAID)
     verify = [{"ansible.builtin.template": {"src": f"{{{{ lookup('file', '{said}') }}}}", "dest": "never"}}]
