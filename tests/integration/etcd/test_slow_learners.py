@@ -59,7 +59,9 @@ def assert_given_up_on(etcd: Etcd, user: User, learner: Server, timeout: int = 5
 
 
 @pytest.mark.parametrize("way", ["replay", pytest.param("snapshot", marks=exhaustive)])
-def test_a_slow_first_copy_outlasts_the_timeout(etcd: Etcd, user: User, way: str) -> None:
+def test_a_slow_first_copy_outlasts_the_timeout(etcd: Etcd, user: User, pairing: tuple[str, str], way: str) -> None:
+    if (pairing[0], way) == ("3.7", "replay"):
+        pytest.xfail("etcd 3.7.1 sends each batch of raft messages backwards, so on this link its learner crawls.")
     sync = start_sync(etcd, way, values=3 * TIMEOUTS[way])
 
     user.changes("learner_promote", name="cp2", wait_timeout=TIMEOUTS[way])
