@@ -42,7 +42,8 @@ def test_a_hosts_files_are_read_where_its_programs_read_them(look, tmp_path, mon
     (tmp_path / "admin.conf").write_text(f"#    server: https://192.0.2.9:6443\n{text}")
     (tmp_path / "scheduler.conf").write_text(json.dumps({"clusters": [{"cluster": {"server": "https://192.0.2.3"}}]}))
     layout.manifest("kube-scheduler").touch()
-    layout.manifest("kube-apiserver").write_text("    - --etcd-servers=https://192.0.2.2:2379,https://192.0.2.3:2379\n")
+    command = ["kube-apiserver", "--etcd-servers=https://192.0.2.2:2379,https://192.0.2.3:2379"]
+    layout.manifest("kube-apiserver").write_text(json.dumps({"spec": {"containers": [{"command": command}]}}))
 
     found = look()
 

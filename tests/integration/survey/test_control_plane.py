@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -147,7 +148,7 @@ def host(server, root, monkeypatch):
     monkeypatch.setattr(distribution, "found_here", lambda: "kubeadm")
     monkeypatch.setattr(journal, "unfinished", lambda: None)
     monkeypatch.setattr(services, "is_running", lambda _: True)
-    monkeypatch.setattr(identity, "machine_id", lambda: "m1")
+    monkeypatch.setattr(identity, "here", lambda: identity.Machine("m1", socket.gethostname(), ["192.0.2.1"]))
     monkeypatch.setattr(network, "addresses", lambda: ["192.0.2.1"])
     monkeypatch.setattr("ansible_collections.cleanjoin.k8s.plugins.module_utils._host.programs.running", dict)
     with Etcd("3.5", server.pki, root) as etcd:
