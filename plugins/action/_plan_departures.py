@@ -10,10 +10,12 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
+from ..module_utils._host.identity import Machine
 from ..module_utils._kube import machines, options
 from ..plugin_utils import _surveyed
 from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._outcome import UNCHANGED, Outcome
+from ..plugin_utils._plain import plain
 from ..plugin_utils._repairs import _leavers, _lineup, _orphans
 from ..plugin_utils._repairs._leavers import Departure
 from ..plugin_utils._repairs._lineup import Lineup
@@ -28,10 +30,12 @@ class ActionModule(ControllerAction):
         if operation == RECONCILE:
             plan = _orphans.plan(lineup, _machines(run, variables))
         else:
-            plan = _leavers.plan(operation, lineup)
+            plan = _leavers.plan(operation, lineup, [*map(_left_out, self._task.args["left_out"])])
 
         outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
-        outcomes.update({it.name: _leavers.skipped("An earlier control plane has failed.") for it in plan.departures})
+        outcomes.update(
+            {it.name: _leavers.skipped("A host that had to leave before it has failed.") for it in plan.departures}
+        )
         if operation == REPLACE and self._task.check_mode:
             blank = (it.name for it in lineup.hosts if it.is_blank and plan.outcomes.get(it.name) == Outcome(UNCHANGED))
             outcomes.update(dict.fromkeys(blank, Outcome(UNCHANGED, planned="join it, as it has no old identity")))
@@ -42,18 +46,26 @@ class ActionModule(ControllerAction):
                 outcomes[name] = earlier
 
         queue = [_task_for(operation, departure, lineup, run["hosts"][0]) for departure in plan.departures]
-        in_line = [task for task in queue if task["attempt"]["kind"] == CONTROL_PLANE]
+        in_line = [task for task, it in zip(queue, plan.departures) if it.is_control_plane or it.is_awaited]
         for previous, task in zip(in_line, in_line[1:]):
             task["after"] = previous["runner"]
         leaving = {task["name"] for task in queue}
+        cautions = {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))}
+        cautions.update({name: [*cautions.get(name, ()), *its] for name, its in plan.warnings.items()})
         return {
             "changed": False,
             "queue": queue,
-            "cautions": {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))},
+            "cautions": cautions,
+            "warnings": [f"{name}: {warning}" for name, its in plan.warnings.items() for warning in its],
             "runners": list({task["runner"] for task in queue}),
             "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
             **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
         }
+
+
+def _left_out(survey: Result) -> _surveyed.Host:
+    seen = {"facts": survey["facts"], "problem": survey["problem"], "reached_at": survey.get("reached_at", ())}
+    return _surveyed.Host(survey["item"], is_control_plane=False, selected=False, **seen)
 
 
 def _machines(run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:
@@ -110,8 +122,6 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         kind=CONTROL_PLANE if departure.is_control_plane else WORKER,
         host=departure.name,
         node_name=attempt_id.lower() if is_anothers else node_name,
-        hostname=facts.get("hostname", node_name),
-        machine_id=facts.get("machine_id") or (line.node["machine_id"] if line.node else ""),
         cluster_uid=lineup.cluster["uid"] if lineup.cluster else "",
         token_id="",
         step_timeout=step_timeout,
@@ -119,7 +129,7 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         departure=operation,
         distribution=lineup.cluster["distribution"] if lineup.cluster else KUBEADM,
         datastore=lineup.datastore,
-        addresses=[*map(str, facts.get("addresses", ()))],
+        **plain(vars(Machine.of(facts) if facts else Machine.behind(line.node, node_name))),
     )
 
 

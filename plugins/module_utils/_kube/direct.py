@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .._errors import Failure, Pending
-from .transport import Rejection
+from .transport import Rejection, timeout_for
 
 _PARTS = ("certificate-authority", "client-certificate", "client-key")
 
@@ -26,8 +26,9 @@ class Direct:
         self._headers.update({"Authorization": f"Bearer {token}"} if token else {})
 
     def send(self, method: str, path: str, body: bytes | None) -> bytes:
+        timeout = timeout_for(method, self._timeout)
         try:
-            connection = http.client.HTTPSConnection(self._server.netloc, timeout=self._timeout, context=self._context)
+            connection = http.client.HTTPSConnection(self._server.netloc, timeout=timeout, context=self._context)
             with closing(connection):
                 connection.request(method, self._server.path.rstrip("/") + path, body, self._headers)
                 response = connection.getresponse()
@@ -46,7 +47,7 @@ def context_of(kubeconfig: str) -> ssl.SSLContext | None:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         text = Path(kubeconfig).read_text()
-        authority, certificate, key = (_pem(text, part) for part in _PARTS)
+        authority, certificate, key = (pem_of(text, part) for part in _PARTS)
         context.load_verify_locations(cadata=authority)
         # OpenSSL wants a path. This file has no name, and lies in memory.
         with tempfile.TemporaryFile("w", dir="/run") as pair:
@@ -57,7 +58,8 @@ def context_of(kubeconfig: str) -> ssl.SSLContext | None:
     return context
 
 
-def _pem(kubeconfig: str, part: str) -> str:
+def pem_of(kubeconfig: str, part: str) -> str:
+    """Raises ValueError unless it has just one."""
     [(data, path)] = re.findall(rf"^ +{part}(?:-data: (\S+)|: (\S+))$", kubeconfig, re.MULTILINE)
     if path and not path.startswith("/"):
         raise ValueError("not as kubeadm writes it")

@@ -42,7 +42,7 @@ def read(path: Path) -> Manifest:
         return _from_pod(_yaml.load(path.read_text("utf-8-sig", errors="replace")) or {})
     except FileNotFoundError:
         return Manifest()
-    except ValueError as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         return Manifest(problem=f"{path} is broken: {error}")
     except (AttributeError, KeyError, TypeError):
         return Manifest(problem=f"{path} is broken: it is no Pod")
@@ -67,14 +67,12 @@ def copies(components: Sequence[str] = layout.COMPONENTS) -> list[Path]:
     return [path for path, manifest in every().items() if manifest.name in components and path not in real]
 
 
-def faults() -> list[str]:
-    """In words, with what to do."""
-    found = [f"{it.problem}. Correct it." for it in map(of, layout.COMPONENTS) if it.problem]
+def faults() -> list[tuple[str, str]]:
+    """What is wrong, and what to do."""
+    found = [(f"{it.problem}.", "correct it") for it in map(of, layout.COMPONENTS) if it.problem]
     if named := ", ".join(map(str, copies())):
-        found.append(
-            f"The kubelet reads every file in {layout.MANIFESTS}, and may run {named} in place of kubeadm's own"
-            " manifest, or without it. Move such copies out of that folder."
-        )
+        danger = f"The kubelet reads every file in {layout.MANIFESTS}, and may run {named} as a static Pod."
+        found.append((danger, "move such copies out of that folder"))
     return found
 
 
@@ -99,14 +97,14 @@ def _from_pod(pod: Any) -> Manifest:
     name, spec = pod.get("metadata", {}).get("name", ""), pod.get("spec", {})
     containers = spec.get("containers") or [{}]
     main = next((it for it in containers if it.get("name") == name), containers[0])
-    volumes = {it["name"]: it["hostPath"]["path"] for it in spec.get("volumes") or () if it.get("hostPath")}
+    volumes = {it["name"]: os.fspath(it["hostPath"]["path"]) for it in spec.get("volumes") or () if it.get("hostPath")}
     return Manifest(
         name=name,
-        image=main.get("image", ""),
+        image=str(main.get("image") or ""),
         command=[it for key in ("command", "args") for it in main.get(key) or () if isinstance(it, str)],
-        environment={it["name"]: it.get("value") or "" for it in main.get("env") or ()},
+        environment={str(it["name"]): str(it.get("value") or "") for it in main.get("env") or ()},
         mounts={
-            it["mountPath"]: os.path.join(volumes[it["name"]], it.get("subPath") or "")
+            str(it["mountPath"]): os.path.join(volumes[it["name"]], it.get("subPath") or "")
             for it in main.get("volumeMounts") or ()
             if it["name"] in volumes
         },

@@ -63,13 +63,13 @@ def images(documents: Sequence[Document]) -> list[str]:
     return re.findall(r"(?m)^\S+:\S+$", listed)
 
 
-def validate(documents: Sequence[Document]) -> None:
+def validate(documents: Sequence[Document], source: str) -> None:
     with _private_folder() as folder:
         try:
             programs.run(["kubeadm", "config", "validate", _write_config(folder / "config.yaml", documents)])
         except Failure as failure:
             lines = [line for line in str(failure).splitlines()[1:] if "Ignored configuration document" not in line]
-            raise Refusal(f"kubeadm rejects cleanjoin_kubeadm_config: {' '.join(lines)}") from failure
+            raise Refusal(f"kubeadm rejects {source}: {' '.join(lines)}") from failure
 
 
 def upload_certificates(documents: Sequence[Document], kubeconfig: str, timeout: float) -> None:
@@ -106,7 +106,8 @@ class Phases:
             source = _write_config(folder / "config.yaml", documents)
             dry_run = ("env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", "etcd", "local")
             programs.run([*dry_run, "--dry-run", source])
-            return manifests.read(folder / "etcd.yaml").flags.get("data-dir", "")
+            [manifest] = folder.rglob("etcd.yaml")  # 1.31 makes further folders.
+            return manifests.read(manifest).flags.get("data-dir", "")
 
     def init(self) -> None:
         quiet = ("--skip-token-print", "--skip-certificate-key-print")

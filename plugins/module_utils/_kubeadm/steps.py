@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from .._attempt import node
@@ -34,6 +35,7 @@ def prepare(journal: Journal, secrets: Secrets, address: str, target: Target | N
         services.systemctl("enable", kubelet.UNIT)  # or the committed host would not survive a reboot
     if attempt.join_tasks:
         return
+    _move_old_certificate_aside(journal)
     advertised = advertised_address(attempt.kind, address, target)
     node_ip = address or ("" if not advertised or network.is_default(advertised) else advertised)
     host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT, _moot_checks(journal.layout))
@@ -49,6 +51,13 @@ def prepare(journal: Journal, secrets: Secrets, address: str, target: Target | N
         phases.prepare_init(for_etcd)
     if journal.layout.etcd_data and (folder := phases.patched_etcd_data(for_etcd)):
         _follow_etcd_data(journal, folder)
+
+
+def _move_old_certificate_aside(journal: Journal) -> None:
+    """The kubelet would present one that is left from an earlier cluster, in place of asking for its own."""
+    current = Path(os.path.realpath(layout.KUBELET_FLAGS.with_name("pki")), "kubelet-client-current.pem")
+    if os.path.lexists(current):
+        disk.move_aside(str(current), journal.places.aside)
 
 
 def _moot_checks(folders: Layout) -> list[str]:

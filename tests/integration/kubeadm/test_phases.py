@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 import yaml
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Target, Wish
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
 
 from tests.support import newer_kubeadm
 from tests.support.programs import KUBERNETES_VERSION, kubernetes_programs
@@ -84,5 +86,15 @@ def test_a_joiners_manifests_get_the_patience_that_the_user_has_set(kubeadm, tmp
     command = [kubeadm, "init", "phase", "etcd", "local", "--dry-run", f"--config={tmp_path}/config"]
     subprocess.run(command, env={"KUBEADM_INIT_DRYRUN_DIR": str(tmp_path)}, check=True, capture_output=True)
 
-    probe = yaml.safe_load((tmp_path / "etcd.yaml").read_text())["spec"]["containers"][0]["startupProbe"]
+    probe = yaml.safe_load(next(tmp_path.rglob("etcd.yaml")).read_text())["spec"]["containers"][0]["startupProbe"]
     assert probe["failureThreshold"] * probe["periodSeconds"] == 600
+
+
+def test_a_feature_gate_that_the_joiners_kubeadm_lacks_is_named(kubeadm):
+    cluster = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": config.CLUSTER, "featureGates": {"Gone": True}}
+    target = Target("https://127.0.0.1:1", "", "", cluster, [], [], [], 0, {}, "etcd", [])
+    examination = Kubeadm().examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
+    examination._facts["address"] = "192.0.2.1"
+    [problem] = examination._images()
+    assert "kubeadm-config" in problem
+    assert "Gone is not a valid feature name" in problem

@@ -66,7 +66,8 @@ class Objects:
             label, taint = (written.flag(flags, name) for name in ("node-labels", "register-with-taints"))
             metadata = {"name": machine.name, "labels": dict([label.split("=")] if label else [])}
             spec = {"taints": [dict(zip(("key", "effect"), taint.split(":"), strict=True))] if taint else []}
-            status = {"nodeInfo": {"machineID": machine.id}, "addresses": [{"address": machine.address}]}
+            ids = {"machineID": machine.id, "bootID": machine.boot_id}
+            status = {"nodeInfo": ids, "addresses": [{"address": machine.address}]}
             self.put(NODES, {"metadata": metadata, "spec": spec, "status": status}, machine.maker)
 
     def hear_from(self, machine):
@@ -126,7 +127,7 @@ class Api:
         version = body["metadata"]["resourceVersion"]
         return self._world.network.send(apply)
 
-    def delete(self, path, *, uid, grace_seconds=None):
+    def delete(self, path, *, uid, grace_seconds=None, dry_run=False, secret=None):
         objects, process = self._objects(), self._world.clock.current
 
         def apply():
@@ -134,6 +135,8 @@ class Api:
                 return False
             if objects.by_path[path]["metadata"]["uid"] != uid:
                 raise Conflict("Conflict")
+            if dry_run:
+                return True
             judge, machines, item = self._world.judge, self._world.machines, objects.by_path[path]
             if path.startswith(NODES):
                 judge.saw_undo(process, f"deleted {path}", objects.makers[uid], machines[item["metadata"]["name"]])
