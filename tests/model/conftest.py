@@ -1,0 +1,3 @@
+def pytest_collection_modifyitems(items):
+    """The orders take minutes each. Begun last, they would leave a core idle."""
+    items.sort(key=lambda item: item.path.name != "test_orders.py")
