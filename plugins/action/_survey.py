@@ -54,6 +54,10 @@ class ActionModule(StepAction):
     def _is_joining(self) -> bool:
         return self._task.args["operation"] in _surveyed.JOINING
 
+    @property
+    def _may_join(self) -> bool:
+        return self._is_joining or self._task.args["operation"] == REPLACE
+
     def _reached_at(self) -> list[str]:
         """A loopback address is a tunnel's, and says nothing of the host."""
         name = str(self._play_context.remote_addr)
@@ -62,7 +66,7 @@ class ActionModule(StepAction):
 
     def perform(self, variables: Variables) -> Result:
         kind, brief = self._kind(), self._task.args.get("brief", {})
-        given: dict[str, Any] = {"closely": self._looks_closely, "for_joiners": self._is_joining}
+        given: dict[str, Any] = {"closely": self._looks_closely, "for_joiners": self._may_join}
         given["for_audit"] = self._task.args["operation"] == "audit"
         secrets = ""
         try:
@@ -91,7 +95,7 @@ class ActionModule(StepAction):
     def _kind(self) -> str:
         """The attempt that the host would make, if it is blank."""
         arguments = self._task.args
-        if "control_plane" not in arguments or not (self._is_joining or arguments["operation"] == REPLACE):
+        if "control_plane" not in arguments or not self._may_join:
             return ""
         if not arguments["control_plane"]:
             return WORKER

@@ -54,7 +54,7 @@ def test_a_dead_voter_is_named_to_a_joiner_which_replaces_it_with_another_name_a
     first, _, third = bare.cluster(lab, 3)
     old_id = observe.member_id(first, "n3")
     third.off()
-    bare.blank_hosts(lab, 4)
+    [successor] = bare.blank_hosts(lab, 4)
     controller.inventory("cp1", "cp2", "cp4")
 
     run = controller.play("join", "-lcp4").expect(cp4="refused")
@@ -62,6 +62,13 @@ def test_a_dead_voter_is_named_to_a_joiner_which_replaces_it_with_another_name_a
     assert "cleanjoin.k8s.replace" in run.report["cp4"]["cause"]
 
     controller.variables.update(cleanjoin_hosts="cp4", cleanjoin_old_name="n3")
+    successor.run("tee", "/usr/local/sbin/kubelet", input="#!/bin/sh\necho Kubernetes v1.99.0\n")
+    successor.run("chmod", "+x", "/usr/local/sbin/kubelet")
+    run = controller.play("replace").expect(cp4="refused")
+    assert "v1.99.0" in run.report["cp4"]["cause"]
+    assert observe.voters(first) == ["n1", "n2", "n3"]
+
+    successor.run("rm", "/usr/local/sbin/kubelet")
     run = controller.play("replace", "--check").expect(cp4="unchanged")
     assert f"remove the voter {old_id}" in run.report["cp4"]["planned"]
     assert observe.voters(first) == ["n1", "n2", "n3"]

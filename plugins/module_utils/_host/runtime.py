@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -53,11 +54,19 @@ def find_socket(configured: str) -> str:
     if configured:
         return configured.removeprefix("unix://")
     present = [path for path in _KNOWN_SOCKETS if os.path.exists(path)]
+    if len(present) > 1:  # A runtime that was killed or uninstalled leaves its socket behind.
+        present = [*filter(_accepts, present)]
     if len(present) == 1:
         return present[0]
     if not present:
         raise Refusal("No container runtime runs. Start its service.")
     raise Refusal(f"Several container runtimes run ({', '.join(present)}). Name one in nodeRegistration.criSocket.")
+
+
+def _accepts(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_CALL_TIMEOUT)
+        return connection.connect_ex(path) == 0
 
 
 class Runtime:

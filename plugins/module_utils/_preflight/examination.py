@@ -48,9 +48,10 @@ class Examination(ABC):
             "cautions": [self._told(it) for it in found if isinstance(it, Caution)],
         }
 
-    def of_a_successor(self, *, is_blank: bool) -> list[str]:
-        """The problems that can be told while the host's old identity is still in the cluster."""
-        return [self._told(problem) for check in self._successors_checks(is_blank) for problem in findings(check)]
+    def of_a_successor(self, *, is_blank: bool) -> dict[str, Any]:
+        """What can be told while the host's old identity is still in the cluster."""
+        found = [finding for check in self._successors_checks(is_blank) for finding in findings(check)]
+        return {**self._facts, "problems": [self._told(it) for it in found if not isinstance(it, Caution)]}
 
     def _told(self, finding: str) -> str:
         """The checks quote from the documents, and so does kubeadm."""

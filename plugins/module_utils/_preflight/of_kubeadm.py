@@ -41,7 +41,10 @@ class KubeadmExamination(Examination):
         )
 
     def _successors_checks(self, is_blank: bool) -> Sequence[Check]:
-        return (self._input, self._age, self._phases, *((self._programs, self._runtime) if is_blank else ()))
+        own = (self._input, self._phases, *((self._programs, self._runtime) if is_blank else ()))
+        if not self._target:
+            return (*own, self._age)
+        return (*own, self._versions, self._images, self._unresolved_endpoints, self._named_files, self._cgroups)
 
     def _members_ports(self) -> dict[int, str]:
         return self._etcd_ports(CLIENT_PORT)

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._attempt import liveness
 from .._attempt.distribution import Distribution
-from .._attempt.model import Attempt, Wish
+from .._attempt.model import Attempt, Target, Wish
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data, peers
@@ -24,7 +24,7 @@ from .._waiting import Deadline
 from . import reliance, validity
 
 
-def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution) -> None:
+def add_to(facts: dict[str, Any], wish: Wish | None, target: Target | None, distribution: Distribution) -> None:
     folder = distribution.etcd_data()
     owner = data.owner_of(folder)
     facts.update(
@@ -38,7 +38,8 @@ def add_to(facts: dict[str, Any], wish: Wish | None, distribution: Distribution)
         in_etcd_folder=sorted(str(it) for it in Path(folder).glob("*") if it.name != "lost+found"),
     )
     if wish and (facts["traces"] or not facts["unfinished"]):
-        facts["problems"] = distribution.examination(wish, None).of_a_successor(is_blank=not facts["has_files"])
+        found = distribution.examination(wish, target).of_a_successor(is_blank=not facts["has_files"])
+        facts.update({**found, **facts, "problems": found["problems"]})  # A control plane that works keeps its own.
     if facts["unfinished"]:
         facts["unfinished"]["seems_live"] = liveness.seems_live(Attempt(**facts["unfinished"]["attempt"]))
     if facts["runs_etcd"]:

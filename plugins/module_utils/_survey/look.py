@@ -45,7 +45,7 @@ def look(
     if closely:
         from . import inspection
 
-        inspection.add_to(facts, would_be, distribution)
+        inspection.add_to(facts, would_be, to_join, distribution)
     elif would_be and examine and facts["is_outside"]:
         facts.update(distribution.examination(would_be, to_join).in_full(listen_for))
     if for_audit:

@@ -17,7 +17,7 @@ from ...module_utils._preflight.named_files import ENCRYPTION
 from .._input import _settings
 from .._outcome import playbook_command
 from .._surveyed import Cluster, Host, cluster_of, etcd_of, listing_of, member_in_words
-from . import _cgroups, _control_planes, _origins
+from . import _cgroups, _control_planes, _origins, _releases
 
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
 MOST_SKEW = 60
@@ -27,6 +27,14 @@ def problems(host: Host, hosts: Sequence[Host]) -> list[str]:
     """Whatever the cluster."""
     checks = (_identity, _twins, _clock, _inbound, _encryption, _cgroup_v1)
     own = [*host.facts["problems"], *host.facts.get("endpoint_problems", ()), *host.manifest_faults]
+    return [*own, *(problem for check in checks for problem in check(host, hosts))]
+
+
+def problems_of_a_successor(host: Host, hosts: Sequence[Host]) -> list[str]:
+    """Those that would still be there once its old identity has left."""
+    checks = (_identity, _clock, _encryption, _cgroup_v1, _releases.problems)
+    own = [*host.facts["problems"], *(_twins(host, hosts) if host.is_blank else ())]
+    own += host.manifest_faults if host.is_blank else []
     return [*own, *(problem for check in checks for problem in check(host, hosts))]
 
 

@@ -11,7 +11,7 @@ from ...module_utils._errors import Refusal
 from ...module_utils._etcd.model import Member
 from ...module_utils._etcd.quorum import keeps_quorum
 from ...module_utils._survey import validity
-from .._joining import _obstacles
+from .._joining import _obstacles, _preflight
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from .._surveyed import Host, invalid_certificates
 from . import _dependents
@@ -179,8 +179,8 @@ def _require_successor(host: Host, line: Line, lineup: Lineup) -> None:
     if not host.facts:
         remove = playbook_command(REMOVE, cleanjoin_hosts=host.name)
         raise Refusal(f"{host.problem} Boot its successor first or, to only take it out, run: {remove}")
-    if why := _obstacles.against_attempt(host, lineup.hosts) if host.is_blank else " ".join(host.facts["problems"]):
-        raise Refusal(why)
+    if problems := _preflight.problems_of_a_successor(host, lineup.hosts):
+        raise Refusal("\n".join(problems))
     _require_vacant_data_folder(host, lineup)
     endpoint = lineup.endpoint_addresses(line)
     if endpoint and endpoint.isdisjoint([host.address] if host.address else host.facts["addresses"]):

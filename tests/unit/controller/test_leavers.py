@@ -158,6 +158,28 @@ def test_the_old_identity_stays_while_its_successor_could_not_join(scene):
     assert "Boot its successor" in refusal(scene, "replace", "cp3")
 
 
+@pytest.mark.parametrize("has_files", [False, True])
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        ({"kubeadm": "v1.34.3", "etcd_image": "etcd:3.5.21-0"}, "cannot join members that run etcd:3.6.5-0"),
+        ({"named_files": {}}, "could not read Secrets"),
+        (
+            {"cgroup_v1": {"kubelet": "v1.35.0", "kind": "", "is_allowed_here": False, "fails_verification": False}},
+            "It has cgroup v1",
+        ),
+    ],
+)
+def test_the_old_identity_stays_while_its_successor_does_not_fit_the_cluster(scene, facts, words, has_files):
+    encryption = {"encryption-provider-config": {"path": "/keys.yaml", "digest": "d1"}}
+    scene.hosts["cp1"].facts.update(etcd_image="etcd:3.6.5-0", forbids_cgroup_v1=True, named_files=encryption)
+    scene.reimage("cp3", has_files=has_files, traces=["kubelet.conf"] * has_files)
+    assert leaver(scene, "replace", "cp3").member_id == "a3"
+
+    scene.hosts["cp3"].facts.update(facts)
+    assert words in refusal(scene, "replace", "cp3")
+
+
 def test_naming_every_control_plane_removes_none(scene):
     plan = _leavers.plan("remove", scene.lineup("cp1", "cp2", "cp3"))
     assert plan.departures == []

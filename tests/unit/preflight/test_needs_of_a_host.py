@@ -53,6 +53,7 @@ def test_why_the_runtime_cannot_be_used(monkeypatch, tmp_path, units, sockets, n
     monkeypatch.setattr(runtimes, "CONTAINERD_CONFIG", tmp_path / "config.toml")
     monkeypatch.setattr(services, "systemctl", systemctl)
     monkeypatch.setattr(grpc, "call", fail)
+    monkeypatch.setattr(runtime, "_accepts", bool)
     for module in (runtime, runtimes):
         monkeypatch.setattr(module, "os", files)
 

@@ -69,9 +69,9 @@ def findings_of(examination):
     ],
 )
 def test_each_problem_is_named_alone(host, trait, value, words):
-    assert host.examination().of_a_successor(is_blank=True) == []
+    assert host.examination().of_a_successor(is_blank=True)["problems"] == []
     setattr(host, trait, value)
-    [problem] = host.examination().of_a_successor(is_blank=True)
+    [problem] = host.examination().of_a_successor(is_blank=True)["problems"]
     assert words in problem
 
 
@@ -103,7 +103,7 @@ def test_the_folder_of_an_earlier_cluster_counts_unless_another_is_given(host, t
 
 
 def test_a_relative_base_folder_is_refused(host):
-    [problem] = host.examination(given={"containerd-base-dir": "data"}).of_a_successor(is_blank=False)
+    [problem] = host.examination(given={"containerd-base-dir": "data"}).of_a_successor(is_blank=False)["problems"]
     assert "containerd-base-dir must be an absolute path" in problem
 
 

@@ -1,9 +1,11 @@
 """The rules behind the checks that a host makes of itself. tests/scenarios/test_preflight.py has them on real hosts."""
 
+import socket
 from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     grpc,
     kubelet,
@@ -170,7 +172,16 @@ def test_a_successor_with_too_old_a_kubeadm_is_refused_before_its_old_identity_g
     monkeypatch.setattr(of_kubeadm.shutil, "which", str)
     monkeypatch.setattr(phases, "version", lambda: version)
     monkeypatch.setattr(phases, "validate", lambda *_: None)
-    assert ["too old" in it for it in worker.of_a_successor(is_blank=False)] == [True] * problems
+    assert ["too old" in it for it in worker.of_a_successor(is_blank=False)["problems"]] == [True] * problems
+
+
+def test_the_socket_of_a_runtime_that_has_gone_is_no_second_runtime(monkeypatch, tmp_path):
+    paths = [str(tmp_path / name) for name in ("old", "new")]
+    monkeypatch.setattr(runtime, "_KNOWN_SOCKETS", paths)
+    with socket.create_server(paths[1], family=socket.AF_UNIX):
+        with socket.create_server(paths[0], family=socket.AF_UNIX), pytest.raises(Refusal, match="Several"):
+            runtime.find_socket("")
+        assert runtime.find_socket("") == paths[1]
 
 
 def test_the_patches_must_be_on_the_host(monkeypatch, tmp_path):
