@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
-from cryptography.x509.oid import NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 PEM = serialization.Encoding.PEM
 
@@ -35,7 +35,8 @@ class Authority:
         """A certificate for loopback, and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
         names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-        certificate = self._sign(_name(name), key, since, until or in_days(365), names)
+        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH, ExtendedKeyUsageOID.SERVER_AUTH])
+        certificate = self._sign(_name(name), key, since, until or in_days(365), names, usage)
         secret = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         return certificate, secret.decode()
 
@@ -52,14 +53,14 @@ class Authority:
             f"users:\n- user:\n    client-certificate-data: {certificate}\n    client-key-data: {key}\n"
         )
 
-    def _sign(self, subject, key, since, until, extension):
+    def _sign(self, subject, key, since, until, *extensions):
         serial = x509.random_serial_number()
         builder = x509.CertificateBuilder(self._name, subject, key.public_key(), serial, since or in_days(-400), until)
         key_ids = [
             x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
             x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
         ]
-        for each in (extension, *(key_ids if self._with_key_ids else ())):
+        for each in (*extensions, *(key_ids if self._with_key_ids else ())):
             builder = builder.add_extension(each, critical=False)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(PEM).decode()
 
