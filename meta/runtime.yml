@@ -2,9 +2,6 @@
 requires_ansible: ">=2.16.0"
 
 action_groups:
-  _steps:
-    - _cluster_step
-    - _host_step
   etcd:
     - etcd_member
     - etcd_member_info

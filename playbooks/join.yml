@@ -1,6 +1,6 @@
 ---
 - name: Join every host that is not in the cluster
-  hosts: all
+  hosts: "{{ 'all' if ansible_limit is defined else cleanjoin_hosts | default(none) | cleanjoin.k8s._play_hosts(groups) | string }}"
   become: true
   gather_facts: false
   any_errors_fatal: false

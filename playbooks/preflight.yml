@@ -1,14 +1,11 @@
 ---
 - name: Make every check of `cluster`, and no change
-  hosts: all
+  hosts: "{{ 'all' if ansible_limit is defined else cleanjoin_hosts | default(none) | cleanjoin.k8s._play_hosts(groups) | string }}"
   become: true
   gather_facts: false
   any_errors_fatal: false
   strategy: ansible.builtin.linear
   check_mode: true
-  tasks:
-    - name: Rehearse it
-      ansible.builtin.import_role:
-        name: cleanjoin.k8s._cluster
-      vars:
-        __cleanjoin_called_as: preflight
+  roles:
+    - role: cleanjoin.k8s._cluster
+      __cleanjoin_called_as: preflight

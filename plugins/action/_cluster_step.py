@@ -1,71 +1,49 @@
-"""Take one step of an attempt in the cluster, from a control plane.
-
-With `shared_after`, the first worker to get here takes the step for each worker whose host has just reached that
-step, in one module. The others find their results waiting, so each still succeeds or fails by itself.
-"""
+"""Take one step in the cluster, from a control plane. For a batch of workers it runs once, for all of them."""
 
 from __future__ import annotations
 
-import fcntl
-import json
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
-from ansible import constants
-from ansible.errors import AnsibleConnectionFailure
-
-from ..module_utils._attempt.model import WORKER
+from ..module_utils._operations.catalogue import STEPS
+from ..module_utils._operations.step import FORWARD, EarlierFailure
 from ..plugin_utils._outcome import error_of
-from ..plugin_utils._revert._undo import chosen_helper
+from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Result, Variables
-from ..plugin_utils._running._steps import Call, StepAction
+from ..plugin_utils._running._steps import StepAction, credentials_of
+from ..plugin_utils._turns._progress import is_current, progress_of, try_number, turn_of, variables_of
 
 
 class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
-        step, own = self._task.args["step"], self.own_call(variables)
-        if own.attempt["kind"] != WORKER or not self._task.args.get("shared_after"):
-            [result] = self.take("cluster", step, [own], variables)
-            is_to_repeat = result.get("helper_left") and self._task.args.get("may_choose_again")
-            return {**result, "failed": False} if is_to_repeat else result
+        kind, is_batch = STEPS[self._task.args["step"]], len(turn_of(variables)["cases"]) > 1
+        # A step may come twice: through another helper, or in the lists of two workers with different verdicts.
+        last = variables.get(f"__cleanjoin_{kind.name}", {})
+        is_repeated = is_current(last, variables) and not kind.chooses_helper
+        earlier = (
+            {host: it or error_of(last) for host, it in plain(last["taken"]["hosts"]).items()} if is_repeated else {}
+        )
+        served = {host for host, it in earlier.items() if is_batch and isinstance(it, dict)}
 
-        with Path(constants.DEFAULT_LOCAL_TMP, "cleanjoin-lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if self._mailbox(own).exists():
-                return dict(json.loads(self._mailbox(own).read_text()))
-            calls = [own, *(call for call in self._others(own, variables) if not self._mailbox(call).exists())]
+        requests = {}
+        for host in (it for it in _present(variables) if it not in served):
+            progress = progress_of(variables, host, partial(credentials_of, host, variables))
             try:
-                results = self.take("cluster", step, calls, variables)
-            except AnsibleConnectionFailure as error:
-                results = [self.lost(error, variables)] * len(calls)
-            for call, result in zip(calls, results):
-                self._mailbox(call).write_text(json.dumps(_for_another(result)))
-        return results[0]
-
-    def _others(self, own: Call, variables: Variables) -> Iterator[Call]:
-        registered = "__cleanjoin_begun" if self._task.args["shared_after"] == "begin" else "__cleanjoin_on_host"
-        for name in variables["ansible_play_batch"]:
-            host = variables["hostvars"][name]
-            attempt, last = host.get("__cleanjoin_task", {}).get("attempt", {}), host.get(registered, {})
-            is_another = attempt.get("kind") == WORKER and attempt["id"] != own.attempt["id"]
-            if is_another and last.get("attempt_id") == attempt["id"] and self._is_next_for(host, last):
-                # What a worker is given is the same for all, unless its host has just returned it.
-                given = {key: last.get(key, value) for key, value in own.given.items()}
-                yield Call(attempt, given, self.secrets_of(host))
-
-    def _is_next_for(self, host: Variables, last: Result) -> bool:
-        if last.get("failed") or last["reached"] != self._task.args["shared_after"]:
-            return False
-        helper = chosen_helper(host.get("__cleanjoin_probes", {}))["name"]
-        return bool(self._task.args["step"] == "probe" or helper == self._task.delegate_to)
-
-    def _mailbox(self, call: Call) -> Path:
-        """In the folder that Ansible makes for each run, and deletes after it."""
-        helper = str(self._task.delegate_to).encode().hex()[:128]
-        return Path(constants.DEFAULT_LOCAL_TMP, f"cleanjoin-{call.attempt['id']}-{self._task.args['step']}-{helper}")
+                step = kind.due(progress)
+            except EarlierFailure as failure:
+                if is_batch:
+                    continue  # The host's own next step fails with it.
+                return {"failed": True, "msg": str(failure), "failed_task": failure.task}
+            if step and (progress.helper or kind.chooses_helper):
+                requests[host] = progress.case.attempt, step
+        result = self.take(requests, variables)
+        result["taken"]["hosts"] = earlier | result["taken"]["hosts"]
+        return result
 
 
-def _for_another(result: Result) -> Result:
-    if result.get("failed"):
-        return {"failed": True, "msg": error_of(result)}
-    return {key: result[key] for key in ("changed", "usable", "lacks") if key in result}
+def _present(variables: Variables) -> Iterator[str]:
+    """After a failure, only those of the batch that are in this try."""
+    for host in map(str, turn_of(variables)["cases"]):
+        looked = variables_of(host, variables).get("__cleanjoin_look_at_host", {})
+        if host == variables["inventory_hostname"] or try_number(variables) == FORWARD or is_current(looked, variables):
+            yield host

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from ..plugin_utils import _surveyed
 from ..plugin_utils._running._action import Result, Variables
-from ..plugin_utils._running._steps import Call, StepAction
+from ..plugin_utils._running._steps import ModuleAction
 
 
-class ActionModule(StepAction):
+class ActionModule(ModuleAction):
     def perform(self, variables: Variables) -> Result:
-        calls = []
-        for host in self._task.args["hosts"]:
-            facts = variables["hostvars"][host]["__cleanjoin_second_survey"]["facts"]
-            if host != self._task.delegate_to and (listener := facts.get("listener")):
-                call = {"host": host, "address": facts["address"], "name": listener["name"]}
+        hosts, caller = _surveyed.hosts(variables), self._task.delegate_to
+        joiners = [it.name for it in hosts if it.is_control_plane and it.selected and it.facts.get("is_outside")]
+        working, calls = _surveyed.working(hosts), []
+        for host in hosts:
+            if host.name != caller and (listener := host.facts.get("listener")):
+                call = {"host": host.name, "address": host.facts["address"], "name": listener["name"]}
                 calls += [{**call, "port": port} for port in listener["ports"]]
-                calls += [{**call, "port": facts["api_port"], "name": ""}] if facts["api_port"] else []
-        if not calls:
-            return {"changed": False, "blocked": []}
-        return self.take("look", "dial", [Call(given={"calls": calls})], variables)[0]
+                calls += [{**call, "port": host.facts["api_port"], "name": ""}] if host.facts["api_port"] else []
+        # For workers alone, one control plane stands for all.
+        if not calls or caller not in ([*working, *joiners] if joiners else working[:1]):
+            return {"changed": False, "skipped": True}
+        return self.ask("dial", calls, variables)

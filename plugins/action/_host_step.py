@@ -1,32 +1,32 @@
-"""Take one step of an attempt on its own host."""
+"""Take one step of an attempt on its own host, if it is due."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 
+from ..module_utils._operations.catalogue import STEPS
+from ..module_utils._operations.step import EarlierFailure
+from ..module_utils._rules.attempt import Secrets
+from ..plugin_utils._input._reading import documents_of, settings_of
 from ..plugin_utils._running._action import Result, Variables
-from ..plugin_utils._running._steps import StepAction
+from ..plugin_utils._running._steps import StepAction, credentials_of
+from ..plugin_utils._turns._progress import progress_of
 
 
 class ActionModule(StepAction):
     def perform(self, variables: Variables) -> Result:
-        with self._packing(self._task.args.get("pack_meanwhile", ()), variables):
-            return self.take("host", self._task.args["step"], [self.own_call(variables)], variables)[0]
-
-    @contextmanager
-    def _packing(self, modules: Sequence[str], variables: Variables) -> Iterator[None]:
-        """Ansible packs a module on its first use, and keeps it for the run. If this fails, it does so then."""
-        child = os.fork() if modules else None
-        if child == 0:
-            try:
-                for module in modules:
-                    self._configure_module(module, {}, variables)
-            finally:
-                os._exit(0)
+        host = variables["inventory_hostname"]
+        progress = progress_of(variables, secrets=lambda: self._secrets(variables))
         try:
-            yield
-        finally:
-            if child:
-                os.waitpid(child, 0)
+            step = STEPS[self._task.args["step"]].due(progress)
+        except EarlierFailure as failure:
+            return {"failed": True, "msg": str(failure), "failed_task": failure.task}
+        result = self.take({host: (progress.case.attempt, step)} if step else {}, variables)
+        # users_tasks.yml needs it, and cannot tell it.
+        return result if result.get("failed") else {**result, "connection": self._task.connection}
+
+    def _secrets(self, variables: Variables) -> Secrets:
+        settings = settings_of(variables, self._templar)
+        documents = documents_of(settings, variables, self._loader)
+        own = credentials_of(variables["inventory_hostname"], variables)
+        return replace(own, documents=documents, snap_config=settings.snap_config)

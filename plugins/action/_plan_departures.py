@@ -1,66 +1,76 @@
-"""Turn the survey into a queue of departures, and an outcome for whoever has none."""
+"""Turn the survey into a turn for each departure, and an outcome for whoever has none."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..module_utils._attempt.model import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._errors import Failure, Refusal
-from ..module_utils._host.identity import Machine
 from ..module_utils._kube import machines, options
+from ..module_utils._rules.attempt import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
+from ..module_utils._rules.decision import Case
+from ..module_utils._rules.machine import Machine
 from ..plugin_utils import _surveyed
 from ..plugin_utils._input._reading import users_file
-from ..plugin_utils._outcome import UNCHANGED, Outcome
+from ..plugin_utils._outcome import REFUSED, UNCHANGED, Outcome
 from ..plugin_utils._plain import plain
 from ..plugin_utils._repairs import _leavers, _lineup, _orphans
 from ..plugin_utils._repairs._leavers import Departure
 from ..plugin_utils._repairs._lineup import Lineup
-from ..plugin_utils._running._action import ControllerAction, Result, Variables
+from ..plugin_utils._revert import _turns as recovery
+from ..plugin_utils._running._action import Result, Variables
+from ..plugin_utils._running._planning import PlanAction
+from ..plugin_utils._turns import _outcomes
+from ..plugin_utils._turns._plan import Plan, Turn
 
 
-class ActionModule(ControllerAction):
+class ActionModule(PlanAction):
     def perform(self, variables: Variables) -> Result:
-        operation, run = self._task.args["operation"], self._task.args["run"]
-        hostvars = variables["hostvars"]
-        lineup = _lineup.line_up(_surveyed.hosts(run, self._task.args["other_surveys"], hostvars))
+        run, check_mode = variables["__cleanjoin_run"], self._task.check_mode
+        operation, lineup = run["operation"], _lineup.line_up(_surveyed.hosts(variables))
         if operation == RECONCILE:
-            plan = _orphans.plan(lineup, _machines(run, variables))
+            try:
+                plan = _orphans.plan(lineup, _machines(run, variables))
+            except Refusal as refusal:
+                plan = _leavers.Plan([], dict.fromkeys(run["hosts"], Outcome(REFUSED, str(refusal))))
         else:
-            plan = _leavers.plan(operation, lineup, [*map(_left_out, self._task.args["left_out"])])
+            plan = _leavers.plan(operation, lineup, [*map(_left_out, variables["__cleanjoin_left_out"]["results"])])
 
+        before = _outcomes.of_all(variables)
         outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
         outcomes.update(
             {it.name: _leavers.skipped("A host that had to leave before it has failed.") for it in plan.departures}
         )
-        if operation == REPLACE and self._task.check_mode:
+        if operation == REPLACE and check_mode:
             blank = (it.name for it in lineup.hosts if it.is_blank and plan.outcomes.get(it.name) == Outcome(UNCHANGED))
             outcomes.update(dict.fromkeys(blank, Outcome(UNCHANGED, planned="join it, as it has no old identity")))
-        for name in plan.outcomes.keys() & self._task.args["recovery"].keys():
-            # What the recovery has come to, or in check mode would do, says more.
-            earlier = Outcome(**(hostvars[name].get("__cleanjoin_outcome") or self._task.args["recovery"][name]))
-            if earlier.attempt and (earlier.planned or earlier.fails or not outcomes[name].fails):
-                outcomes[name] = earlier
+        # What the recovery has come to, or in check mode would do, may say more.
+        recovered = {**recovery.plan(lineup.hosts, run, check_mode, forks=1).outcomes, **before}
+        for name, outcome in outcomes.items():
+            earlier = recovered.get(name) if name in plan.outcomes else None
+            says_more = earlier and earlier.attempt and (earlier.planned or earlier.fails or not outcome.fails)
+            outcomes[name] = earlier if earlier and says_more else outcome.after(before.get(name))
+        for it in plan.departures:
+            warnings = [*filter(None, [_about_the_datastore(it, lineup)]), *plan.warnings.get(it.name, ())]
+            outcomes[it.name] = replace(outcomes[it.name], warnings=warnings)
 
-        queue = [_task_for(operation, departure, lineup, run["hosts"][0]) for departure in plan.departures]
-        in_line = [task for task, it in zip(queue, plan.departures) if it.is_control_plane or it.is_awaited]
-        for previous, task in zip(in_line, in_line[1:]):
-            task["after"] = previous["runner"]
-        leaving = {task["name"] for task in queue}
-        cautions = {it.name: [said] for it in plan.departures if (said := _about_the_datastore(it, lineup))}
-        cautions.update({name: [*cautions.get(name, ()), *its] for name, its in plan.warnings.items()})
-        return {
-            "changed": False,
-            "queue": queue,
-            "cautions": cautions,
-            "warnings": [f"{name}: {warning}" for name, its in plan.warnings.items() for warning in its],
-            "runners": list({task["runner"] for task in queue}),
-            "outcomes": {name: asdict(outcome) for name, outcome in outcomes.items()},
-            **_surveyed.helpers([host for host in lineup.hosts if host.name not in leaving]),
-        }
+        leaving = {it.name for it in plan.departures}
+        stay = [host for host in lineup.hosts if host.name not in leaving]
+        turns = [
+            Turn(
+                "_depart",
+                "foresee" if check_mode else "depart",
+                _case_for(operation, it, lineup, run["hosts"][0]),
+                helpers=_surveyed.helpers(stay),
+                in_order=True,
+                needs_the_last=it.is_control_plane or it.is_awaited,
+            )
+            for it in plan.departures
+        ]
+        return self.result_of(Plan(turns, outcomes, before), stay, variables)
 
 
 def _left_out(survey: Result) -> _surveyed.Host:
@@ -91,20 +101,20 @@ def _about_the_datastore(departure: Departure, lineup: Lineup) -> str:
     return f"The cluster's datastore is {lineup.datastore}, whose members are not looked at." if is_skipped else ""
 
 
-def _task_for(operation: str, departure: Departure, lineup: Lineup, first_host: str) -> dict[str, Any]:
+def _case_for(operation: str, departure: Departure, lineup: Lineup, first_host: str) -> dict[str, Case]:
+    """By the host that runs its tasks."""
     host, leaver = departure.line.host, departure.leaver
     runner = next(it for it in lineup.hosts if it.name == (host.name if host else first_host))
-    attempt = _new_attempt(operation, departure, lineup, runner.wishes["step_timeout"])
-    return {
-        "name": departure.name,
-        "runner": runner.name,
-        "is_stray": not host,
-        "attempt": asdict(attempt),
-        "leaver": asdict(leaver),
-        "undo_timeout": attempt.undo_timeout,
-        "out_of_reach": "" if leaver.cleans_host else "There is nothing to do on the host.",
-        "planned": _planned(attempt, departure),
-    }
+    attempt = _new_attempt(operation, departure, lineup, runner.settings["step_timeout"])
+    case = Case(
+        attempt,
+        departure.name,
+        planned=_planned(attempt, departure),
+        leaver=leaver,
+        has_no_host=not host,
+        out_of_reach="" if leaver.cleans_host else "There is nothing to do on the host.",
+    )
+    return {runner.name: case}
 
 
 def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_timeout: int) -> Attempt:

@@ -1,63 +1,57 @@
-"""Say how each host ended: on the screen, in the job's statistics and in the report file."""
+"""Give each host its entry of the report. The last also shows the summary, and hands the whole report on."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._rules.attempt import REPLACE
 from ..plugin_utils import _table
-from ..plugin_utils._outcome import COMMITTED, SKIPPED, UNCHANGED, Outcome
 from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
+from ..plugin_utils._turns import _outcomes
+from ..plugin_utils._turns._progress import variables_of
 
 
 class ActionModule(ControllerAction):
     def perform(self, variables: Variables) -> Result:
-        run, hostvars = self._task.args["run"], variables["hostvars"]
-        # Hosts that an earlier role of this play has dropped are included.
-        found = ((name, hostvars[name].get("__cleanjoin_outcome")) for name in variables["ansible_play_hosts_all"])
-        outcomes = {
-            name: Outcome(**outcome).after([Outcome(**it) for it in hostvars[name].get("__cleanjoin_earlier", [])])
-            for name, outcome in found
-            if outcome
-        }
-        # The run's first host answers for the attempts that have no host in it.
-        first = next(iter(run["hosts"]), variables["inventory_hostname"])
-        strays = {name: Outcome(**it) for name, it in hostvars[first].get("__cleanjoin_strays", {}).items()}
-        outcomes.update(strays)
-        for name, cautions in self._task.args["cautions"].items():
-            outcomes[name] = replace(outcomes[name], warnings=[*map(str, cautions)])
-        report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
-        if "audit" in self._task.args:
-            report["audit"] = plain(self._task.args["audit"])
+        host, run = variables["inventory_hostname"], variables["__cleanjoin_run"]
+        own = _outcomes.of_host(host, variables)
+        is_change = bool(own and own.planned) and host in run["hosts"] and not run["is_preflight"]
+        result = {"changed": is_change, **(asdict(own) if own else {})}
+        later = takewhile(host.__ne__, reversed(run["batch"]))
+        if any(_is_sure_to_come(name, variables) for name in later):
+            return result
+        report = {"data": {"cleanjoin": self._tell(run, variables)}, "per_host": False, "aggregate": False}
+        return {**result, "ansible_stats": report}
 
-        failures = {name: outcome for name, outcome in outcomes.items() if outcome.fails}
-        for name in (*run["hosts"], *strays):
-            outcome = outcomes[name]
-            is_quiet = outcome.outcome in (UNCHANGED, SKIPPED) and not outcome.planned and not outcome.attempt
-            if outcome.outcome == COMMITTED and not (outcome.summary or outcome.explanation()):
-                continue  # The table says it all.
-            if not is_quiet or (outcome.cause and (failures or outcome.outcome == UNCHANGED or name in strays)):
-                Display().display("\n  ".join([f"{name}: {outcome.headline()}", *outcome.explanation()]))
-        if run["report"]:
+    def _tell(self, run: Mapping[str, Any], variables: Variables) -> dict[str, Any]:
+        own, everyone = _outcomes.of_all(variables), variables["ansible_play_hosts_all"]
+        found = {name: own.get(name) or _outcomes.of_host(name, variables) for name in everyone}
+        outcomes = {name: it for name, it in (found | own).items() if it}
+        report = {"check_mode": self._task.check_mode, "hosts": {name: asdict(it) for name, it in outcomes.items()}}
+        if audit := variables["__cleanjoin_plan"].get("audit"):
+            report["audit"] = plain(audit)
+        if run["report"] and "outcomes" in variables["__cleanjoin_plan"]:
             try:
                 Path(plain(run["report"])).write_text(json.dumps(report, indent=2) + "\n")
             except OSError as error:
                 Display().warning(f"cleanjoin_report cannot be written: {error}")
-        founders = (name for name in run["control_planes"] if name in outcomes and outcomes[name].outcome == COMMITTED)
-        source = next(iter((*self._task.args["working"], *founders)), "")
-        wants_kubeconfig = run["kubeconfig_dest"] and not failures.keys() >= set(run["hosts"])
-        errors = {name: f"{it.cause} [{it.headline()}]".strip() for name, it in failures.items()}
-        for name in strays.keys() & errors.keys():
-            errors.setdefault(first, f"{name}: {errors[name]}")
-        is_the_end = not self._task.args["more_follows"] or errors.keys() >= set(variables["ansible_play_batch"])
-        return {
-            "changed": False,
-            "table": _table.of_outcomes(outcomes) if is_the_end and outcomes and "audit" not in report else "",
-            "kubeconfig_source": source if wants_kubeconfig else "",
-            "failures": {name: error for name, error in errors.items() if name in run["hosts"]},
-            "ansible_stats": {"data": {"cleanjoin": report}, "per_host": False, "aggregate": False},
-        }
+        join_follows = run["operation"] == REPLACE and not self._task.check_mode and variables["ansible_play_batch"]
+        if outcomes and not (audit or join_follows):
+            Display().display(f"\n{_table.summary(outcomes)}\n")
+        return report
+
+
+def _is_sure_to_come(host: str, variables: Variables) -> bool:
+    """A host that has failed comes too. One that is not running the role does not, nor one that is unreachable."""
+    if variables_of(host, variables).get("__cleanjoin_survey", {}).get("run") != variables["__cleanjoin_run"]["id"]:
+        return False
+    outcome = _outcomes.of_host(host, variables)
+    return not (outcome and outcome.cause == _outcomes.LOST)

@@ -2,39 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
-from ..module_utils._attempt.model import REPLACE, SNAP, new_id
+from ..module_utils._rules.attempt import REPLACE, SNAP, new_id
 from ..plugin_utils import _surveyed
-from ..plugin_utils._outcome import (
-    COMMITTED,
-    NEEDS_OPERATOR,
-    REFUSED,
-    UNCHANGED,
-    Outcome,
-    error_of,
-    playbook_command,
-)
+from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, UNCHANGED, Outcome, error_of, playbook_command
+from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Action, Result, Variables
 from ..plugin_utils._surveyed import Host
+from ..plugin_utils._turns._plan import Plan, as_variable
 
 
 class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         result = super().run(tmp, task_vars)
-        outcome = self._outcome_of(result)
-        return {"changed": bool(result.get("changed")), "outcome": asdict(outcome)}
+        run, outcome = (task_vars or {})["__cleanjoin_run"], self._outcome_of(result)
+        plan = Plan(outcomes=dict.fromkeys(run["hosts"], outcome))
+        working = run["hosts"] if outcome.outcome == COMMITTED else []
+        ended: Result = plain({**as_variable(plan, run), "changed": bool(result.get("changed")), "working": working})
+        return ended
 
     def perform(self, variables: Variables) -> Result:
-        hosts = _surveyed.hosts(self._task.args["run"], self._task.args["other_surveys"], variables["hostvars"])
-        [survivor] = (host for host in hosts if host.selected)
+        hosts = _surveyed.hosts(variables)
+        survivor = next((host for host in hosts if host.selected), None)
+        if not survivor:  # It is in another batch.
+            return {"failed": True, "refused": True}
         if why := _against(survivor, hosts):
             return {"failed": True, "refused": True, "msg": why}
         others = (host for host in hosts if host is not survivor and host.facts.get("etcd_data"))
         options = {
             "id": new_id(),
             "held_elsewhere": {host.facts["etcd_data"]["member_id"]: host.name for host in others},
-            "timeout": survivor.wishes["step_timeout"],
+            "timeout": survivor.settings["step_timeout"],
         }
         result: Result = self._execute_module(module_args=options, task_vars=variables)
         return result
@@ -54,7 +51,7 @@ class ActionModule(Action):
         return Outcome(
             COMMITTED,
             summary="etcd has quorum, with this host as its only member",
-            undone=[f"copied the data to {result['copy']}", f"dropped the etcd members {dropped}"],
+            done=[f"copied the data to {result['copy']}", f"dropped the etcd members {dropped}"],
             next_steps=[
                 "Never start the lost hosts from their old disks: together they could form a second cluster.",
                 f"Their Nodes are left. Run remove for each, or: {playbook_command(REPLACE, cleanjoin_hosts='HOSTS')}",

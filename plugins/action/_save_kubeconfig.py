@@ -6,14 +6,14 @@ import base64
 from pathlib import Path
 
 from ..module_utils._host import disk
-from ..module_utils._kube.local import ADMIN_CONF
+from ..module_utils._host.layout import ADMIN_CONF
 from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Action, Result, Variables
 
 
 class ActionModule(Action):
     def perform(self, variables: Variables) -> Result:
-        fetched: Result = self._execute_module("ansible.builtin.slurp", {"src": ADMIN_CONF}, task_vars=variables)
+        fetched: Result = self._execute_module("ansible.builtin.slurp", {"src": str(ADMIN_CONF)}, task_vars=variables)
         if fetched.get("failed"):
             return fetched
         text = base64.b64decode(fetched["content"]).decode()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import uuid
 from typing import Any
 
 from ansible.template import Templar
 
-from ..module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..module_utils._errors import Refusal
 from ..module_utils._redaction import may_be_secret, require_path, shown
+from ..module_utils._rules.attempt import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ..plugin_utils._input import _patterns, _settings, _templates
 from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._input._settings import Settings
@@ -27,6 +28,8 @@ class ActionModule(ControllerAction):
                 f"cleanjoin.k8s needs ansible-core 2.16 or later, and this is {running['full']}."
                 " Install it, on Python 3.10 or later: pip install 'ansible-core>=2.16'"
             )
+        is_preflight = self._task.args["operation"] == "preflight"
+        self._operation = "cluster" if is_preflight else self._task.args["operation"]
         settings = _settings.parse(self._run_wide(variables))
         groups = variables["groups"]
         control_planes = list(groups.get(settings.control_plane_group, []))
@@ -53,17 +56,28 @@ class ActionModule(ControllerAction):
             )
         wanted.intersection_update(variables["ansible_play_batch"])
         # What has a named host's name or address may be another worker's.
-        in_play = variables["ansible_play_batch"] if self._task.args["operation"] in _BY_NAME else []
-        may_strand = self._task.args["operation"] in (REMOVE, REPLACE) and not wanted.isdisjoint(control_planes)
+        in_play = variables["ansible_play_batch"] if self._operation in _BY_NAME else []
+        may_strand = self._operation in (REMOVE, REPLACE) and not wanted.isdisjoint(control_planes)
+        hosts = [host for host in members if host in wanted]
+        # Each control plane of the run looks at itself, and the run's first host at the others.
+        looks = {host: [host] for host in control_planes if host in wanted}
+        if others := [host for host in control_planes if host not in wanted]:
+            looks.setdefault(hosts[0] if hosts else variables["inventory_hostname"], []).extend(others)
+        lasting = {"id": uuid.uuid4().hex, "batch": variables["ansible_play_batch"], "is_preflight": is_preflight}
+        if self._task.args.get("again"):
+            lasting = {name: variables["__cleanjoin_run"][name] for name in lasting}
         return {
             "changed": False,
+            **lasting,
+            "operation": self._operation,
+            "looks": looks,
             "left_out": sorted(set(members).difference(in_play, control_planes)) if may_strand else [],
             "bystanders": sorted(set(members).intersection(in_play).difference(wanted, control_planes)),
-            "hosts": [host for host in members if host in wanted],
+            "hosts": hosts,
             "is_whole": wanted == set(members),
             "control_planes": control_planes,
             # An attempt's journal and its record say which it is.
-            "distribution": "" if self._task.args["operation"] in ("recover", "revert") else settings.distribution,
+            "distribution": "" if self._operation in ("recover", "revert") else settings.distribution,
             "in_use": settings.in_use,
             "report": _destination("cleanjoin_report", settings.report),
             "kubeconfig_dest": _destination("cleanjoin_kubeconfig_dest", settings.kubeconfig_dest),
@@ -72,7 +86,7 @@ class ActionModule(ControllerAction):
         }
 
     def _wanted(self, settings: Settings, control_planes: list[str], groups: dict[str, list[str]]) -> set[str]:
-        operation = self._task.args["operation"]
+        operation = self._operation
         patterns = _patterns.parts(settings.hosts or [], groups)
         if operation in _BY_NAME and all(part.startswith(("!", "&")) for part in patterns):
             raise Refusal(f"{operation} acts only on the hosts that cleanjoin_hosts names, and that names none.")

@@ -14,6 +14,11 @@ class Refusal(Failure):
 class Pending(Failure):
     """Not yet, or not known: a timeout, a lost reply, a state that may pass. Look again."""
 
+    def __init__(self, state: str, advice: str = "") -> None:
+        """The advice is for when the wait has failed."""
+        super().__init__(f"{state} {advice}".strip())
+        self.state, self.advice = state, advice
 
-class HelperLeft(Failure):
-    """The control plane on which a step runs has been taken out of the cluster. Another can repeat the step."""
+
+class UnusableHelper(Failure):
+    """The control plane on which a step runs cannot act for the cluster, or has left it. Another may take the step."""

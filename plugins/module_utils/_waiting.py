@@ -51,7 +51,7 @@ def wait_for(what: str, attempt: Callable[[], T], deadline: Deadline, interval: 
         except Pending as pending:
             if not deadline.remaining:
                 raise Failure(f"Gave up after {deadline.elapsed:.0f} s waiting for {what}: {pending}") from pending
-            _progress.note(f"waiting for {what}: {pending}")
+            _progress.note(f"waiting for {what}: {pending.state}")
         else:
             if has_waited:
                 _progress.note("")

@@ -22,10 +22,10 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._attempt.model import Result
 from ..module_utils._attempt.module import result_of
 from ..module_utils._errors import Failure
 from ..module_utils._quorum.restoration import Restoration
+from ..module_utils._rules.attempt import Result
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ from ..module_utils._etcd.promotion import Promotion
 
 def main() -> None:
     module = etcd_module(CHANGE_OPTIONS, required_one_of=[list(SELECTOR_OPTIONS)])
-    run_change(module, Promotion, permit.to_promote, permit.unless_claimed)
+    run_change(module, Promotion, permit.to_promote, permit.unless_claimed, then=permit.note_promotion)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..module_utils._redaction import redact
@@ -35,6 +35,7 @@ class Outcome:
     planned: str = ""  # in check mode, what a real run would do
     attempt: str = ""
     node_name: str = ""
+    done: list[str] = field(default_factory=list)  # as by a removal
     undone: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
     never_undone: list[str] = field(default_factory=list)
@@ -42,6 +43,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)  # of its preflight
     logs: str = ""
     summary: str = ""  # what the outcome means, where the playbook is not about joining
+    earlier_attempts: list[dict[str, Any]] = field(default_factory=list)  # that this play has finished, as entries
 
     @property
     def fails(self) -> bool:
@@ -54,31 +56,51 @@ class Outcome:
     def has_acted(self) -> bool:
         return self.outcome not in (UNCHANGED, SKIPPED, REFUSED)
 
-    def after(self, earlier: Sequence[Outcome]) -> Outcome:
-        """`earlier` is what else this run has done for the host. It is not `refused` if that has changed anything."""
-        changes = [it for it in earlier if it.has_acted]
-        if self.outcome != REFUSED or not changes:
+    def with_more(self, done: Sequence[str], undone: Sequence[str]) -> Outcome:
+        return replace(
+            self, done=[*dict.fromkeys([*self.done, *done])], undone=[*dict.fromkeys([*self.undone, *undone])]
+        )
+
+    def after(self, before: Outcome | None) -> Outcome:
+        """`before` is what the play had come to for the host. It is not `refused` if that has changed anything."""
+        if not before or before is self:
             return self
-        last, undone = changes[-1], [deed for it in changes for deed in it.undone]
+        own = [asdict(replace(before, earlier_attempts=[]))] if before.has_acted else []
+        result = replace(self, earlier_attempts=[*before.earlier_attempts, *own])
+        if self.outcome == COMMITTED and before.summary:  # Its old identity has left.
+            return result.with_more(before.done, before.undone)
+        if self.outcome != REFUSED or not result.earlier_attempts:
+            return result
+        last = Outcome(**result.earlier_attempts[-1])
         if last.outcome == COMMITTED and not last.summary:
             last = replace(last, outcome=NEEDS_OPERATOR, next_steps=[f"Look with {playbook_command('audit')}"])
         elif not last.fails:
             summary = f"{last.summary or 'an earlier attempt is undone'}, and what was to follow was refused"
             last = replace(last, outcome=REVERTED, summary=summary)
-        return replace(last, cause=self.cause, failed_task=self.failed_task, undone=list(dict.fromkeys(undone)))
+        refusal = {"cause": self.cause, "failed_task": self.failed_task, "warnings": self.warnings}
+        return replace(last, earlier_attempts=result.earlier_attempts[:-1], **refusal)  # type: ignore[arg-type]
 
     def headline(self) -> str:
         if self.planned:
             return f"would {self.planned}"
-        detail = self.summary or _MEANINGS.get(self.outcome) or self.cause
+        detail = self.summary or _MEANINGS.get(self.outcome)
         return f"{self.outcome}: {detail}" if detail else self.outcome
 
     def explanation(self) -> list[str]:
-        """All but the cause."""
-        lists = (("undone", self.undone), ("left", self.left), ("never undone", self.never_undone))
-        lines = [f"{title}: {'; '.join(items)}" for title, items in lists if items]
-        lines += [f"next: {step}" for step in self.next_steps]
-        return lines + ([f"logs: {self.logs}"] if self.logs else [])
+        earlier = [f"attempt {it['attempt']} is {it['outcome']}" for it in self.earlier_attempts if it["attempt"]]
+        steps = self.next_steps or (["Mend the cause, and run this again."] if self.fails else [])
+        lines = (
+            ("earlier", "; ".join(earlier)),
+            ("task", self.failed_task),
+            ("cause", self.cause.replace("\n", "\n    ")),
+            ("done", "; ".join(self.done)),
+            ("undone", "; ".join(self.undone)),
+            ("left", "; ".join(self.left)),
+            ("never undone", "; ".join(self.never_undone)),
+            ("logs", self.logs),
+            *(("next", step) for step in steps),
+        )
+        return [f"{title}: {text}" for title, text in lines if text]
 
 
 def playbook_command(playbook: str, **variables: str) -> str:

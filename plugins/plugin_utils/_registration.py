@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ..module_utils._attempt.model import KUBEADM
 from ..module_utils._etcd.urls import PEER_PORT, url_for
-from ..module_utils._kubeadm import layout
+from ..module_utils._host import layout
+from ..module_utils._rules.attempt import KUBEADM
 
 if TYPE_CHECKING:
     from ._surveyed import Host

@@ -11,13 +11,14 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from ..module_utils._attempt.model import KUBEADM, SNAP, Target
+from ..module_utils._rules.attempt import KUBEADM, SNAP, Target
 from ..module_utils._survey import validity
 from . import _registration
 from ._plain import plain
 
 Cluster = Mapping[str, Any]
 Result = Mapping[str, Any]
+Variables = Mapping[str, Any]
 
 JOINING = ("bootstrap", "join", "cluster")  # the operations that begin with a preflight
 
@@ -30,7 +31,7 @@ class Host:
     is_control_plane: bool
     selected: bool
     facts: Mapping[str, Any]  # empty if the host could not be looked at
-    wishes: Mapping[str, Any] = field(default_factory=dict)  # from its variables
+    settings: Mapping[str, Any] = field(default_factory=dict)  # from its variables
     problem: str = ""
     is_misfit: bool = False  # Its problem is that it has another distribution than the run is for.
     has_unreadable_journal: bool = False
@@ -42,20 +43,20 @@ class Host:
 
     @property
     def node_name(self) -> str:
-        return str(self.wishes.get("node_name") or self.facts["hostname"].lower())
+        return str(self.settings.get("node_name") or self.facts["hostname"].lower())
 
     @property
     def kubelet_name(self) -> str:
-        """The Node name that its kubelet has now, whatever the inventory wishes."""
+        """The Node name that its kubelet has now, whatever the inventory says."""
         return str(self.facts["registered_name"] or self.facts["hostname"].lower())
 
     @property
     def address(self) -> str:
-        return str(self.wishes.get("address", ""))
+        return str(self.settings.get("address", ""))
 
     def as_founder(self) -> Host:
         """With the name and address of the InitConfiguration, which are meant for one host."""
-        return replace(self, wishes={**self.wishes, **self.wishes.get("as_founder", {})})
+        return replace(self, settings={**self.settings, **self.settings.get("as_founder", {})})
 
     @property
     def is_blank(self) -> bool:
@@ -77,48 +78,54 @@ class Host:
         return not (own and theirs) or bool(own & theirs)
 
 
-def control_planes(run: Mapping[str, Any], other_surveys: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
+def control_planes(variables: Variables, *, with_nodes: bool = True) -> list[Host]:
     """As the first survey found them."""
-    surveys = {result["item"]: result for result in other_surveys}
-    return [_host(it, surveys.get(it) or hostvars[it]["__cleanjoin_survey"], run) for it in run["control_planes"]]
+    run, surveys = variables["__cleanjoin_run"], _first_surveys(variables)
+    return [_host(name, surveys[name], run, with_nodes) for name in run["control_planes"]]
 
 
-def hosts(run: Mapping[str, Any], other_surveys: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
+def hosts(variables: Variables) -> list[Host]:
     """The inventory's control planes, the run's hosts, and the workers that were only looked at."""
-    surveys = {result["item"]: result for result in other_surveys}
+    run, surveys = plain(variables["__cleanjoin_run"]), _first_surveys(variables)
     in_play = [*run["hosts"], *run["bystanders"]]
     for name in in_play:
-        variables = hostvars[name]
-        second = variables["__cleanjoin_second_survey"]
-        surveys[name] = variables["__cleanjoin_survey"] if second.get("skipped") else second
-    return [_host(name, surveys[name], run) for name in dict.fromkeys([*run["control_planes"], *in_play])]
+        if not (second := variables["hostvars"].raw_get(name)["__cleanjoin_survey"]).get("skipped"):
+            surveys[name] = second
+    return [_host(name, surveys[name], run, True) for name in dict.fromkeys([*run["control_planes"], *in_play])]
 
 
-def with_calls(hosts: Sequence[Host], dialed: Sequence[Result], hostvars: Mapping[str, Any]) -> list[Host]:
+def with_calls(hosts: Sequence[Host], variables: Variables) -> list[Host]:
     """Adds which of the control planes' calls to their listeners have failed."""
     blocked = defaultdict(list)
-    for result in dialed:
+    for result in variables["__cleanjoin_dialed"].get("results", ()):
         for call in result.get("blocked", ()):
             blocked[call["host"]].append({**call, "caller": result["item"]})
 
     def was_listening(name: str) -> bool:
-        return name in blocked and bool(hostvars[name]["__cleanjoin_hung_up"].get("was_listening"))
+        return name in blocked and bool(variables["hostvars"].raw_get(name)["__cleanjoin_hung_up"].get("was_listening"))
 
     return [replace(it, blocked=blocked.get(it.name, ()), was_listening=was_listening(it.name)) for it in hosts]
 
 
-def _host(name: str, survey: Result, run: Mapping[str, Any]) -> Host:
-    facts = dict(survey["facts"])
+def _first_surveys(variables: Variables) -> dict[str, Result]:
+    loops = (
+        variables["hostvars"].raw_get(it)["__cleanjoin_first_survey"] for it in variables["__cleanjoin_run"]["looks"]
+    )
+    return {result["item"]: result for loop in loops for result in loop["results"]}
+
+
+def _host(name: str, survey: Result, run: Mapping[str, Any], with_nodes: bool) -> Host:
+    facts = plain(survey["facts"])
     if cluster := facts.get("cluster"):
-        unpacked = {"configuration": yaml.safe_load(cluster["configuration"]), "nodes": json.loads(cluster["nodes"])}
-        facts["cluster"] = {**cluster, **unpacked}
+        cluster["configuration"] = yaml.safe_load(cluster["configuration"])
+        cluster["nodes"] = json.loads(cluster["nodes"]) if with_nodes else []
     misfit = _about_distribution(facts["distribution"], run["distribution"]) if facts else ""
     return Host(
         name,
         is_control_plane=name in run["control_planes"],
         selected=name in run["hosts"],
         facts=facts,
-        wishes=survey.get("wishes", {}),
+        settings=plain(survey.get("settings", {})),
         problem=misfit or survey["problem"],
         is_misfit=bool(misfit),
         has_unreadable_journal=survey.get("unreadable", False),
@@ -144,11 +151,13 @@ def listing_of(hosts: Sequence[Host]) -> Mapping[str, Any]:
     return max([*listings, _NO_LISTING], key=lambda it: bool(it["fresh"]))
 
 
-def helpers(hosts: Sequence[Host]) -> dict[str, list[str]]:
-    """The control planes that were seen to work, and the order in which all of them are tried."""
-    control_planes = [host for host in hosts if host.is_control_plane]
-    working = [host.name for host in control_planes if "cluster" in host.facts]
-    return {"working": working, "helpers": list(dict.fromkeys([*working, *(host.name for host in control_planes)]))}
+def working(hosts: Sequence[Host]) -> list[str]:
+    return [host.name for host in hosts if host.is_control_plane and "cluster" in host.facts]
+
+
+def helpers(hosts: Sequence[Host]) -> list[str]:
+    """The order in which the control planes are tried."""
+    return [*dict.fromkeys([*working(hosts), *(host.name for host in hosts if host.is_control_plane)])]
 
 
 def cluster_of(hosts: Sequence[Host]) -> Cluster | None:

@@ -1,17 +1,13 @@
-"""Tables for the screen. No I/O."""
+"""Tables and the closing summary, for the screen. No I/O."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from ._outcome import UNCHANGED, Outcome
+from ._outcome import SKIPPED, UNCHANGED, Outcome
 
-_HEADINGS = ("HOST", "OUTCOME", "CAUSE", "UNDONE", "LEFT", "LOGS")
-_THINGS = re.compile(r"member|Pods|credentials|(?:un)?cordon|(?<!cordoned the )\bNode|files")
-_HOSTS_NAMED = 3
-_CAUSE_WIDTH, _LEFT_WIDTH = 64, 40
+_ALL_NAMED, _SOME_NAMED = 12, 3
 
 
 def lay_out(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -19,33 +15,23 @@ def lay_out(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
 
 
-def of_outcomes(outcomes: Mapping[str, Outcome]) -> str:
-    """Hosts that have ended alike share a row. What is cut short here stands in full above it, and in the report."""
-    alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
+def summary(outcomes: Mapping[str, Outcome]) -> str:
+    """A row for each outcome, and then all that there is to tell of each host, those that have failed last."""
+    rows, stories = defaultdict(list), defaultdict(list)
+    has_failures = any(outcome.fails for outcome in outcomes.values())
     for name, outcome in outcomes.items():
-        alike[_cells(outcome)].append(name)
-    return "\n".join(lay_out([_HEADINGS, *((names(hosts), *cells) for cells, hosts in alike.items())]))
-
-
-def _cells(outcome: Outcome) -> tuple[str, ...]:
-    cause = outcome.cause or (outcome.planned and f"would {outcome.planned.partition(',')[0]}")
-    problems = outcome.cause.splitlines() if outcome.outcome != UNCHANGED and not outcome.failed_task else []
-    cells = (
-        outcome.outcome,
-        _shorten(problems or [cause], _CAUSE_WIDTH),
-        ", ".join(dict.fromkeys(thing for deed in outcome.undone for thing in _THINGS.findall(deed)[:1])),
-        _shorten(outcome.left, _LEFT_WIDTH),
-        outcome.logs,
-    )
-    return tuple(cell or "-" for cell in cells)
-
-
-def _shorten(items: Sequence[str], width: int) -> str:
-    first = " ".join(items[0].split()) if items else ""
-    more = f" (and {len(items) - 1} more)" if len(items) > 1 else ""
-    return (first if len(first) <= width else f"{first[: width - 3].rstrip()}...") + more
+        rows[outcome.outcome].append(name)
+        is_idle = outcome.outcome in (UNCHANGED, SKIPPED) and not (outcome.planned or outcome.attempt)
+        if outcome.outcome == SKIPPED and is_idle and not (has_failures or outcome.earlier_attempts):
+            continue
+        if (lines := outcome.explanation()) or outcome.summary or outcome.planned:
+            stories[outcome.fails, "\n  ".join([outcome.headline(), *lines])].append(name)
+    table = lay_out([("HOST", "OUTCOME"), *((names(hosts), outcome) for outcome, hosts in rows.items())])
+    told = (f"{', '.join(stories[key])}: {key[1]}" for key in sorted(stories, key=lambda key: key[0]))
+    return "\n\n".join(["\n".join(table), *told])
 
 
 def names(hosts: Sequence[str]) -> str:
-    rest = len(hosts) - _HOSTS_NAMED
-    return ", ".join(hosts[:_HOSTS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    if len(hosts) <= _ALL_NAMED:
+        return ", ".join(hosts)
+    return f"{', '.join(hosts[:_SOME_NAMED])} and {len(hosts) - _SOME_NAMED} more"

@@ -7,7 +7,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks import nodes
-from tests.scenarios.rig import bare, observe
+from tests.benchmarks.controller import cpu_seconds
+from tests.scenarios.rig import bare, observe, tripwire
 from tests.scenarios.rig.writer import writing_to
 
 
@@ -46,17 +47,55 @@ class Pair:
         assert observe.voters(self.first) == sorted(observe.nodes(self.first)) == [*names]
 
 
-def good_join(lab, controller, rounds):
+def _good_join(lab, controller, rounds, prepare):
     pair = Pair(lab, controller)
 
     def sample(join, *arguments):
         pair.boot()
+        pair.joiner.sh(prepare)
         taken = seconds(join, *arguments)
         pair.require_members("n1", "n2")
         return taken
 
-    samples = alternating(rounds, lambda: sample(pair.join_bare), lambda: sample(pair.join, "committed"))
-    return {"A good control-plane join, in s": samples}
+    return alternating(rounds, lambda: sample(pair.join_bare), lambda: sample(pair.join, "committed"))
+
+
+def good_join(lab, controller, rounds):
+    return {"A good control-plane join, in s": _good_join(lab, controller, rounds, "true")}
+
+
+def no_manifests(lab, controller, rounds):
+    samples = _good_join(lab, controller, rounds, "rmdir /etc/kubernetes/manifests")
+    return {"The same on a host with no folder for manifests, in s": samples}
+
+
+def recover(lab, controller, rounds):
+    pair, wire = Pair(lab, controller), tripwire.Tripwire()
+
+    def ours():
+        pair.boot()
+        wire.before["start_control_plane"] = lambda _: controller.cancel()
+        with wire.on(pair.first, pair.joiner):
+            assert controller.play("join", **wire.variables).report == {}
+            taken = seconds(lambda: controller.play("recover").expect(cp1="unchanged", cp2="reverted"))
+        pair.require_members("n1")
+        return taken
+
+    samples = alternating(rounds, lambda: seconds(pair.join, "committed"), ours)
+    return {"A join of ours, and `recover` after a killed one, in s": samples}
+
+
+def one_of_many(lab, controller, rounds):
+    def sample(*arguments):
+        return cpu_seconds(controller, 1, *arguments, others=1999)
+
+    samples = alternating(rounds, lambda: sample("--limit=w1"), lambda: sample("-e", "cleanjoin_hosts=w1"))
+    return {"One worker of 2,000 by `--limit` and by `cleanjoin_hosts`, in CPU s": samples}
+
+
+def many_workers(lab, controller, rounds):
+    samples = alternating(rounds, lambda: cpu_seconds(controller, 20), lambda: cpu_seconds(controller, 200))
+    return {"The controller for 20 and for 200 workers, in CPU s": samples}
 
 
 def _failed_join(pair, rounds, fault, outcome, cause):
@@ -180,5 +219,8 @@ def audit(lab, controller, rounds):
 
 WORKS = {
     work.__name__: work
-    for work in (good_join, two_workers, twenty_workers, audit, write_pause, blocked_port, crash_loop)
+    for work in (
+        *(good_join, no_manifests, recover, two_workers, twenty_workers, one_of_many, many_workers),
+        *(audit, write_pause, blocked_port, crash_loop),
+    )
 }

@@ -5,13 +5,19 @@ The judge alone must object to each when the rule that it is about is taken out.
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal, node, record, use
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import departure, helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import promotion
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import kubelet
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import fence, founded, retreat, staying
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations import look
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster import departure, helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import (
+    founded,
+    looking,
+    roll_back,
+    staying,
+)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.results import ABSENT, HostView
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _outcome
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._revert import _undo
 
 from tests.model import faults
 from tests.model.world.judge import Broken
@@ -76,7 +82,7 @@ def a_cancelled_bootstrap_is_used_committed_and_grown(world):
     assert [*map(grown.outcome_of, world.blank)] == ["unchanged", "committed", "committed"]
 
 
-@history(0, ("in use", use, "of_new_cluster", nothing), ("data", retreat, "BOOTSTRAP", "none"))
+@history(0, ("in use", use, "of_new_cluster", nothing), ("data", roll_back, "BOOTSTRAP", "none"))
 def a_cancelled_bootstrap_holds_data_and_goes_only_when_asked(world):
     founder = cancelled(world, world.blank[0])
     world.operator.store_data(founder)
@@ -321,7 +327,7 @@ def during(world, machine, step, deed, *, moment="after", **options):
     return run
 
 
-@history(1, ("outcome", _undo.Undo, "has_begun", property(lambda self: self.state != journal.ABSENT)))
+@history(1, ("outcome", look, "_has_begun", nothing))
 def the_journal_is_deleted_under_a_live_run(world):
     machine = world.blank[0]
 
@@ -369,7 +375,7 @@ def a_claim_outlives_its_abort(world):
     assert not world.cluster.keys
 
 
-@history(1, ("outcome", fence, "without_journal", lambda _: {"changed": False, "state": journal.ABSENT}))
+@history(1, ("outcome", looking, "without_journal", lambda _: HostView(changed=False, state=ABSENT)))
 def a_first_step_outlives_its_abort(world):
     assert outliving(world, world.blank[0], "begin").outcome == "refused"
     assert world.blank[0].is_blank
@@ -390,7 +396,7 @@ def a_node_is_deleted_between_the_commit_and_the_close(world):
 @history(3, ("outcome", helper.Helper, "_lacks", lambda _: []))
 def a_joiner_is_cut_off_just_before_the_commit(world):
     machine = world.blank[0]
-    assert during(world, machine, "seal", lambda: setattr(machine, "is_cut_off", True)).outcome == "reverted"
+    assert during(world, machine, "lift_guard", lambda: setattr(machine, "is_cut_off", True)).outcome == "reverted"
 
 
 # Quorum, and helpers

@@ -20,8 +20,19 @@ DEEDS = (
 )
 ANY_STEP = sorted({step for steps in STEPS.values() for step in steps})
 LAST_STEPS = {
-    "bootstrap": ("found", "verify", "seal", "close"),
-    "join": ("claim", "add", "start_etcd", "promote", "join_worker", "join", "verify", "verify", "seal", "commit"),
+    "bootstrap": ("found", "verify", "lift_guard", "close"),
+    "join": (
+        "claim",
+        "add",
+        "start_etcd",
+        "promote",
+        "join_worker",
+        "join",
+        "verify",
+        "verify",
+        "lift_guard",
+        "commit",
+    ),
     "remove": ("drain", "commit_departure", "commit_departure", "take_over", "remove", "stop"),
 }
 

@@ -1,8 +1,10 @@
 """A host that comes back, or a run that goes on, after the cluster has moved on."""
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import roll_back
 
 from tests.model import faults
+from tests.model.world import run as runs
 from tests.model.world.world import World
 from tests.support.matrix import KILLED, POWER_CUT
 
@@ -76,7 +78,7 @@ def test_a_recover_that_another_overtakes_says_what_has_become_of_the_attempt(wo
     machine = world.blank[0]
     world.play("join", machine, "commit", KILLED)
     slow = world.start("recover", machine)
-    slow.after["fence"] = lambda _: world.clock.pause(awaits=world.start("recover", machine).process)
+    slow.after["look_at_host"] = lambda _: world.clock.pause(awaits=world.start("recover", machine).process)
     world.finish()
 
     assert slow.outcome == "committed"
@@ -123,3 +125,103 @@ def test_a_step_that_outlives_its_run_leaves_the_kubelets_guard_in_place(world):
 
     assert "kube-apiserver" in machine.containers
     assert machine.guard
+
+
+@pytest.fixture
+def default_timeouts(monkeypatch):
+    monkeypatch.setattr(runs, "STEP_TIMEOUT", 120)
+
+
+@pytest.mark.parametrize("step", ["claim", "add", "start_etcd", "promote", "start_control_plane", "join_worker"])
+def test_recover_does_not_sit_out_the_lease_of_a_job_that_joins_one_host(world, default_timeouts, step):
+    machine = world.blank[-1 if step == "join_worker" else 0]
+    world.play("join", machine, step, KILLED)
+    began = world.clock.now
+
+    assert world.play("recover", machine).outcome == "reverted"
+    assert world.clock.now - began < 60  # of the model's seconds. The lease has 180.
+
+
+@pytest.mark.parametrize("wait", ["its verify tasks", "another worker", "the cluster"])
+def test_a_job_that_is_silent_for_longer_since_it_waits_is_left_alone(default_timeouts, wait):
+    with World(1, workers=2) as world:
+        workers, recoveries = world.blank[2:], []
+
+        def take_long(_):
+            recoveries.append(world.start("recover", workers[0]))
+            world.clock.sleep(100)
+
+        def stall(process):
+            """At the commit itself, after it has renewed the lease."""
+            recoveries.append(world.start("recover", workers[0]))
+            process.stalls_at = 2
+
+        verify = take_long if wait == "its verify tasks" else None
+        job = world.start("join", workers[: 1 + (wait == "another worker")], verify)
+        if wait == "another worker":
+            job.after["join_worker"] = take_long
+        elif wait == "the cluster":
+            job.before["commit"] = stall
+        world.finish()
+
+        # One that has watched the commit itself goes on to complete it too.
+        assert (job.outcome, recoveries[0].outcome) == (
+            "committed",
+            "committed" if wait == "the cluster" else "skipped",
+        )
+
+
+def test_more_workers_than_forks_go_in_batches_and_their_reverts_too():
+    with World(1, workers=3) as world:
+        run = world.start("join", world.blank[2:], lambda machine: machine.name != "w3" and faults.FAILED)
+        run.forks = 2
+        world.finish()
+
+        assert [*map(run.outcome_of, run.machines)] == ["reverted", "reverted", "committed"]
+        assert run.batches == ["probe", "claim", "await_node", "look_at_cluster", "revoke", "find_node", "release"]
+        world.heal()
+
+
+def test_recover_does_not_take_a_step_of_its_own_for_a_sign_of_life(world, default_timeouts, monkeypatch):
+    machine, stop = world.blank[0], roll_back.stop
+    world.play("join", machine, "start_control_plane", KILLED)
+    monkeypatch.setattr(roll_back, "stop", lambda *given: world.clock.sleep(40) or stop(*given))
+
+    def cut_the_link(process):
+        process.is_detached = True
+        world.clock.sleep(3)
+        return faults.FAILED
+
+    run = world.start("recover", machine)
+    run.before["stop"] = cut_the_link
+    world.finish()
+
+    assert (run.outcome, machine.is_blank) == ("reverted", True)
+
+
+def test_a_job_that_goes_on_after_its_silence_was_seen_is_left_alone(world, default_timeouts):
+    job, recoveries = world.start("join", world.blank[0]), []
+
+    def stall(_):
+        recoveries.append(world.start("recover", job.machine))
+        recoveries[0].after["watch_host"] = lambda _: world.clock.sleep(15)
+        world.clock.sleep(26)
+
+    job.after["promote"], job.after["start_control_plane"] = stall, lambda _: world.clock.sleep(14)
+    world.finish()
+
+    assert (job.outcome, recoveries[0].outcome) == ("committed", "skipped")
+
+
+def test_a_removal_whose_helper_leaves_and_that_finds_no_other_at_once_takes_its_cordon_back(world):
+    run = world.start("remove", world.founders[-1])
+
+    def leave(_):
+        run.helpers_are_unreachable = True
+        run.before["look_at_host"] = lambda _: setattr(run, "helpers_are_unreachable", False)
+        return {"failed": True, "unusable": True, "msg": "It has left."}
+
+    run.after["drain"] = leave
+    world.finish()
+
+    assert (run.outcome, world.cluster.keys, run.machine.node["spec"].get("unschedulable")) == ("reverted", {}, None)

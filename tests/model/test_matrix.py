@@ -29,12 +29,15 @@ SIZES = {
 JOINS = ("control_plane", "worker", "workers", "join_tasks")
 _WITH_A_MEMBER = ("control_plane", "join_tasks", "departure")
 ONLY_IN = {
-    "revive": ("control_plane", "join_tasks"),
-    **dict.fromkeys(("withdraw", "remove"), _WITH_A_MEMBER),
+    "restart_etcd": ("control_plane", "join_tasks"),
+    **dict.fromkeys(("stop_api_server", "remove"), _WITH_A_MEMBER),
     **dict.fromkeys(("finish_commit", "commit_in_use"), JOINS),
     "drain_again": ("departure",),
     "abandon": ("bootstrap", "control_plane", "worker", "workers"),
-    **dict.fromkeys(("watch_cluster", "abort", "revoke", "find_node", "delete_node", "release"), (*JOINS, "departure")),
+    **dict.fromkeys(
+        ("watch_lease", "watch_lease_again", "look_at_cluster", "revoke", "find_node", "delete_node", "release"),
+        (*JOINS, "departure"),
+    ),
 }
 _ONE_SHORT = (("control_plane", 2), ("departure", 3))  # Without the helper, two voters would remain.
 FORWARD = {
@@ -63,7 +66,7 @@ def start(world, kind, step):
     if kind == "departure":
         return world.start("remove", world.founders[-1])
     machines = [it for it in world.blank if not it.is_control_plane] if kind.startswith("worker") else world.blank[:1]
-    special = {**dict.fromkeys((*AROUND_VERIFY, *STEPS["in_use"]), faults.passes), "revive": faults.stops_etcd}
+    special = {**dict.fromkeys((*AROUND_VERIFY, *STEPS["in_use"]), faults.passes), "restart_etcd": faults.stops_etcd}
     special |= {"abandon": faults.takes_over, "finish_commit": None}
     verify = special.get(step, faults.fails if step in STEPS["revert"] else None)
     playbook = "bootstrap" if kind == "bootstrap" else "join"
@@ -95,7 +98,7 @@ def meet(world, kind, step, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(("kind", "step"), [pytest.param(*row, marks=marks_of(*row)) for row in ROWS])
 def test_cell(kind, step, fault):
-    for size in (1,) if step == "revive" else SIZES[kind]:
+    for size in (1,) if step == "restart_etcd" else SIZES[kind]:
         with a_world(kind, size) as world:
             run = meet(world, kind, step, fault)
             outcomes, is_operators = set(map(run.outcome_of, run.machines)), step in ("abandon", *STEPS["in_use"])

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import record
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import join
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import removal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster import join
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -18,7 +18,7 @@ from tests.model.world.world import World
 from tests.support.matrix import FAULTS, STEPS
 
 ANY_STEP = st.sampled_from(sorted({step for steps in STEPS.values() for step in steps}))
-TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "commit", "abort", "remove"])
+TELLING_STEP = st.sampled_from(["begin", "claim", "add", "promote", "verify", "commit", "look_at_cluster", "remove"])
 TROUBLE = st.sampled_from([*FAULTS, "late", "stall", "recover", "stranger"])
 # A trap is a step, its trouble, and which of its requests has that trouble. Chance would rarely come upon these.
 CLOSE_CALL = st.sampled_from(

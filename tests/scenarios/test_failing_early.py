@@ -34,10 +34,12 @@ def test_the_error_has_the_telling_lines_of_the_log_and_the_run_ends_with_the_ta
     assert "s] waiting for the host's control plane to start" in run.output
     assert "s] waiting for `kubeadm join`" in run.output
     assert "RETRYING" not in run.output
-    row = run.table()[0]
-    assert row.split()[:5] == ["cp2", "reverted", "kube-apiserver", "keeps", "crashing,"]
-    assert "member, Pods, credentials" in row
-    assert row.endswith(run.report["cp2"]["logs"])
+    assert "Check that its etcd" not in run.output  # The learner was healthy.
+    rows, told = run.summary()
+    assert rows == [["cp2, w1", "reverted"]]
+    assert "task: Start the API server, and register the Node\n  cause: kube-apiserver keeps crashing" in told
+    assert "unknown flag: --no-such-flag\n  undone: removed the etcd member; stopped" in told
+    assert f"logs: {run.report['cp2']['logs']}\n  next: " in told
     assert joiner.sh("ls /run | grep cleanjoin-progress", check=False).stdout == ""
 
 

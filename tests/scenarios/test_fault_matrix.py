@@ -65,7 +65,7 @@ class Trial:
         elif cell.step.startswith("watch"):
             wire.before["join_worker"] = lambda _: controller.cancel()
         elif cell.is_in_revert:
-            verify = [STOP_ETCD, FAIL] if cell.step == "revive" else [FAIL]
+            verify = [STOP_ETCD, FAIL] if cell.step == "restart_etcd" else [FAIL]
         variables = {"cleanjoin_verify_tasks": controller.write("verify.yml", verify)} if verify else {}
 
         playbook = {"bootstrap": "bootstrap", "departure": "remove"}.get(cell.kind, "join")

@@ -171,7 +171,7 @@ def test_a_cancelled_removal_takes_no_pod_that_has_come_since_without_a_drain(la
     assert is_untouched()
     observe.kubectl(first, "delete", "pdb", "keep-one")
     run = controller.play("remove", cleanjoin_hosts="w1").expect(w1="committed")
-    assert "evicted default/web" in run.report["w1"]["undone"][0]
+    assert "evicted default/web" in run.report["w1"]["done"][0]
     assert sorted(observe.nodes(first)) == ["n1"]
 
 

@@ -85,7 +85,7 @@ def test_every_problem_is_named_at_once_and_nothing_changes(lab, controller):
     require_said(run.report["w1"]["warnings"], "cannot reach the kubelet's port 10250 on 10.77.0.11")
     require_said(run.report["cp2"]["warnings"], f"lacks its sandbox image {tags()['pause']}")
     assert "hunter2" not in run.output
-    assert [row.split()[:2] for row in run.table()] == [["cp1", "unchanged"], ["cp2", "refused"], ["w1", "refused"]]
+    assert run.summary()[0] == [["cp1", "unchanged"], ["cp2, w1", "refused"]]
     assert (observe.cluster_state(first), observe.untouched(hosts)) == before
 
     for host in hosts:

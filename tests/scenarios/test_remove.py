@@ -185,7 +185,7 @@ def test_a_second_voter_that_loses_power_as_it_leaves_keeps_its_data_until_it_is
     controller.inventory("cp1", "cp2")
     controller.variables.update(cleanjoin_step_timeout=15)
     wire = tripwire.Tripwire()
-    wire.after["withdraw"] = lambda _: second.off()
+    wire.after["stop_api_server"] = lambda _: second.off()
 
     with writing_to(first):
         with wire.on(first, second):

@@ -88,7 +88,7 @@ def test_a_second_voter_whose_etcd_has_stopped_is_started_again_and_removed(cont
 
     run.expect(cp1="unchanged", cp2="reverted")
     assert run.report["cp2"]["cause"] == "A later check failed."
-    assert "started the host's etcd again, for quorum" in run.report["cp2"]["undone"]
+    assert "started the host's etcd again, for quorum" in run.report["cp2"]["done"]
     assert observe.members(first) == before[0]["members"]
     assert sorted(observe.nodes(first)) == ["n1"]
     assert observe.host_state(joiner) == before[1]

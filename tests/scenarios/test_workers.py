@@ -50,7 +50,8 @@ VERIFY = [
 
 def test_of_three_workers_only_the_failed_one_is_reverted_and_it_stays_gone(lab, controller):
     [first] = bare.cluster(lab, 1)
-    _, failing, _ = bare.blank_hosts(lab, 11, 12, 13)
+    _, failing, closed = bare.blank_hosts(lab, 11, 12, 13)
+    closed.block_ports(10250)
     failing.write("/opt/cni/bin/loopback", "the host's own\n", 0o750)
     failing.sh("ctr -n k8s.io run -d --null-io lab.test/busybox:1 bystander sleep 3600")
     observe.kubectl(first, "create", "-f-", input=json.dumps(AGENT))
@@ -62,6 +63,10 @@ def test_of_three_workers_only_the_failed_one_is_reverted_and_it_stays_gone(lab,
 
     run.expect(cp1="unchanged", w1="committed", w2="reverted", w3="committed")
     assert run.report["w2"]["cause"] == "The disk is too slow."
+    assert run.report["w1"]["warnings"] == []
+    assert ["n1 (no answer) cannot reach the kubelet's port 10250" in it for it in run.report["w3"]["warnings"]] == [
+        True
+    ]
     # The workers shared their steps in the cluster.
     assert first.sh("journalctl | grep -c 'Invoked with.* step=commit '").stdout == "1\n"
     # /srv was there before, so the note in it is not provably ours: it stays, and the report says where to look.

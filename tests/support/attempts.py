@@ -1,4 +1,4 @@
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Attempt
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Attempt
 
 
 def an_attempt(kind="control_plane", id="20300101T000000Z-aaaaaaaa", node_name="n2"):

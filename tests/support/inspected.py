@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.layout import COMPONENTS
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.layout import COMPONENTS
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs._lineup import line_up
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 
@@ -72,7 +72,7 @@ class Scene:
     def reimage(self, name, **facts):
         self.power_off(name)
         closely = dict.fromkeys(("has_files", "runs_etcd", "kubelet_runs", "running_installer", "etcd_data"))
-        self.hosts[name] = surveyed.blank(name, wishes={}, **{**closely, "machine_id": f"new-{name}", **facts})
+        self.hosts[name] = surveyed.blank(name, settings={}, **{**closely, "machine_id": f"new-{name}", **facts})
 
     def lineup(self, *selected):
         voters = [member for member in self.members.values() if not member["is_learner"]]

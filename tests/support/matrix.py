@@ -11,11 +11,11 @@ FAILS, REPLY_LOST, KILLED, POWER_CUT, HELPER_LOST = FAULTS = (
 )
 
 _CLAIM = ("begin", "probe", "claim")
-AROUND_VERIFY = ("await_node", "verify", "seal")  # These need verify tasks to be sure to be steps.
+AROUND_VERIFY = ("await_node", "verify", "lift_guard")  # The first two are steps only with verify tasks.
 _COMMIT = (*AROUND_VERIFY, "commit", "close", "close_record")
 _ETCD = ("write_certificates", "add", "start_etcd", "promote", "start_control_plane")
 STEPS = {
-    "bootstrap": ("begin", "require_no_rival", "found", "verify", "seal", "close"),
+    "bootstrap": ("begin", "require_no_rival", "found", "verify", "lift_guard", "close"),
     "control_plane": (*_CLAIM, *_ETCD, *_COMMIT),
     "worker": (*_CLAIM, "join_worker", *_COMMIT),
     # Of these three, only the steps that are particular to them. The model takes them through the others too.
@@ -24,8 +24,17 @@ STEPS = {
     "departure": ("claim_leaver", "drain", "commit_departure", "take_over"),
     "in_use": ("spare", "commit_in_use", "drain_again"),
     "revert": (
-        *("watch_host", "watch_cluster", "fence", "revive", "abort", "finish_commit", "abandon"),
-        *("withdraw", "remove", "stop", "revoke", "find_node", "delete_node", "release", "restore"),
+        *(
+            "watch_lease",
+            "watch_host",
+            "watch_lease_again",
+            "look_at_host",
+            "restart_etcd",
+            "look_at_cluster",
+            "finish_commit",
+            "abandon",
+        ),
+        *("stop_api_server", "remove", "stop", "revoke", "find_node", "delete_node", "release", "restore"),
     ),
 }
 
@@ -94,25 +103,26 @@ LAB_CELLS = (
     _control_plane("start_control_plane", KILLED, None),
     _control_plane("await_node", FAILS, "reverted"),
     _control_plane("verify", POWER_CUT, "residue", size=3),
-    _control_plane("seal", REPLY_LOST, "reverted"),
+    _control_plane("lift_guard", REPLY_LOST, "reverted"),
     _control_plane("close", FAILS, "committed", commits=True),
     _control_plane("close_record", REPLY_LOST, "committed", commits=True),
-    _control_plane("revive", REPLY_LOST, "reverted"),
-    _control_plane("withdraw", FAILS, "reverted"),
+    _control_plane("restart_etcd", REPLY_LOST, "reverted"),
+    _control_plane("stop_api_server", FAILS, "reverted"),
     _worker("begin", POWER_CUT, "residue"),
     _worker("probe", REPLY_LOST, "reverted"),
     _worker("claim", KILLED, None),
     _worker("join_worker", REPLY_LOST, "reverted"),
     _worker("await_node", HELPER_LOST, "reverted", size=3),
     _worker("verify", POWER_CUT, "residue"),
-    _worker("seal", FAILS, "reverted"),
+    _worker("lift_guard", FAILS, "reverted"),
     _worker("commit", KILLED, None, commits=True),
     _worker("close", POWER_CUT, "residue", commits=True),
     _worker("close_record", FAILS, "committed", commits=True),
     _worker("watch_host", REPLY_LOST, "reverted"),
-    _worker("watch_cluster", REPLY_LOST, "reverted"),
-    _worker("fence", REPLY_LOST, "reverted"),
-    _worker("abort", KILLED, None),
+    _worker("watch_lease", REPLY_LOST, "reverted"),
+    _worker("watch_lease_again", REPLY_LOST, "reverted"),
+    _worker("look_at_host", REPLY_LOST, "reverted"),
+    _worker("look_at_cluster", KILLED, None),
     _worker("finish_commit", FAILS, "committed", commits=True),
     _worker("stop", POWER_CUT, "residue"),
     _worker("revoke", FAILS, "reverted"),
@@ -135,7 +145,7 @@ LAB_CELLS = (
     _bootstrap("require_no_rival", REPLY_LOST, "reverted"),
     _bootstrap("found", KILLED, None),
     _bootstrap("verify", POWER_CUT, "needs_operator"),
-    _bootstrap("seal", FAILS, "reverted"),
+    _bootstrap("lift_guard", FAILS, "reverted"),
     _bootstrap("close", REPLY_LOST, "committed", commits=True),
 )
 

@@ -2,7 +2,7 @@
 
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._surveyed import Host
 
-WISHES = {"endpoint": "lb:6443", "external_etcd": False}
+SETTINGS = {"endpoint": "lb:6443", "external_etcd": False}
 
 
 def member(number, **changes):
@@ -38,7 +38,7 @@ def cluster(**changes):
     return {**found, "configuration": configuration, **changes}
 
 
-def blank(name, *, selected=True, wishes=WISHES, **facts):
+def blank(name, *, selected=True, settings=SETTINGS, **facts):
     number = int(name[-1])
     usual = {
         "hostname": f"N{number}",
@@ -53,7 +53,7 @@ def blank(name, *, selected=True, wishes=WISHES, **facts):
         "problems": [],
         "endpoint_answers": False,
     }
-    return Host(name, name.startswith("cp"), selected, usual | facts, wishes)
+    return Host(name, name.startswith("cp"), selected, usual | facts, settings)
 
 
 def joined(name, **facts):

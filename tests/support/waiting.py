@@ -3,7 +3,7 @@
 import time
 
 
-def until(what, look, seconds=120, interval=0.1):
+def until(what, look, seconds=60, interval=0.1):
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"

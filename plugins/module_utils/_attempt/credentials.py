@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from .._kube import csr
 from .._kube.api import Api, Object, unless_a_webhook_is_down
 from .._kube.resources import CSRS, SECRETS
+from .._rules.attempt import TOKEN_DESCRIPTION, Attempt
 from .._waiting import OVERALL_FACTOR
-from .model import TOKEN_DESCRIPTION, Attempt
 
 _CERTS = f"{SECRETS}/kubeadm-certs"
 _CERTS_ACCESS = tuple(

@@ -12,10 +12,11 @@ from typing import Any
 
 from .._errors import Failure, Pending, Refusal
 from .._host import disk, identity, kubelet, services
+from .._host.layout import Layout
 from .._host.snapshot import Snapshot
-from .._kubeadm.layout import Layout
+from .._rules.attempt import BOOTSTRAP, WORKER, Attempt
+from .._rules.results import ABANDONED, COMMITTED, COMMITTING, OPEN, REVERTED
 from .._waiting import Deadline, wait_for
-from .model import BOOTSTRAP, WORKER, Attempt
 from .stored import Unreadable, parse_stored, to_stored
 
 STORE = Path("/var/lib/cleanjoin").resolve()
@@ -32,9 +33,6 @@ _ON_A_COPY = (
     " cleanjoin.k8s.cleanup for this host. Do not run `kubeadm reset` on a copy: it would remove the original's etcd"
     " member."
 )
-
-OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
-ABSENT = "absent"  # There is no journal.
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,11 @@ class Places:
         return VOLATILE / self.attempt_id
 
     @property
-    def fence(self) -> Path:
+    def stop_mark(self) -> Path:
         return self.volatile / "fenced"
 
     @property
-    def early_fence(self) -> Path:
+    def early_stop_mark(self) -> Path:
         """For an attempt that is given up before it has a journal."""
         return VOLATILE / f"{self.attempt_id}.fenced"
 
@@ -161,7 +159,7 @@ class Journal:
     @property
     def can_advance(self) -> bool:
         """False once it is decided or being reverted, and after a reboot."""
-        return self.state == OPEN and self.places.volatile.exists() and not self.places.fence.exists()
+        return self.state == OPEN and self.places.volatile.exists() and not self.places.stop_mark.exists()
 
     @property
     def is_overdue(self) -> bool:
@@ -179,7 +177,7 @@ class Journal:
 def start_kubelet(places: Places, command: str, unit: str = kubelet.UNIT) -> None:
     """Also after a reboot, when the guard holds it back. A revert deletes any Node that it registers."""
     places.volatile.mkdir(mode=0o700, exist_ok=True)
-    places.fence.touch()
+    places.stop_mark.touch()
     services.systemctl(command, unit)
 
 

@@ -6,45 +6,52 @@ A step that goes on proves nothing, since a cancelled run leaves its last one ru
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import Callable
 
 from .. import _progress
 from .._errors import Failure
 from .._etcd.connection import connect_local
+from .._rules.attempt import CONTROL_PLANE, Attempt
+from .._rules.results import Watched
 from .._waiting import OVERALL_FACTOR, Deadline
 from .journal import Journal, step_is_running
-from .model import CONTROL_PLANE, Attempt, Result
+from .record import DONE
+
+_WITHIN_A_STEP = ("founded", "joined")
 
 
-def watch(attempt: Attempt, pulse: Callable[[], str | None]) -> Result:
+def watch(attempt: Attempt, pulse: Callable[[], str | None], *, until_done: bool = False) -> Watched:
     """`pulse` names the attempt's last step. It is empty once its time is up, and None if it cannot advance."""
     now = first = pulse()
     if not first:
-        return {"changed": False, "live": False, "is_over": first is None}
-    _progress.note(
-        f"attempt {attempt.id} is unfinished. Waiting for a sign of life from its run,"
-        f" which may be silent for {attempt.lease + attempt.tasks_timeout} s after its step"
-    )
+        return Watched(changed=False, is_over=first is None)
+    _progress.note(f"attempt {attempt.id} is unfinished. Waiting for a sign of life from its run")
     deadline = Deadline(attempt.lease + attempt.tasks_timeout + attempt.step_timeout * OVERALL_FACTOR)
-    while now == first and deadline.remaining:
+    while now and now.removesuffix(DONE) == first.removesuffix(DONE) and deadline.remaining:
+        if until_done and now.endswith(DONE):
+            return Watched(changed=False, done_step=now)
         deadline.pause(0.5)
         now = pulse()
     is_its_own_doing = now is None and first == "commit"
-    return {"changed": False, "live": now != "" and not is_its_own_doing}
+    return Watched(changed=False, is_live=now != "" and not is_its_own_doing)
 
 
-def watch_journal(attempt: Attempt) -> Result:
-    may_seal_itself = attempt.kind == CONTROL_PLANE and not (attempt.tasks_timeout or attempt.is_handed_over)
-    within_a_step = ("founded", "joined", *(["seal"] if may_seal_itself else []))
+def watch_journal(attempt: Attempt, *, goes_straight_on: bool) -> Watched:
+    last_busy, live_until = time.monotonic(), 0.0
 
     def pulse() -> str | None:
+        nonlocal last_busy, live_until
+        last_busy = time.monotonic() if step_is_running() else last_busy
         journal = Journal.load(attempt.id)
         if not journal or not journal.can_advance:
             return None
-        steps = ["begin", *(intent for intent in journal.intents if intent not in within_a_step)]
-        return steps[-1] if seems_live(attempt) else ""
+        live_until = journal.live_until
+        is_silent = goes_straight_on and time.monotonic() - last_busy > attempt.longest_gap
+        steps = ["begin", *(intent for intent in journal.intents if intent not in _WITHIN_A_STEP)]
+        return steps[-1] if seems_live(attempt) and not is_silent else ""
 
-    return watch(attempt, pulse)
+    return replace(watch(attempt, pulse), live_until=live_until)
 
 
 def seems_live(attempt: Attempt) -> bool:
@@ -53,6 +60,12 @@ def seems_live(attempt: Attempt) -> bool:
     is_busy = step_is_running()
     journal = Journal.load(attempt.id)
     return bool(journal and journal.can_advance and (is_busy or time.time() < journal.live_until))
+
+
+def has_gone_on(attempt: Attempt, live_until: float) -> bool:
+    """Since a watch that has found it silent, and its journal with this time."""
+    is_busy, journal = step_is_running(), Journal.load(attempt.id)
+    return bool(journal and journal.can_advance and (is_busy or journal.live_until != live_until))
 
 
 def may_be_waiting(attempt: Attempt) -> bool:

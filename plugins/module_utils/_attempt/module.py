@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Callable
 
-from .._errors import Failure, HelperLeft
+from .._errors import Failure, UnusableHelper
 from .._host import programs
 from .._redaction import redact
-from .model import Result
+from .._rules.attempt import Result
 from .stored import Unreadable
 
 
@@ -16,5 +16,5 @@ def result_of(step: Callable[[], Result]) -> Result:
     try:
         return step()
     except (Failure, OSError) as error:
-        kinds = {"unreadable": isinstance(error, Unreadable), "helper_left": isinstance(error, HelperLeft)}
+        kinds = {"unreadable": isinstance(error, Unreadable), "unusable": isinstance(error, UnusableHelper)}
         return {"failed": True, "msg": redact(str(error)), **kinds}

@@ -10,7 +10,7 @@ from .._errors import Pending
 from .._etcd.urls import LOOPBACK
 from .._kube.api import Api, Object
 from .._kube.resources import NODES, is_static, pods_on
-from .model import LABEL, TAINT_KEY, WORKER, Attempt
+from .._rules.attempt import LABEL, TAINT_KEY, WORKER, Attempt
 
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 

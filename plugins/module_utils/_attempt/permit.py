@@ -9,12 +9,13 @@ from .._errors import Pending
 from .._etcd.change import Outcome
 from .._etcd.cluster import Cluster
 from .._etcd.store import Store
+from .._rules.attempt import Attempt
 from .._waiting import Checkpoint, Deadline, wait_for
-from .model import Attempt
 from .record import Aborted, Ledger, live_claimant
 
 # The attempt whose join or verify tasks this process belongs to. See users_tasks.yml.
 OWN_ATTEMPT = "CLEANJOIN_WITHIN_ATTEMPT"
+_ADD, _PROMOTE = "add_learner", "promote"
 
 
 def unless_claimed(cluster: Cluster) -> Checkpoint:
@@ -33,7 +34,7 @@ def unless_claimed(cluster: Cluster) -> Checkpoint:
 
 def to_add(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:
     ledger = Ledger(Store(cluster), Attempt(**attempt))
-    return lambda: ledger.keep_alive("add_learner")
+    return lambda: ledger.keep_alive(_ADD)
 
 
 def note_member(cluster: Cluster, attempt: dict[str, Any], added: Outcome) -> None:
@@ -41,11 +42,20 @@ def note_member(cluster: Cluster, attempt: dict[str, Any], added: Outcome) -> No
     own, member = Attempt(**attempt), cast("dict[str, str]", added.details["member"])
     ledger = Ledger(Store(cluster), own)
     wait_for("the record to be written", lambda: ledger.amend(member_id=member["id"]), Deadline(own.step_timeout))
+    ledger.note_done(_ADD)
 
 
 def to_promote(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:
     ledger = Ledger(Store(cluster), Attempt(**attempt))
-    return lambda: ledger.keep_alive("promote")
+    return lambda: ledger.keep_alive(_PROMOTE)
+
+
+def note_promotion(cluster: Cluster, attempt: dict[str, Any], promoted: Outcome) -> None:
+    Ledger(Store(cluster), Attempt(**attempt)).note_done(_PROMOTE)
+
+
+def note_caught_up(cluster: Cluster, attempt: Attempt) -> None:
+    Ledger(Store(cluster), attempt).note_done(_ADD)
 
 
 def to_remove(cluster: Cluster, attempt: dict[str, Any]) -> Checkpoint:

@@ -16,12 +16,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
 from .._etcd.model import Member
-from .model import CONTROL_PLANE, Attempt, Before, Leaver
+from .._rules.attempt import CONTROL_PLANE, Attempt, Before, Leaver
 from .stored import Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
@@ -29,6 +30,7 @@ CLAIM = f"{PREFIX}claim"
 _RECORDS, _UNDECIDED, _LIVE = f"{PREFIX}attempts/", f"{PREFIX}undecided/", f"{PREFIX}live/"
 _RENEWAL_INTERVAL = 5
 _FIRST_STEP = "claim"
+DONE = ", done"  # after a step's name
 
 
 class Aborted(Failure):
@@ -167,6 +169,11 @@ class Ledger:
             self._renewed = now
         if not is_undecided:
             raise self._aborted()
+
+    def note_done(self, step: str) -> None:
+        """For a run that will go straight on to its next step, so that a short silence shows it to be over."""
+        with suppress(Failure):  # Without it, the lease only has to run out.
+            self._store.transact({self._live: step}, {self._live: step + DONE}, ttl=self._attempt.lease)
 
     def pulse(self) -> str | None:
         """The step that last renewed the lease. Empty if that has run out, and None once the attempt is decided."""

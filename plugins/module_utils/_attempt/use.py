@@ -9,8 +9,8 @@ from .._kube import liveness
 from .._kube.api import Api, Object
 from .._kube.local import require
 from .._kube.resources import controller_of, has_finished, is_static, name_of, pods_on
+from .._rules.attempt import TAINT_KEY, Attempt, Seen
 from . import node
-from .model import TAINT_KEY, Attempt, Seen
 
 _MOST_NAMED = 3
 # How the names begin under which a new cluster's own programs write.

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._errors import Failure
-from .._host import flags
-from .._kubeadm import layout, manifests
-from .._snap import paths as snap
+from .._host import flags, layout, manifests
 from .tls import Certificates
 from .urls import CLIENT_PORT, PEER_PORT, normalise_url, split_url
 
@@ -54,7 +52,7 @@ def _kubeadm(*, by_certificates: bool = False) -> LocalEtcd | None:
 
 def _snap() -> LocalEtcd | None:
     """It makes no certificate for clients, and uses the server's itself."""
-    given = flags.read(snap.arguments("etcd"))
+    given = flags.read(layout.ARGUMENT_FILES / "etcd")
     return _member(given, _certificates(given, "trusted-ca-file", "cert-file", "key-file")) if given else None
 
 
@@ -70,7 +68,7 @@ def _kubespray() -> LocalEtcd | None:
 
 def _external() -> LocalEtcd | None:
     given = manifests.read(KUBEADM_FOLDER / "manifests" / "kube-apiserver.yaml").flags
-    given = given or flags.read(snap.arguments("kube-apiserver"))
+    given = given or flags.read(layout.ARGUMENT_FILES / "kube-apiserver")
     if not given.get("etcd-servers", "").startswith("http"):
         return None
     first, *others = (normalise_url(url, CLIENT_PORT) for url in given["etcd-servers"].split(","))

@@ -63,14 +63,15 @@ class Promotion(Change):
         except Pending as pending:
             self._watch(self._member, members)
             if how_far := self._transfer.how_far():
-                raise Pending(f"{how_far} {pending}") from pending
+                raise Pending(f"{how_far} {pending.state}", pending.advice) from pending
             raise
 
     def _require_caught_up(self, members: list[Member]) -> Client:
         if not self._member.name:
             raise Pending(
-                f"{self._member} has never started. Check that its etcd runs, with --initial-cluster-state=existing "
-                "and an empty data directory, and that the peer port is open in both directions."
+                f"{self._member} has never started.",
+                "Check that its etcd runs, with --initial-cluster-state=existing and an empty data directory, and that"
+                " the peer port is open in both directions.",
             )
         self._note_progress(-1)
         self._applied_index()  # so that the raft log is touched only for a learner that answers
@@ -107,8 +108,8 @@ class Promotion(Change):
         while (applied := self._applied_index()) < wanted:
             if not lag.remaining:
                 raise Pending(
-                    f"{self._member} answers, but has applied only {applied} of {wanted} raft entries. "
-                    "Check its disk, and that the peer port is open in both directions."
+                    f"{self._member} answers, but has applied only {applied} of {wanted} raft entries.",
+                    "Check its disk, and that the peer port is open in both directions.",
                 )
             lag.pause(0.02)
 
@@ -117,8 +118,9 @@ class Promotion(Change):
             _, status = self.cluster.reach(self._member)
         except Pending as silence:
             raise Pending(
-                f"{self._member} started once, but does not answer ({silence}). Its etcd may have stopped, its "
-                "client port may be blocked, or it may still be receiving a large database: see its log."
+                f"{self._member} started once, but does not answer ({silence}).",
+                "Its etcd may have stopped, its client port may be blocked, or it may still be receiving a large"
+                " database: see its log.",
             ) from silence
         self._note_progress(status.applied_index)
         return status.applied_index

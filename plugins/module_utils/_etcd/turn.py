@@ -28,7 +28,7 @@ class Turn:
         """Raises Pending, and writes nothing, while it is another's."""
         holder = self._store.get(KEY)
         if holder not in (None, self._holder):
-            raise Pending(f"another change has the turn: {holder}. If that was killed, its turn runs out by itself.")
+            raise Pending(f"another change has the turn: {holder}.", "If that was killed, its turn runs out by itself.")
         if not self._put(instead_of=holder):
             raise Pending("another change has just taken the turn.")
 

@@ -10,23 +10,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._errors import Failure
-from .._host import flags
-from .._kubeadm import layout, manifests, written
-from .._snap import paths as snap
+from .._host import flags, layout, manifests, written
 from .api import Api, Object
 from .direct import Direct, context_of
 from .kubectl import Kubectl
 from .transport import CALL_TIMEOUT, Connection
 
-ADMIN_CONF = str(layout.ADMIN_CONF)
 MANIFEST = str(layout.manifest("kube-apiserver"))
 
 
 def connect_local(timeout: float = CALL_TIMEOUT) -> Api:
-    server, context = local_server(), context_of(ADMIN_CONF)
+    server, admin = local_server(), str(layout.ADMIN_CONF)
+    context = context_of(admin)
     if context:
         return Api(Direct(server, context, timeout))
-    return Api(Kubectl(Connection(kubeconfigs=(ADMIN_CONF,), host=server, use_proxy=False, timeout=timeout)))
+    return Api(Kubectl(Connection(kubeconfigs=(admin,), host=server, use_proxy=False, timeout=timeout)))
 
 
 def connect_as(kubeconfig: Path) -> Api | None:
@@ -48,7 +46,7 @@ def require(api: Api, path: str) -> Object:
 
 
 def has_server() -> bool:
-    return any(file.exists() for file in (Path(MANIFEST), snap.arguments("kube-apiserver")))
+    return any(file.exists() for file in (Path(MANIFEST), layout.ARGUMENT_FILES / "kube-apiserver"))
 
 
 def local_server() -> str:
@@ -58,7 +56,7 @@ def local_server() -> str:
         manifest = manifests.read(Path(MANIFEST))
         if manifest.problem:
             raise Failure(f"Cannot find this host's API server: {manifest.problem}.")
-        return server_in(manifest.flags or flags.read(snap.arguments("kube-apiserver")))
+        return server_in(manifest.flags or flags.read(layout.ARGUMENT_FILES / "kube-apiserver"))
     except OSError as error:
         raise Failure(f"Cannot find this host's API server: {error.filename}: {error.strerror}.") from error
 

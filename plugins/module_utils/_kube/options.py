@@ -12,6 +12,7 @@ from typing import Any
 from ansible.module_utils.common.parameters import env_fallback
 
 from .._errors import Refusal
+from .._host import layout
 from .._redaction import require_path
 from . import local
 from .api import Api
@@ -69,15 +70,15 @@ def connection_from(options: Mapping[str, Any]) -> Connection:
     if not given.context:
         if given.host and given.has_credentials:
             return given
-        if os.path.exists(local.ADMIN_CONF):
+        if os.path.exists(layout.ADMIN_CONF):
             return _as_admin(given)
     return replace(given, kubeconfigs=_usual_kubeconfigs())
 
 
 def _as_admin(given: Connection) -> Connection:
-    if not os.access(local.ADMIN_CONF, os.R_OK):
-        raise Refusal(f"{local.ADMIN_CONF} cannot be read. Use become, or give kubeconfig.")
-    admin = replace(given, kubeconfigs=(local.ADMIN_CONF,))
+    if not os.access(layout.ADMIN_CONF, os.R_OK):
+        raise Refusal(f"{layout.ADMIN_CONF} cannot be read. Use become, or give kubeconfig.")
+    admin = replace(given, kubeconfigs=(str(layout.ADMIN_CONF),))
     if given.host or not local.has_server():
         return admin
     return replace(admin, host=local.local_server(), use_proxy=False)

@@ -32,5 +32,12 @@ def dial_all(calls: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         return [{**call, "error": error} for call, error in zip(calls, errors) if error]
 
 
+def closed_kubelet_port(callers: str, port: int, address: str) -> str:
+    return (
+        f"{callers} cannot reach the kubelet's port {port} on {address}."
+        " Open it, or `kubectl logs` and `kubectl exec` will fail."
+    )
+
+
 def in_words(error: OSError) -> str:
     return "no answer" if isinstance(error, socket.timeout) else (error.strerror or str(error)).lower()

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .._attempt import journal as journals
-from .._attempt.model import WORKER, Target, Wish
 from .._errors import Failure
-from .._host import listener, network
-from .._kubeadm import layout
-from .._kubeadm.layout import Layout
+from .._host import layout, listener, network
+from .._host.layout import Layout
 from .._redaction import without
+from .._rules.attempt import WORKER, Candidate, Target
 from . import reach
 
 _LOG_BYTES = 128 * 2**20  # etcd allocates two files of its log ahead.
@@ -31,13 +30,13 @@ Check = Callable[[], Iterable[str]]
 class Examination(ABC):
     """`target` is None where there is no cluster yet. `folders` and `peer_port` are those that the host would use."""
 
-    def __init__(self, wish: Wish, target: Target | None, folders: Layout, peer_port: int) -> None:
-        self._wish, self._target, self._folders, self._peer_port = wish, target, folders, peer_port
-        self._is_control_plane = wish.kind != WORKER
+    def __init__(self, candidate: Candidate, target: Target | None, folders: Layout, peer_port: int) -> None:
+        self._candidate, self._target, self._folders, self._peer_port = candidate, target, folders, peer_port
+        self._is_control_plane = candidate.kind != WORKER
         self._facts: dict[str, Any] = {"address": "", "listener": None, "named_files": {}}
 
     def in_full(self, listen_for: int) -> dict[str, Any]:
-        """Leaves a listener behind, for the control planes to call."""
+        """Leaves a listener behind for so many seconds, for the control planes to call."""
         found = [*findings(self._address), *findings(lambda: self._ports(listen_for))]
         checks = (*self._checks(), self._members, self._disk)
         with ThreadPoolExecutor(len(checks)) as pool:
@@ -55,7 +54,7 @@ class Examination(ABC):
 
     def _told(self, finding: str) -> str:
         """The checks quote from the documents, and so does kubeadm."""
-        secrets = self._wish.secrets
+        secrets = self._candidate.secrets
         return without([secrets.documents, secrets.snap_config, self._target and self._target.configuration], finding)
 
     @abstractmethod
@@ -85,8 +84,8 @@ class Examination(ABC):
     def _address(self) -> Iterable[str]:
         """Notes the one by which the cluster would know the host, if that can be foreseen."""
         here, default = network.addresses(), network.default_address()
-        if self._wish.address:
-            choices = [self._wish.address]
+        if self._candidate.address:
+            choices = [self._candidate.address]
         elif not self._is_control_plane:
             choices = self._workers_addresses(here, default)
             self._facts["address_choice"] = "the one that its kubelet would choose"
@@ -108,7 +107,7 @@ class Examination(ABC):
             listener.end_all()
             in_use = [it for it in (*called, *(uncalled if self._is_control_plane else ())) if listener.is_in_use(it)]
             free = [port for port in called if port not in in_use]
-            if free and self._facts["address"]:
+            if free and listen_for and self._facts["address"]:
                 name = listener.start(free, listen_for)
                 self._facts["listener"] = {"name": name, "ports": free, "needed": sorted(needed.items())}
                 self._facts["api_port"] = uncalled[0] if self._is_control_plane else 0

@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._errors import Failure, Pending
-from .._host import services
-from .._kubeadm import written
+from .._host import services, written
 
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from .._errors import Refusal
 from .._host import programs
-from .._kubeadm.manifests import flags_of, on_host
+from .._host.manifests import flags_of, on_host
 
 _SHUTDOWN_PATIENCE = 30
 

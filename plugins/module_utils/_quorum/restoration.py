@@ -10,18 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._attempt import journal
-from .._attempt.model import Result
+from .._distributions.kubeadm.distribution import Kubeadm
 from .._errors import Failure, Pending, Refusal
 from .._etcd import data, peers
 from .._etcd.connection import connect_local
 from .._etcd.matching import Selector, describe
 from .._etcd.model import Member
 from .._etcd.removal import Removal
-from .._host import disk, kubelet, services
+from .._host import disk, kubelet, manifests, services
 from .._host.runtime import Runtime
 from .._kube import local as kube
-from .._kubeadm import manifests
-from .._kubeadm.distribution import Kubeadm
+from .._rules.attempt import Result
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from .process import EtcdProcess
 

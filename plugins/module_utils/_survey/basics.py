@@ -6,26 +6,25 @@ import os
 from dataclasses import asdict
 from typing import Any
 
-from .._attempt import distribution as distributions
 from .._attempt import journal as journals
-from .._attempt.model import CONTROL_PLANE, Secrets, Target, Wish
+from .._distributions import choice as distributions
 from .._errors import Refusal
-from .._host import identity
-from .._kubeadm import layout, written
+from .._host import identity, layout, written
+from .._rules.attempt import CONTROL_PLANE, Candidate, Secrets, Target
 
 
-def of_host(wish: Wish | None, target: Target | None) -> dict[str, Any]:
+def of_host(candidate: Candidate | None, target: Target | None) -> dict[str, Any]:
     if os.geteuid() != 0:
         raise Refusal("The tasks do not run as root. Set `become: true`.")
     unfinished = journals.unfinished()
     name = unfinished.attempt.distribution if unfinished else distributions.found_here()
     distribution = distributions.named(name)
-    wish = wish or Wish(CONTROL_PLANE, "", "", Secrets("", "", []))
+    candidate = candidate or Candidate(CONTROL_PLANE, "", "", Secrets())
     authorities = written.authorities(written.text_of(layout.KUBELET_CONF))
     return {
         **asdict(identity.here()),
         "distribution": name,
-        "traces": distribution.traces(distribution.layout(wish.kind, wish.secrets, target)),
+        "traces": distribution.traces(distribution.layout(candidate.kind, candidate.secrets, target)),
         "authorities": authorities,
         "is_outside": not (authorities or unfinished),  # of any cluster and attempt, so preflight examines it
         "registered_name": distribution.flag("kubelet", "hostname-override"),

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._attempt import node, record
-from .._attempt.distribution import Distribution
-from .._attempt.model import ETCD, KUBEADM
+from .._distributions.base import Distribution
+from .._distributions.kubeadm import named_files
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data
@@ -19,12 +19,13 @@ from .._etcd.local import find_local_etcd
 from .._etcd.overview import overview
 from .._etcd.store import Store
 from .._etcd.urls import CLIENT_PORT, PEER_PORT, normalise_url
+from .._host import endpoint, manifests
 from .._kube import local as kube
 from .._kube import store
 from .._kube.api import Object
 from .._kube.resources import NODES
-from .._kubeadm import endpoint, manifests
-from .._preflight import components, named_files
+from .._preflight import components
+from .._rules.attempt import ETCD, KUBEADM
 from .._waiting import Deadline
 
 

@@ -10,14 +10,14 @@ from contextlib import closing, suppress
 from datetime import datetime, timezone
 from typing import Any
 
-from .._attempt.distribution import Distribution
+from .._distributions.base import Distribution
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd.local import find_local_etcd
+from .._host import layout, manifests, written
 from .._kube import local as kube
 from .._kube.api import Api
 from .._kube.liveness import Pulse
-from .._kubeadm import layout, manifests, written
 from . import pki
 
 _TIMEOUT = 3

@@ -9,22 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from .._attempt import liveness
-from .._attempt.distribution import Distribution
-from .._attempt.model import Attempt, Target, Wish
+from .._distributions.base import Distribution
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data, peers
 from .._etcd.overview import overview
-from .._host import services
+from .._host import endpoint, layout, services, written
 from .._kube import local as kube
 from .._kube.liveness import Pulse
 from .._kube.resources import LEASES
-from .._kubeadm import endpoint, layout, written
+from .._rules.attempt import Attempt, Candidate, Target
 from .._waiting import Deadline
 from . import reliance, validity
 
 
-def add_to(facts: dict[str, Any], wish: Wish | None, target: Target | None, distribution: Distribution) -> None:
+def add_to(
+    facts: dict[str, Any], candidate: Candidate | None, target: Target | None, distribution: Distribution
+) -> None:
     folder = distribution.etcd_data()
     owner = data.owner_of(folder)
     facts.update(
@@ -37,8 +38,8 @@ def add_to(facts: dict[str, Any], wish: Wish | None, target: Target | None, dist
         etcd_data=owner and asdict(owner),
         in_etcd_folder=sorted(str(it) for it in Path(folder).glob("*") if it.name != "lost+found"),
     )
-    if wish and (facts["traces"] or not facts["unfinished"]):
-        found = distribution.examination(wish, target).of_a_successor(is_blank=not facts["has_files"])
+    if candidate and (facts["traces"] or not facts["unfinished"]):
+        found = distribution.examination(candidate, target).of_a_successor(is_blank=not facts["has_files"])
         facts.update({**found, **facts, "problems": found["problems"]})  # A control plane that works keeps its own.
     if facts["unfinished"]:
         facts["unfinished"]["seems_live"] = liveness.seems_live(Attempt(**facts["unfinished"]["attempt"]))

@@ -7,28 +7,29 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Optional
 
-from .._attempt import distribution as distributions
-from .._attempt.model import Result, Secrets, Target, Wish
-from .._kubeadm import manifests
+from .._distributions import choice as distributions
+from .._host import manifests
+from .._rules.attempt import Candidate, Result, Target
 from . import basics, validity
 
 
-def look(
-    wish: dict[str, str] | None = None,
-    secrets: Secrets | None = None,
-    *,
-    closely: bool = False,
-    for_joiners: bool = False,
-    for_audit: bool = False,
-    examine: bool = False,
-    listen_for: int = 0,
-    target: dict[str, Any] | None = None,
-) -> Result:
+@dataclass(frozen=True)
+class Look:
+    joiner: Optional[Candidate] = None  # what the host would become, if it is blank
+    target: Optional[Target] = None
+    closely: bool = False
+    for_joiners: bool = False
+    for_audit: bool = False
+    examine: bool = False
+    listen_for: int = 0
+
+
+def look(request: Look) -> Result:
     began = time.time()
-    would_be = Wish(**wish, secrets=secrets) if wish and secrets else None
-    to_join = Target(**target) if target else None
+    would_be, to_join, for_audit = request.joiner, request.target, request.for_audit
     facts = basics.of_host(would_be, to_join)
     distribution = distributions.named(facts["distribution"])
     facts["manifest_faults"] = manifests.faults()
@@ -40,14 +41,14 @@ def look(
         from . import census
 
         facts.update(census.of_cluster(distribution, for_audit=for_audit))
-        if for_joiners and "cluster" in facts:
+        if request.for_joiners and "cluster" in facts:
             facts.update(census.for_joiners(distribution, has_member=bool(facts["cluster"]["members"])))
-    if closely:
+    if request.closely:
         from . import inspection
 
         inspection.add_to(facts, would_be, to_join, distribution)
-    elif would_be and examine and facts["is_outside"]:
-        facts.update(distribution.examination(would_be, to_join).in_full(listen_for))
+    elif would_be and request.examine and facts["is_outside"]:
+        facts.update(distribution.examination(would_be, to_join).in_full(request.listen_for))
     if for_audit:
         from . import checkup
 

@@ -8,12 +8,11 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from .._attempt.distribution import Distribution
-from .._attempt.model import SNAP
-from .._host import certificates
+from .._distributions.base import Distribution
+from .._host import certificates, layout, written
 from .._host.certificates import Certificate, in_words
 from .._kube.direct import pem_of
-from .._kubeadm import layout, written
+from .._rules.attempt import SNAP
 
 _NOTICE, _NOTICE_FOR_A_CA = timedelta(days=30), timedelta(days=180)
 _AUTHORITIES = ("ca", "client-ca", "front-proxy-ca", "etcd-ca")

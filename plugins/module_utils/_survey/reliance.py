@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._attempt.distribution import Distribution
+from .._distributions.base import Distribution
 from .._errors import Failure
-from .._host import programs, virtual_addresses
+from .._host import endpoint, layout, programs, virtual_addresses, written
 from .._kube import local as kube
 from .._kube import volumes
 from .._kube.api import Api
 from .._kube.resources import name_of
-from .._kubeadm import endpoint, layout, written
 
 ETCD_SERVERS = "--etcd-servers"  # in place of a setting's user
 

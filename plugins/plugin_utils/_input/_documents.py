@@ -11,9 +11,9 @@ import yaml
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
+from ...module_utils._distributions.kubeadm import config
+from ...module_utils._distributions.kubeadm.config import Document
 from ...module_utils._errors import Refusal
-from ...module_utils._kubeadm import config
-from ...module_utils._kubeadm.config import Document
 from ...module_utils._redaction import shown
 from . import _size, _vault
 

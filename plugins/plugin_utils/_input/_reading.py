@@ -13,8 +13,8 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 
+from ...module_utils._distributions.kubeadm.config import Document
 from ...module_utils._errors import Refusal
-from ...module_utils._kubeadm.config import Document
 from ...module_utils._redaction import gist, require_path
 from . import _documents, _settings, _size, _templates, _vault
 from ._settings import Settings

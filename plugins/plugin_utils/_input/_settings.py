@@ -9,7 +9,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable
 
-from ...module_utils._attempt.model import (
+from ...module_utils._errors import Refusal
+from ...module_utils._kube.resources import is_dns_name
+from ...module_utils._redaction import shown
+from ...module_utils._rules.attempt import (
     BOOTSTRAP,
     CONTROL_PLANE,
     DISTRIBUTIONS,
@@ -18,12 +21,10 @@ from ...module_utils._attempt.model import (
     REFUSE,
     WORKER,
 )
-from ...module_utils._errors import Refusal
-from ...module_utils._kube.resources import is_dns_name
-from ...module_utils._redaction import shown
 from . import _documents, _size
 
 PREFIX = "cleanjoin_"
+RESULT = "cleanjoin_result"  # We set it.
 
 _LONGEST_TIMEOUT = 24 * 60 * 60
 # What we read before the snap gets to judge the rest.
@@ -91,7 +92,7 @@ def parse(variables: Mapping[str, Any]) -> Settings:
 
 def require_known(names: Iterable[str]) -> None:
     problems = []
-    for name in sorted(name for name in names if name.startswith(PREFIX) and name not in NAMES):
+    for name in sorted(name for name in names if name.startswith(PREFIX) and name not in (*NAMES, RESULT)):
         similar = difflib.get_close_matches(name, NAMES, n=1, cutoff=0.75)
         problems.append(
             f"{name} is not a variable of cleanjoin.k8s." + "".join(f" Did you mean {it}?" for it in similar)

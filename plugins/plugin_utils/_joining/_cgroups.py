@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._kubeadm.config import JOIN
+from ...module_utils._distributions.kubeadm.config import JOIN
 from ...module_utils._preflight.components import KUBELET
 from .._surveyed import Host, cluster_of
 from . import _origins
@@ -32,4 +32,4 @@ def lacking(host: Host, hosts: Sequence[Host]) -> str:
 
 def is_left_to_the_tasks(host: Host) -> bool:
     """The user's join tasks may bring settings of their own."""
-    return bool(host.wishes.get("join_tasks")) and host.facts.get("cgroup_v1", {}).get("kind") == JOIN
+    return bool(host.settings.get("join_tasks")) and host.facts.get("cgroup_v1", {}).get("kind") == JOIN

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._kubeadm import layout
-from ...module_utils._kubeadm.config import CLUSTER, Document
+from ...module_utils._distributions.kubeadm.config import CLUSTER, Document
+from ...module_utils._host import layout
 from ...module_utils._preflight import versions
 from ...module_utils._preflight.components import CONFIG_MAPS
 from ...module_utils._redaction import masked, shown

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._attempt.model import CLEANUP, KUBEADM
-from ...module_utils._host.identity import Machine
+from ...module_utils._rules.attempt import CLEANUP, KUBEADM
+from ...module_utils._rules.machine import Machine
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Cluster, Host
 from . import _origins, _preflight
@@ -24,8 +24,8 @@ def against_founding(host: Host, hosts: Sequence[Host]) -> str:
 def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
     if founder.problem:
         return ""
-    endpoint, source = founder.wishes["endpoint"], _origins.source(founder)
-    if founder.wishes["external_etcd"]:
+    endpoint, source = founder.settings["endpoint"], _origins.source(founder)
+    if founder.settings["external_etcd"]:
         is_kubeadms = founder.facts["distribution"] == KUBEADM
         origin = f"etcd.external in {source}" if is_kubeadms else "datastore-type in cleanjoin_snap_config"
         return (

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from ...module_utils._attempt.model import KUBEADM_CONFIG
+from ...module_utils._distributions.kubeadm import config
+from ...module_utils._distributions.kubeadm.config import Documents
 from ...module_utils._errors import Refusal
-from ...module_utils._kubeadm import config
-from ...module_utils._kubeadm.config import Documents
 from ...module_utils._redaction import shown
+from ...module_utils._rules.attempt import KUBEADM_CONFIG
 from .._input import _documents, _settings
 from .._input._settings import Settings
 from .._surveyed import Host
@@ -28,7 +28,7 @@ def source_of(settings: Settings) -> str:
 
 
 def identity(settings: Settings, documents: Documents, kind: str, *, with_address: bool) -> dict[str, Any]:
-    """For a host's wishes. Its variables win over the document."""
+    """For a host's settings. Its variables win over the document."""
 
     def choose(variable: str, own: str, field: str, given: str, parse: Callable[[Any], str]) -> tuple[str, str]:
         if own or not given:
@@ -57,11 +57,11 @@ def identity(settings: Settings, documents: Documents, kind: str, *, with_addres
 
 
 def source(host: Host) -> str:
-    return str(host.wishes.get("source", KUBEADM_CONFIG))
+    return str(host.settings.get("source", KUBEADM_CONFIG))
 
 
 def about_name(host: Host) -> str:
-    origin = host.wishes.get("name_origin")
+    origin = host.settings.get("name_origin")
     if not origin:
         return f"The name is its hostname. Change that, or give the Node another in {_NAME_VARIABLE}."
     if origin == _NAME_VARIABLE:
@@ -70,7 +70,7 @@ def about_name(host: Host) -> str:
 
 
 def about_address(host: Host) -> str:
-    origin = host.wishes.get("address_origin") or host.facts.get("address_origin")
+    origin = host.settings.get("address_origin") or host.facts.get("address_origin")
     if not origin:
         return (
             f"The address is {host.facts.get('address_choice', 'its default')}. Choose another in {_ADDRESS_VARIABLE}."
@@ -82,15 +82,15 @@ def about_address(host: Host) -> str:
 
 
 def has_example_address(host: Host) -> bool:
-    return host.address == _EXAMPLE_ADDRESS and host.wishes.get("address_origin") != _ADDRESS_VARIABLE
+    return host.address == _EXAMPLE_ADDRESS and host.settings.get("address_origin") != _ADDRESS_VARIABLE
 
 
 def placeholders(host: Host) -> Iterator[str]:
     """Those with which kubeadm would go on."""
-    origin = host.wishes.get("name_origin")
+    origin = host.settings.get("name_origin")
     if origin and origin != _NAME_VARIABLE and host.node_name == _EXAMPLE_NAME != host.facts["hostname"].lower():
         yield f"Its Node would be called {_EXAMPLE_NAME}, which is {_PLACEHOLDER}. {about_name(host)}"
-    if host.wishes.get("has_example_token"):
+    if host.settings.get("has_example_token"):
         yield (
             f"bootstrapTokens of the {config.INIT} in {source(host)} has {_PLACEHOLDER}, so anyone who reaches the"
             " cluster could join it. Take that out."

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from ...module_utils._attempt.model import BOOTSTRAP, CONTROL_PLANE, WORKER
+from ...module_utils._rules.attempt import BOOTSTRAP, CONTROL_PLANE, WORKER
 from .._outcome import REFUSED, SKIPPED, UNCHANGED
 from .._surveyed import Cluster, Host, cluster_of
 from . import _obstacles

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._attempt.model import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
 from ...module_utils._attempt.node import signs_of
+from ...module_utils._distributions.kubeadm.named_files import ENCRYPTION
 from ...module_utils._etcd import quorum
-from ...module_utils._host.identity import Machine
-from ...module_utils._kubeadm import layout
-from ...module_utils._preflight.named_files import ENCRYPTION
+from ...module_utils._host import layout
+from ...module_utils._preflight.dialing import closed_kubelet_port
+from ...module_utils._rules.attempt import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
+from ...module_utils._rules.machine import Machine
 from .._input import _settings
 from .._outcome import playbook_command
 from .._surveyed import Cluster, Host, cluster_of, etcd_of, listing_of, member_in_words
@@ -65,10 +66,7 @@ def cautions(host: Host, hosts: Sequence[Host]) -> list[str]:
         found.append("Its ports could not be tested, since its listener had ended. Run preflight for it alone.")
         return found
     if who := _callers_of(host, layout.KUBELET_PORT):
-        found.append(
-            f"{who} cannot reach the kubelet's port {layout.KUBELET_PORT} on {host.facts['address']}."
-            " Open it, or `kubectl logs` and `kubectl exec` will fail."
-        )
+        found.append(closed_kubelet_port(who, layout.KUBELET_PORT, host.facts["address"]))
     # Nothing listens there, so a refusal is as it should be.
     if who := _callers_of(host, host.facts.get("api_port", 0), but="connection refused"):
         found.append(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
-from ...module_utils._attempt.model import REPLACE
+from ...module_utils._rules.attempt import REPLACE
 from ...module_utils._survey.reliance import ETCD_SERVERS
 from .._surveyed import Host
 from ._lineup import Line, Lineup, leads_only_to

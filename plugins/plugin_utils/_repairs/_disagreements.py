@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from ...module_utils._attempt.model import KUBEADM
-from ...module_utils._kubeadm import layout
+from ...module_utils._host import layout
 from ...module_utils._redaction import shown
+from ...module_utils._rules.attempt import KUBEADM
 from .. import _registration
 from .._surveyed import Host
 from ._finding import Finding

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from ...module_utils._attempt.model import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ...module_utils._etcd.quorum import majority
+from ...module_utils._rules.attempt import CLEANUP, RECONCILE, REMOVE, REPLACE
 from ...module_utils._survey import validity
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Host, member_in_words
@@ -152,7 +152,7 @@ def _mend(line: Line, lineup: Lineup) -> str:
         playbook = REPLACE if host.facts or lineup.endpoint_addresses(line) else REMOVE
     else:
         playbook = CLEANUP
-    old_name = host.wishes.get("old_name")  # It may have been given for this run only.
+    old_name = host.settings.get("old_name")  # It may have been given for this run only.
     return playbook_command(playbook, cleanjoin_hosts=host.name, **{"cleanjoin_old_name": old_name} if old_name else {})
 
 

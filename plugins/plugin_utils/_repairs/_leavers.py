@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._attempt.model import CLEANUP, REMOVE, REPLACE, Leaver
 from ...module_utils._errors import Refusal
 from ...module_utils._etcd.model import Member
 from ...module_utils._etcd.quorum import keeps_quorum
+from ...module_utils._rules.attempt import CLEANUP, REMOVE, REPLACE, Leaver
 from ...module_utils._survey import validity
 from .._joining import _obstacles, _preflight
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
@@ -218,7 +218,7 @@ _LAST = "That would take away the cluster's last working control plane."
 
 
 def _nothing_found(host: Host) -> str:
-    known = ", ".join(filter(None, (*host.reached_at, host.address, host.wishes.get("node_name")))) or "unknown"
+    known = ", ".join(filter(None, (*host.reached_at, host.address, host.settings.get("node_name")))) or "unknown"
     return f"It cannot be reached, and no Node or etcd member has its address or Node name ({known})."
 
 

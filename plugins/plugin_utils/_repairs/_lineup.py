@@ -12,9 +12,9 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...module_utils._attempt.model import ETCD
 from ...module_utils._attempt.node import accounts_for, signs_of
-from ...module_utils._host.identity import Machine
+from ...module_utils._rules.attempt import ETCD
+from ...module_utils._rules.machine import Machine
 from .._surveyed import Cluster, Host, listing_of
 
 Item = Mapping[str, Any]
@@ -167,7 +167,7 @@ def _place(entry: Item, lines: list[Line]) -> None:
     """Give one of the snap's members to the line with its name or address, or else a line of its own."""
 
     def signs(line: Line) -> set[str]:
-        host = {*_signs_of_host(line.host), line.host.wishes.get("old_name", "")} if line.host else set()
+        host = {*_signs_of_host(line.host), line.host.settings.get("old_name", "")} if line.host else set()
         return {*line.addresses, *host, *([line.node["name"]] if line.node else [])}
 
     alike = [line for line in lines if not signs(line).isdisjoint((entry["name"], entry["address"]))]
@@ -246,7 +246,7 @@ class _Matcher:
     def _claims_of(self, host: Host) -> tuple[list[Item], list[Item]]:
         """What the host runs or, failing that, what has its name or address and is run by no other host."""
         own_nodes, own_members = self._own_nodes[host.name], self._own_members[host.name]
-        signs = {host.wishes.get("old_name", "")} | (set() if own_nodes else _signs_of_host(host))
+        signs = {host.settings.get("old_name", "")} | (set() if own_nodes else _signs_of_host(host))
         nodes = [*own_nodes, *self._free(self._nodes_with(signs))]
         members = [
             member
@@ -279,7 +279,7 @@ class _Matcher:
 
 
 def _signs_of_host(host: Host) -> set[str]:
-    given = {host.wishes.get("node_name", ""), host.address}
+    given = {host.settings.get("node_name", ""), host.address}
     if not host.facts:
         return {*given, *host.reached_at} - {""}
     return {*given, host.facts["registered_name"] or host.node_name, *host.facts["addresses"]} - {""}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._attempt.model import CLEANUP, Leaver
 from ...module_utils._attempt.node import accounts_for
 from ...module_utils._kube.machines import Machine
+from ...module_utils._rules.attempt import CLEANUP, Leaver
 from .._outcome import REFUSED, SKIPPED, Outcome, playbook_command
 from ._leavers import Departure, Plan, against_any_departure, in_the_snap
 from ._lineup import Item, Line, Lineup

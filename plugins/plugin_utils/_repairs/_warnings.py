@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from ...module_utils._attempt.model import KUBEADM
-from ...module_utils._kubeadm import layout
+from ...module_utils._host import layout
+from ...module_utils._rules.attempt import KUBEADM
 from ...module_utils._survey import validity
 from .. import _registration
 from .._surveyed import Host

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._attempt import journal
-from ...module_utils._attempt.model import Attempt
-from ...module_utils._host.identity import Machine
+from ...module_utils._rules.attempt import WORKER, Attempt, Leaver
+from ...module_utils._rules.decision import Case
+from ...module_utils._rules.machine import Machine
 from .._joining import _obstacles
 from .._surveyed import Host, cluster_of, listing_of
-from ._undo import Case
 
 
 @dataclass
@@ -19,16 +19,16 @@ class Findings:
     """By the name under which each is reported, which for `own` is its host's."""
 
     own: dict[str, Case] = field(default_factory=dict)
-    strays: dict[str, Case] = field(default_factory=dict)  # with no host of the run to stand for them
+    hostless: dict[str, Case] = field(default_factory=dict)  # with no host of the run to stand for them
     refusals: dict[str, str] = field(default_factory=dict)
 
 
-def find(hosts: Sequence[Host], *, with_strays: bool) -> Findings:
-    """`with_strays` is for a run on the whole inventory. A narrower one leaves the attempts of other hosts alone."""
+def find(hosts: Sequence[Host], *, with_hostless: bool) -> Findings:
+    """`with_hostless` is for a run on the whole inventory. A narrower one leaves the attempts of other hosts alone."""
     selected = [host for host in hosts if host.selected]
     listing = listing_of(hosts)
     records = {record["attempt"]["id"]: record for record in listing["attempts"]}
-    found = Findings(refusals=dict(listing["unreadable"]) if with_strays else {})
+    found = Findings(refusals=dict(listing["unreadable"]) if with_hostless else {})
 
     for host in selected:
         why = _against_recovery(host, hosts)
@@ -48,8 +48,8 @@ def find(hosts: Sequence[Host], *, with_strays: bool) -> Findings:
             found.own[owner.name] = _case(attempt, owner, record)
         elif owner and record.get("committed") and found.own[owner.name].attempt.departure:
             continue
-        elif owner or with_strays:
-            found.strays[f"{attempt.host} (attempt {attempt.id})"] = _case(attempt, None, record)
+        elif owner or with_hostless:
+            found.hostless[f"{attempt.host} (attempt {attempt.id})"] = _case(attempt, None, record)
 
     found.refusals.update({it.name: it.problem for it in selected if not it.facts and it.name not in found.own})
     return found
@@ -94,14 +94,15 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
     is_over = (unfinished and not unfinished["can_advance"]) or (record and record["decided"])
     return Case(
         attempt,
-        is_stray=not host,
+        has_no_host=not host,
         is_replaced=bool(host and host.facts and not _is_its_machine(attempt, host)),
         revisit=True,
         recorded=bool(record),
         was_recorded=bool(record or (unfinished and unfinished["has_acted"])),
         may_be_live=not is_over,
         out_of_reach=_why_out_of_reach(attempt, host),
-        leaver=record.get("leaver", {}) if record else {},
+        leaver=Leaver(**record["leaver"]) if record and record.get("leaver") else None,
+        may_hold_the_claim=attempt.kind != WORKER and bool(record and record.get("peer_url")),
     )
 
 

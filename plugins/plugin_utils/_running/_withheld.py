@@ -1,6 +1,6 @@
 """Keep the secrets of the cluster's stored configuration out of variables, which become tasks' arguments.
 
-Each gives way to a stand-in, for which the private module gets it back. Meanwhile it lies in the private folder that
+Each gives way to a stand-in, until it is sent to the private module. Meanwhile it lies in the private folder that
 Ansible makes for each run, and deletes after it.
 """
 
@@ -24,12 +24,6 @@ def withhold(configuration: str) -> str:
     document = yaml.safe_load(configuration)
     harmless = masked(document, put_aside)
     return configuration if harmless == document else str(yaml.safe_dump(harmless))
-
-
-def needed_for(calls: Any) -> str:
-    """As JSON, by their stand-ins. Empty if there are none."""
-    names = re.findall(rf"{_PREFIX}[0-9a-f]{{32}}", json.dumps(calls, default=str))
-    return json.dumps({name: json.loads(_file(name).read_text()) for name in names}) if names else ""
 
 
 def restored(data: Any) -> Any:

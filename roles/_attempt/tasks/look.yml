@@ -1,11 +1,9 @@
 ---
-- name: Choose the hosts, and survey them
-  ansible.builtin.import_tasks: choose.yml
-
-- name: Find the unfinished attempts
-  cleanjoin.k8s._plan_recovery:
+- name: Choose the hosts
+  cleanjoin.k8s._select:
     operation: "{{ __cleanjoin_operation }}"
-    run: "{{ __cleanjoin_run }}"
-    other_surveys: "{{ __cleanjoin_other_surveys.results }}"
   run_once: true
-  register: __cleanjoin_plan
+  register: __cleanjoin_run
+
+- name: Look at them
+  ansible.builtin.import_tasks: survey.yml

@@ -1,18 +1,17 @@
 ---
 # __cleanjoin_which is join or verify.
-- name: Note the time and the connection
+# The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
+- name: Note the time, and how the connection was chosen
   ansible.builtin.set_fact:
     __cleanjoin_tasks_began: "{{ now().timestamp() | string }}"
-    __cleanjoin_connection: "{{ ansible_connection | string }}"
+    __cleanjoin_tasks_timeout: "{{ __cleanjoin_now.attempt.tasks_timeout | string }}"
+    __cleanjoin_by_keyword: "{{ ansible_connection == 'cleanjoin.k8s._ssh' }}"
+    __cleanjoin_connection: >-
+      {{ (__cleanjoin_begin.connection if ansible_connection == 'cleanjoin.k8s._ssh' else ansible_connection) | string }}
     # By the first, the etcd modules know whose claim not to wait for. By the second, a revert finds what a join has left running.
     __cleanjoin_environment: >-
-      {{ {'CLEANJOIN_WITHIN_ATTEMPT': __cleanjoin_task.attempt.id}
-         | combine({'CLEANJOIN_ATTEMPT': __cleanjoin_task.attempt.id} if __cleanjoin_which == 'join' else {}) }}
-
-# The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
-- name: Find out how the connection was chosen
-  ansible.builtin.set_fact:
-    __cleanjoin_by_keyword: "{{ ansible_connection == 'cleanjoin.k8s._ssh' }}"
+      {{ {'CLEANJOIN_WITHIN_ATTEMPT': __cleanjoin_now.attempt.id}
+         | combine({'CLEANJOIN_ATTEMPT': __cleanjoin_now.attempt.id} if __cleanjoin_which == 'join' else {}) }}
   connection: cleanjoin.k8s._ssh
 
 # Ansible skips `rescue` for an unreachable host. Over our connection, a lost host is a failed task.
@@ -21,10 +20,10 @@
   ansible.builtin.include_tasks:
     file: "{{ __cleanjoin_file }}"
     apply:
-      timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
+      timeout: "{{ __cleanjoin_tasks_timeout | string }}"
       environment: "{{ __cleanjoin_environment }}"
       connection: "{{ __cleanjoin_connection | cleanjoin.k8s._rescuable }}"
-  loop: ["{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] | string }}"]
+  loop: ["{{ __cleanjoin_now[__cleanjoin_which ~ '_tasks'] | string }}"]
   loop_control:
     loop_var: __cleanjoin_file
   when: __cleanjoin_by_keyword
@@ -42,9 +41,9 @@
       ansible.builtin.include_tasks:
         file: "{{ __cleanjoin_file }}"
         apply:
-          timeout: "{{ __cleanjoin_task.attempt.tasks_timeout }}"
+          timeout: "{{ __cleanjoin_tasks_timeout | string }}"
           environment: "{{ __cleanjoin_environment }}"
-      loop: ["{{ __cleanjoin_task[__cleanjoin_which ~ '_tasks'] | string }}"]
+      loop: ["{{ __cleanjoin_now[__cleanjoin_which ~ '_tasks'] | string }}"]
       loop_control:
         loop_var: __cleanjoin_file
 
@@ -58,7 +57,7 @@
 # Workers move in step, so their total would count the time that they waited for each other.
 - name: Fail if the tasks took too long together
   ansible.builtin.fail:
-    msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_task.attempt.tasks_timeout }} s).
+    msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_tasks_timeout }} s).
   when:
-    - __cleanjoin_task.kind != 'worker'
-    - now().timestamp() - __cleanjoin_tasks_began | float > __cleanjoin_task.attempt.tasks_timeout
+    - __cleanjoin_now.attempt.kind != 'worker'
+    - now().timestamp() - __cleanjoin_tasks_began | float > __cleanjoin_tasks_timeout | float

@@ -2,15 +2,12 @@
 - name: Look at the hosts, and check them
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
-    tasks_from: preflight
+    tasks_from: look
   vars:
-    __cleanjoin_operation: cluster
+    __cleanjoin_operation: "{{ __cleanjoin_called_as | default('cluster') }}"
 
-- name: Found a cluster, if there is none
-  ansible.builtin.include_tasks: found.yml
-  when: __cleanjoin_brief.target is none
-
-- name: Join those that may join
+# See the roles bootstrap and join.
+- name: Found a cluster if there is none, and join those that may join
   ansible.builtin.import_role:
-    name: cleanjoin.k8s.join
+    name: cleanjoin.k8s._attempt
     tasks_from: act

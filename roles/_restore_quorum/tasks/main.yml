@@ -2,24 +2,28 @@
 - name: Look at the survivor and the other control planes
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt
-    tasks_from: choose
+    tasks_from: look
   vars:
     __cleanjoin_operation: restore_quorum
 
-- name: Restore quorum on the survivor
-  when: inventory_hostname in __cleanjoin_run.hosts
+- name: Copy etcd's data on the survivor, and run it once as a cluster of its own
+  cleanjoin.k8s._restore_quorum:
+  delegate_to: "{{ __cleanjoin_run.hosts[0] | default(inventory_hostname) | string }}"
+  run_once: true
+  register: __cleanjoin_plan
+
+- name: End with the report, also when the host fails
   block:
-    - name: Copy etcd's data, and run it once as a cluster of its own
-      cleanjoin.k8s._restore_quorum:
-        run: "{{ __cleanjoin_run }}"
-        other_surveys: "{{ __cleanjoin_other_surveys.results }}"
-      register: __cleanjoin_restored
+    - name: Fail with the first error
+      cleanjoin.k8s._fail_with_outcome:
 
-    - name: Note the outcome
-      ansible.builtin.set_fact:
-        __cleanjoin_outcome: "{{ __cleanjoin_restored.outcome }}"
+    - name: Save an admin kubeconfig, if one is asked for
+      ansible.builtin.import_role:
+        name: cleanjoin.k8s._attempt
+        tasks_from: save_kubeconfig
 
-- name: Report, and fail unless quorum is back
-  ansible.builtin.import_role:
-    name: cleanjoin.k8s._attempt
-    tasks_from: report
+  always:
+    - name: Report
+      ansible.builtin.import_role:
+        name: cleanjoin.k8s._attempt
+        tasks_from: report

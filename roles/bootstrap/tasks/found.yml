@@ -1,14 +1,11 @@
 ---
 - name: Found the cluster, or leave the host as it was
   any_errors_fatal: false
-  module_defaults:
-    group/cleanjoin.k8s._steps:
-      attempt: "{{ __cleanjoin_task.attempt }}"
   block:
-    - name: Begin the attempt
-      ansible.builtin.import_role:
-        name: cleanjoin.k8s._attempt
-        tasks_from: begin
+    - name: Snapshot the host, and write its journal
+      cleanjoin.k8s._host_step:
+        step: begin
+      register: __cleanjoin_begin
 
     - name: Make sure that no other run founds a cluster
       cleanjoin.k8s._host_step:
@@ -19,30 +16,35 @@
     - name: Run kubeadm init, or k8s bootstrap
       cleanjoin.k8s._host_step:
         step: found
+      register: __cleanjoin_found
 
-    - name: Verify the host
+    - name: Run the user's checks
       ansible.builtin.include_role:
         name: cleanjoin.k8s._attempt
         tasks_from: users_tasks
       vars:
         __cleanjoin_which: verify
-      when: __cleanjoin_task.verify_tasks != ''
+      when: __cleanjoin_now.verify_tasks != ''
 
     - name: Let the host survive a reboot
       cleanjoin.k8s._host_step:
-        step: seal
+        step: lift_guard
+      register: __cleanjoin_lift_guard
 
     - name: Commit
       cleanjoin.k8s._host_step:
         step: close
-      register: __cleanjoin_closed
+      register: __cleanjoin_close
 
     - name: Note the commit
-      ansible.builtin.set_fact:
-        __cleanjoin_outcome: "{{ __cleanjoin_task.committed | cleanjoin.k8s._observed(__cleanjoin_closed.lacks) }}"
+      cleanjoin.k8s._note_outcome:
+      register: __cleanjoin_noted
 
   rescue:
-    - name: Revert the attempt
-      ansible.builtin.include_role:
+    - name: Roll back, or forward if it has committed after all
+      ansible.builtin.import_role:
         name: cleanjoin.k8s.revert
-        tasks_from: rescue
+        tasks_from: finish
+
+    - name: Fail with the first error
+      cleanjoin.k8s._fail_with_outcome:

@@ -1,30 +1,30 @@
 ---
-- name: Verify and seal the host, unless the last step has sealed it
-  ansible.builtin.include_tasks: seal.yml
-  when: __cleanjoin_task.is_handed_over or __cleanjoin_on_host.reached != 'seal'
+- name: Let the host survive a reboot
+  cleanjoin.k8s._host_step:
+    step: lift_guard
+  register: __cleanjoin_lift_guard
 
 - name: Commit, and revoke the credentials
   cleanjoin.k8s._cluster_step:
     step: commit
-    shared_after: seal
-    given:
-      taints: "{{ __cleanjoin_on_host.taints }}"
-  delegate_to: "{{ __cleanjoin_helper.name | string }}"
+  delegate_to: "{{ __cleanjoin_now.helper | string }}"
+  run_once: "{{ __cleanjoin_now.is_batch }}"
+  ignore_errors: "{{ __cleanjoin_now.is_batch }}"
+  register: __cleanjoin_commit
 
 - name: Close the host's journal
   cleanjoin.k8s._host_step:
     step: close
-  register: __cleanjoin_on_host
+  register: __cleanjoin_close
 
 - name: Close the cluster's record
   cleanjoin.k8s._cluster_step:
     step: close_record
-    shared_after: close
-    given:
-      has_joined: "{{ __cleanjoin_on_host.has_joined }}"
-  delegate_to: "{{ __cleanjoin_helper.name | string }}"
-  register: __cleanjoin_closed
+  delegate_to: "{{ __cleanjoin_now.helper | string }}"
+  run_once: "{{ __cleanjoin_now.is_batch }}"
+  ignore_errors: "{{ __cleanjoin_now.is_batch }}"
+  register: __cleanjoin_close_record
 
 - name: Note the commit
-  ansible.builtin.set_fact:
-    __cleanjoin_outcome: "{{ __cleanjoin_task.committed | cleanjoin.k8s._observed(__cleanjoin_on_host.lacks + __cleanjoin_closed.lacks) }}"
+  cleanjoin.k8s._note_outcome:
+  register: __cleanjoin_noted

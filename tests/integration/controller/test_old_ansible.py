@@ -6,6 +6,7 @@ import pytest
 
 from tests.scenarios.rig.controller import OLDEST, ansible_programs
 from tests.support.programs import CHECKOUT
+from tests.support.rescues import rescued
 
 JOIN = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "JoinConfiguration"}
 
@@ -80,15 +81,13 @@ def test_variables_mean_what_they_mean_on_the_newer_ones(ansible, refusing_host,
             assert expected in result["problem"]
         else:
             assert result["problem"].startswith("cp1 cannot be reached")
-            assert result["wishes"][key] == expected
+            assert result["settings"][key] == expected
     assert "hunter2" not in done.stdout + done.stderr
 
 
 def test_an_error_that_it_does_not_mark_as_unsafe_is_not_evaluated(ansible, refusing_host, tmp_path):
     (tmp_path / "said").write_text("{{ 6 * 7 }}")
-    keep = {"include_role": {"name": "cleanjoin.k8s.revert", "tasks_from": "keep_error"}}
-    show = {"debug": {"msg": "KEPT {{ __cleanjoin_error.result.msg }}"}}
-    task = {"block": [{"set_fact": {"{{ lookup('file', 'said') }}": 1}}], "rescue": [keep, show]}
+    task = rescued({"set_fact": {"{{ lookup('file', 'said') }}": 1}})
 
     done = ansible({"all": {"hosts": {"cp1": refusing_host}}}, {"tasks": [task]})
 

@@ -88,8 +88,8 @@ def test_a_join_is_reverted_with_the_hosts_own_words(world, play):
     assert run.outcomes == {"1e3": "reverted"}, run.output[-4000:]
     assert run.report["1e3"]["cause"] == SAID
     assert f'"msg": "{SAID} [reverted' in run.output
-    probes = [options["calls"][0]["given"] for _, _, options in run.received if options.get("step") == "probe"]
-    assert probes == [{"patient": False, "announce": True}, {"patient": False, "announce": False}]
+    [look] = (json.loads(its["calls"])[0] for _, _, its in run.received if its.get("step") == "look_at_cluster")
+    assert (look["attempt"]["host"], look["request"]["patient"]) == ("1e3", False)
     assert {"promote", "remove"} <= set(run.steps)
     assert world.machines["1e3"].is_blank
 
@@ -124,8 +124,28 @@ def test_the_first_usable_helper_is_the_last_to_be_asked_and_recover_ends_a_kept
     assert SAID in run.report["123"]["cause"]
     assert [host for host, _, options in run.received if options.get("step") == "probe"] == ["101"]
 
-    run = play("recover", ["123"], {"probe": fails})
+    run = play("recover", ["123"], {"look_at_cluster": fails})
 
     assert run.outcomes == {"123": "reverted"}, run.output[-4000:]
-    assert [host for host, _, options in run.received if options.get("step") == "probe"] == ["101", "1e3"]
+    assert [host for host, _, options in run.received if options.get("step") == "look_at_cluster"] == ["101", "1e3"]
     assert world.machines["123"].is_blank
+
+
+def tasks_of(run):
+    return re.findall(r"(?m)^TASK \[(.*)\]", run.output)
+
+
+@pytest.mark.parametrize("world", [1], indirect=True)
+def test_the_operator_sees_few_tasks_and_at_the_end_all_about_a_failure(world, play):
+    run = play("cluster", ["101", "123"], verify=[{"name": "Check", "fail": {"msg": "It is slow."}}])
+
+    assert len([it for it in tasks_of(run) if not it.endswith("Check")]) <= 25, tasks_of(run)
+    ending = run.output.partition("\nPLAY RECAP")[0].rpartition("\nTASK [")[2]
+    assert re.search(r"123: reverted.*\n  task: Check\n  cause: It is slow.\n(.*\n)*  next: ", ending), ending
+
+    run = play("cluster", ["101", "123", "1.50"])
+
+    assert run.outcomes == {"101": "unchanged", "123": "committed", "1.50": "committed"}, run.output[-4000:]
+    assert len(tasks_of(run)) <= 15, tasks_of(run)
+    assert run.batches == ["probe", "claim", "commit", "close_record"]
+    assert len(tasks_of(play("cluster", ["101", "123"]))) <= 6

@@ -2,14 +2,18 @@
 
 import json
 import re
+import shlex
 import sys
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import _settings
 
+from tests.support import surveyed
 from tests.support.misplaced import SECRETS, found_in
+from tests.support.rescues import rescued
 
 PATHS = ("kubeadm_config", "join_tasks", "verify_tasks", "management_kubeconfig", "kubeconfig_dest", "report")
+LOCAL = {"ansible_connection": "local"}
 STORED = """
 apiServer:
   extraArgs: [{name: oidc-client-secret, value: hunter2-flag}, {name: audit-log-maxage, value: "30"}]
@@ -24,62 +28,61 @@ def arguments_are_shown(monkeypatch):
 
 
 @pytest.fixture
-def agreeing_host(tmp_path):
-    """A host's variables. Its Python runs no module: it keeps each in `received`, and has one reply to all."""
-    reply = {"reached": "seal", "peer_url": "", "taints": [], "usable": True, "has_joined": True, "lacks": []}
-    (tmp_path / "reply").write_text(json.dumps({"replies": [reply]}))
-    (tmp_path / "python").write_text(f'#!/bin/sh\ncat "$@" >> {tmp_path}/received\ncat {tmp_path}/reply\n')
-    (tmp_path / "python").chmod(0o755)
-    return {"ansible_connection": "local", "ansible_python_interpreter": str(tmp_path / "python")}
+def joined_by_the_snap(ansible, tmp_path):
+    """A blank control plane joins a cluster with this stored configuration. Returns the output, and all modules."""
+
+    def reply_of(name, *replies):
+        """A host's variables. Its Python runs no module: it keeps each in `received`, and replies by their number."""
+        script = "".join(
+            f"{number}) printf %s {shlex.quote(json.dumps({'replies': [it]}))};; " for number, it in replies
+        )
+        python = tmp_path / f"python-{name}"
+        python.write_text(
+            f'#!/bin/sh\ncat "$@" >> {tmp_path}/received\necho >> $0.calls\ncase $(wc -l < $0.calls) in {script} esac\n'
+        )
+        python.chmod(0o755)
+        return {**LOCAL, "ansible_python_interpreter": str(python)}
+
+    def run(stored, **variables):
+        cluster = surveyed.cluster(configuration=stored, nodes=json.dumps([surveyed.node(1)]), distribution="k8s-snap")
+        cluster |= {"own_server": "https://10.0.0.1:6443", "authority_data": ""}
+        first = {"facts": surveyed.joined("cp1", cluster=cluster, distribution="k8s-snap").facts}
+        second = {"facts": surveyed.blank("cp2", distribution="k8s-snap").facts}
+        hosts = {
+            "cp1": reply_of("cp1", (1, first), (4, {"token": "hunter2-of-the-snap"}), ("*", {})),
+            "cp2": reply_of("cp2", (1, second), ("*", {})),
+        }
+        given = json.dumps({"cleanjoin_distribution": "k8s-snap", **variables})
+        play = {"roles": ["cleanjoin.k8s.join"]}
+        done = ansible({"kube_control_plane": {"hosts": hosts}}, play, "site.yml", "-v", "-e", given)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "step=claim" in done.stdout
+        return done.stdout + done.stderr, (tmp_path / "received").read_text()
+
+    return run
 
 
-def test_credentials_reach_the_host_and_no_header(ansible, agreeing_host, tmp_path):
-    attempt = {"id": "1", "kind": "control_plane", "token_id": "abcdef"}
-    task = {"attempt": attempt, "name": "cp2", "address": "", "join_tasks": "", "cut_off": {}}
-    task |= {"is_handed_over": True, "verify_tasks": "", "committed": {"outcome": "committed"}}
-    given = {
-        "__cleanjoin_task": task,
-        "__cleanjoin_plan": {"helpers": ["cp2"], "target": {"configuration": {}}},
-        "__cleanjoin_helper": {"name": "cp2"},
-        "__cleanjoin_invitation": {"text": "hunter2-of-the-snap"},
-        "cleanjoin_kubeadm_config": [{"apiVersion": "v1", "kind": "JoinConfiguration", "token": "hunter2-document"}],
-    }
-    play = {"tasks": [{"import_role": {"name": "cleanjoin.k8s.join", "tasks_from": "hand_over"}}]}
+def test_credentials_reach_the_host_and_no_header(joined_by_the_snap):
+    documents = [{"apiVersion": "v1", "kind": "JoinConfiguration", "token": "hunter2-document"}]
 
-    done = ansible({"all": {"hosts": {"cp2": agreeing_host}}}, play, "site.yml", "-v", "-e", json.dumps(given))
+    output, received = joined_by_the_snap("{}", cleanjoin_kubeadm_config=documents)
 
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "step=claim" in done.stdout
-    received = (tmp_path / "received").read_text()
-    drawn = re.findall(r'abcdef\.\w{16}|(?<=")[0-9a-f]{64}(?=\\)', received)
-    assert (len(drawn), len(set(drawn))) == (4, 2)  # a token and a key, for `begin` and for `claim`
-    assert (received.count("hunter2-document"), received.count("hunter2-of-the-snap")) == (2, 1)
-    assert [it for it in drawn if it in done.stdout + done.stderr] + found_in(done.stdout + done.stderr) == []
+    drawn = re.findall(r'(?<=")\w{6}\.\w{16}(?=\\)|(?<=")[0-9a-f]{64}(?=\\)', received)
+    # A token and a key: for each host's survey ones that are never issued, and then the same for `begin` and `claim`.
+    assert (len(drawn), len(set(drawn[4:]))) == (8, 2)
+    assert (received.count("hunter2-document"), received.count("hunter2-of-the-snap")) == (3, 1)
+    assert [it for it in drawn if it in output] + found_in(output) == []
 
 
-def test_secrets_of_the_stored_configuration_reach_the_host_and_no_header(ansible, agreeing_host, tmp_path):
-    (tmp_path / "reply").write_text(json.dumps({"replies": [{"facts": {"cluster": {"configuration": STORED}}}]}))
-    given = {"configuration": "{{ survey.facts.cluster.configuration | from_yaml }}"}
-    tasks = [
-        {"cleanjoin.k8s._survey": {"operation": "join"}, "register": "survey"},
-        {"name": "Reply without it from now on", "raw": "echo {} > reply"},
-        {"name": "Pass it on", "cleanjoin.k8s._host_step": {"step": "begin", "attempt": {}, "given": given}},
-    ]
+def test_secrets_of_the_stored_configuration_reach_the_host_and_no_header(joined_by_the_snap):
+    output, received = joined_by_the_snap(STORED)
 
-    done = ansible({"all": {"hosts": {"cp1": agreeing_host}}}, {"tasks": tasks}, "site.yml", "-v")
-
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search("Pass it on.*audit-log-maxage.*30", done.stdout)
-    assert found_in(done.stdout + done.stderr) == []
-    assert re.findall(r"hunter2-(\w+)", (tmp_path / "received").read_text()) == ["flag", "proxy"]
+    assert re.search("audit-log-maxage.*30", output)
+    assert found_in(output) == []
+    assert re.findall(r"hunter2-(flag|proxy)", received) == ["flag", "proxy"] * 2  # for `begin` and for `claim`
 
 
-def test_the_first_error_is_kept_as_text_unless_no_log_hides_it(ansible, agreeing_host, tmp_path):
-    def rescued(task, **keywords):
-        keep = {"include_role": {"name": "cleanjoin.k8s.revert", "tasks_from": "keep_error"}}
-        show = {"debug": {"msg": "KEPT {{ __cleanjoin_error.result.msg }}"}}
-        return {"block": [{"block": [task], **keywords}], "rescue": [keep, show]}
-
+def test_the_first_error_is_kept_as_text_unless_no_log_hides_it(ansible, tmp_path):
     (tmp_path / "secret").write_text("hunter2")
     (tmp_path / "odd").write_text("{{ 6 * 7 }}")
     (tmp_path / "library").mkdir()
@@ -93,7 +96,7 @@ def test_the_first_error_is_kept_as_text_unless_no_log_hides_it(ansible, agreein
         rescued({"crash": {}, "vars": {"ansible_python_interpreter": sys.executable}}),
     ]
 
-    done = ansible({"all": {"hosts": {"cp1": agreeing_host}}}, {"tasks": tasks}, "site.yml", "-vvv")
+    done = ansible({"all": {"hosts": {"cp1": LOCAL}}}, {"tasks": tasks}, "site.yml", "-vvv")
 
     *hidden, odd, crash = re.findall('"msg": "KEPT (.*)"', done.stdout)
     assert hidden == ["The task failed. Its result is hidden by no_log."] * 3

@@ -18,11 +18,12 @@ WAYS = {
 def play(ansible, refusing_host, tmp_path):
     def run(tasks, host_variables=(), play_variables=(), **keywords):
         (tmp_path / "verify.yml").write_text(json.dumps(tasks))
-        file, attempt = str(tmp_path / "verify.yml"), {"id": "the-id", "tasks_timeout": 60}
-        task = {"kind": "worker", "verify_tasks": file, "join_tasks": file, "attempt": attempt}
+        file, attempt = str(tmp_path / "verify.yml"), {"id": "the-id", "kind": "worker", "tasks_timeout": 60}
+        now = {"verify_tasks": file, "join_tasks": file, "attempt": attempt}
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "users_tasks"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}
-        note = {"ansible.builtin.set_fact": {"__cleanjoin_task": task}}
+        begun = {"connection": keywords.get("connection", "ssh")}
+        note = {"ansible.builtin.set_fact": {"__cleanjoin_now": now, "__cleanjoin_begin": begun}}
         variables = {"__cleanjoin_which": "verify", **dict(play_variables)}
         variables["ansible_python_interpreter"] = sys.executable
         done = ansible(

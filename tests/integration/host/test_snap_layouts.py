@@ -5,13 +5,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.snap import paths
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.snap.distribution import Snap
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import network, services, snapshot
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.files import Tree
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.mounts import is_within
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Pod, Runtime
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._snap import paths
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._snap.distribution import Snap
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Secrets
 
 UP_TO_1_35, FROM_1_36 = "data/k8s-containerd", "data"
 

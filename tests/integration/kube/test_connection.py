@@ -27,7 +27,7 @@ def connect(transport, **given):
 
 @pytest.fixture(autouse=True)
 def no_control_plane(monkeypatch, tmp_path):
-    monkeypatch.setattr(local, "ADMIN_CONF", str(tmp_path / "admin.conf"))
+    monkeypatch.setattr(local.layout, "ADMIN_CONF", tmp_path / "admin.conf")
     monkeypatch.setattr(local, "MANIFEST", str(tmp_path / "kube-apiserver.yaml"))
 
 

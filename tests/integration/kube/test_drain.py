@@ -5,16 +5,16 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Leaver
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import helper
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps.departure import Departure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import store
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NodeCleanup, leftovers
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import LEASES, NODES, SECRETS
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster import helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster.departure import Departure
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Leaver, Seen
 
 from tests.support import admission
 from tests.support.apiserver_objects import ago, lease, node, pod
@@ -42,21 +42,21 @@ def api(connect, server):
 
 class Removal:
     def __init__(self, node_uid):
-        self.leaver = asdict(Leaver(node_uid=node_uid, drains=True, node_must_be_silent=False))
+        self.leaver = Leaver(node_uid=node_uid, drains=True, node_must_be_silent=False)
 
     def step(self, name, *given, seconds=ATTEMPT.step_timeout):
         return getattr(Departure(replace(ATTEMPT, step_timeout=seconds), name), name)(*given)
 
     def claim(self):
         Departure(ATTEMPT, "probe")._ledger.announce()
-        self.step("claim_leaver", self.leaver)
+        self.step("claim", self.leaver)
 
     def drain(self, seconds=ATTEMPT.step_timeout):
         self.claim()
-        return self.step("drain", self.leaver, seconds=seconds)["evicted"]
+        return self.step("drain", self.leaver, seconds=seconds).pods
 
     def commit(self):
-        self.step("commit_departure", self.leaver)
+        self.step("commit", self.leaver)
 
 
 @pytest.fixture
@@ -158,9 +158,9 @@ def test_a_pod_that_comes_back_neither_stalls_the_removal_nor_calls_it_off(serve
     removal.commit()
 
     assert (len(made), names(server)) == (2, [made[1]])
-    assert removal.step("abort", False, "refuse", {})["use"] == ""
-    assert removal.step("abort", False, "refuse", {"revisit": True})["use"] == f"Node n2 runs default/{made[1]}"
-    assert removal.step("drain_again")["evicted"] == [f"default/{made[1]}"]
+    assert removal.step("abort", False, "refuse", Seen()).use == ""
+    assert removal.step("abort", False, "refuse", Seen(revisit=True)).use == f"Node n2 runs default/{made[1]}"
+    assert removal.step("drain_again").pods == [f"default/{made[1]}"]
 
 
 def test_a_controller_that_names_the_node_does_not_keep_it_from_going(server, front, api, removal):
@@ -302,7 +302,7 @@ def test_a_node_that_may_not_be_deleted_stops_the_removal_before_its_commit(serv
     removal.drain()
     with admission.policy(server, "DELETE", "nodes", "ask first"), pytest.raises(Failure, match="ask first"):
         removal.commit()
-    assert removal.step("abort", False, "refuse", {})["committed"] is False
+    assert removal.step("abort", False, "refuse", Seen()).committed is False
 
 
 def test_asking_whether_the_node_may_be_deleted_does_not_delete_it(server, removal):

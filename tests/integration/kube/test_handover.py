@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import credentials
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import helper
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps.handover import Handover
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster import helper
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_cluster.handover import Handover
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Seen
 
 from tests.support.apiserver_objects import ago, node
 from tests.support.attempts import an_attempt
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("kube")
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 ATTEMPT = replace(an_attempt("worker"), join_tasks=True, datastore="external", addresses=["10.0.0.2"], boot_id="boot")
-ACTED = {"has_acted": True}
+ACTED = Seen(has_acted=True)
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def add_token(server, token_id):
 def test_a_node_that_came_under_the_claim_is_its_own_if_it_is_this_machines(server, step, machine, is_ours):
     claim(step)
     uid = register(server, "by-another-name", machine)
-    assert step("find_node", {})["uid"] == (uid if is_ours else "")
+    assert step("find_node", Seen()).uid == (uid if is_ours else "")
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_node_that_came_under_the_claim_is_its_own_if_it_is_this_machines(serv
 def test_a_clones_node_is_not_its_own(server, step, seen, is_ours):
     claim(step)
     uid = register(server, **seen)
-    assert step("find_node", {})["uid"] == (uid if is_ours else "")
+    assert step("find_node", Seen()).uid == (uid if is_ours else "")
 
 
 def test_the_node_for_which_the_claim_was_refused_is_not(server, step):
@@ -67,9 +68,9 @@ def test_the_node_for_which_the_claim_was_refused_is_not(server, step):
     with pytest.raises(Refusal, match="already has a Node"):
         claim(step)
 
-    assert step("find_node", {})["name"] == ""
-    assert step("release", {}, True, False)["residue"] == []
-    assert step("find_node", {})["name"] == ""
+    assert step("find_node", Seen()).name == ""
+    assert step("release", Seen(), True, False).residue == []
+    assert step("find_node", Seen()).name == ""
 
 
 def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone(server, step, monkeypatch):
@@ -79,12 +80,12 @@ def test_a_node_from_after_its_time_is_a_later_joins_also_when_the_claim_is_gone
     monkeypatch.setattr(Handover, "_require_working_voters", lambda _: None)
     monkeypatch.setattr(credentials, "timestamp_in", lambda _: "2020-01-01T00:00:00Z")
     claim(step, "https://10.0.0.2:2380", attempt)
-    step("abort", False, "refuse", {}, attempt=attempt)
+    step("abort", False, "refuse", Seen(), attempt=attempt)
     step("release", ACTED, False, False, attempt=attempt)
     register(server)
 
     assert (
-        step("abort", False, "refuse", {"revisit": True, "is_unseen": True}, attempt=attempt)["overtaken"]
+        step("abort", False, "refuse", Seen(revisit=True, is_unseen=True), attempt=attempt).superseded
         == "Node n2 has joined in its place"
     )
 
@@ -95,9 +96,9 @@ def test_only_a_new_token_that_the_host_has_is_revoked_and_the_record_waits_for_
     for token_id in ("itsown", "others"):
         add_token(server, token_id)
 
-    assert step("release", ACTED, False, False)["residue"] == ["any token that the join has used"]
-    [listed] = step("revoke", "itsown")["never_undone"]
+    assert step("release", ACTED, False, False).residue == ["any token that the join has used"]
+    [listed] = step("revoke", "itsown").never_undone
 
     assert "others" in listed
     assert credentials.token_ids(api) == ["before", "others"]
-    assert step("release", ACTED, True, False)["residue"] == []
+    assert step("release", ACTED, True, False).residue == []

@@ -4,9 +4,9 @@ import json
 import subprocess
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import layout
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import reliance
 
 from tests.support.apiserver_objects import ago, node, pod

@@ -8,9 +8,8 @@ import socket
 import pytest
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Wish
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _secrets
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Candidate, Secrets
 
 from tests import reference
 from tests.support.etcd_pki import Pki
@@ -111,9 +110,9 @@ def test_the_preflight_says_what_is_wrong_with_a_document_without_its_secrets(fi
         "localAPIEndpoint": {"advertiseAddress": "192.0.2.1"},
         "nodeRegistration": {"criSocket": "unix:///unused"},
     }
-    wish = Wish("bootstrap", "n1", "", _secrets.draw("abcdef", [init | fields], {}))
+    candidate = Candidate("bootstrap", "n1", "", Secrets("abcdef.0123456789abcdef", "ab" * 32, [init | fields]))
 
-    problems = "\n".join(Kubeadm().examination(wish, None).of_a_successor(is_blank=False))
+    problems = "\n".join(Kubeadm().examination(candidate, None).of_a_successor(is_blank=False))
 
     assert why in problems
     assert found_in(problems) == []

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Target, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import config, phases
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, phases
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Candidate, Secrets, Target
 
 from tests.support import newer_kubeadm
 from tests.support.programs import KUBERNETES_VERSION, kubernetes_programs
@@ -93,7 +93,7 @@ def test_a_joiners_manifests_get_the_patience_that_the_user_has_set(kubeadm, tmp
 def test_a_feature_gate_that_the_joiners_kubeadm_lacks_is_named(kubeadm):
     cluster = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": config.CLUSTER, "featureGates": {"Gone": True}}
     target = Target("https://127.0.0.1:1", "", "", cluster, [], [], [], 0, {}, "etcd", [])
-    examination = Kubeadm().examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
+    examination = Kubeadm().examination(Candidate("control_plane", "n2", "", Secrets("", "", [])), target)
     examination._facts["address"] = "192.0.2.1"
     [problem] = examination._images()
     assert "kubeadm-config" in problem

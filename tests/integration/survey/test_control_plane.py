@@ -10,17 +10,18 @@ import sys
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import distribution, journal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions import choice
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import local as local_etcd
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import peers
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identity, network, services
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identity, layout, network, services, written
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import local as local_kube
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout, written
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import pki
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey.look import look
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey.look import Look, look
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _surveyed
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._repairs import _audit, _leavers, _lineup
@@ -116,9 +117,12 @@ class ControlPlane:
         self.server.remove(f"{LEASES}/{component}")
 
     def surveyed(self, **how):
-        survey = {**json.loads(json.dumps(look(**how))), "problem": ""}
-        run = {"control_planes": ["cp1"], "hosts": ["cp1"], "distribution": ""}
-        return _surveyed.control_planes(run, [], {"cp1": {"__cleanjoin_survey": survey}})
+        survey = {**json.loads(json.dumps(look(Look(**how)))), "problem": ""}
+        run = {"control_planes": ["cp1"], "hosts": ["cp1"], "distribution": "", "looks": ["cp1"]}
+        hostvars = SimpleNamespace(
+            raw_get=lambda _: {"__cleanjoin_first_survey": {"results": [survey | {"item": "cp1"}]}}
+        )
+        return _surveyed.control_planes({"__cleanjoin_run": run, "hostvars": hostvars})
 
     def audit(self):
         return _audit.audit(_lineup.line_up(self.surveyed(closely=True, for_audit=True)))
@@ -142,10 +146,9 @@ def root(tmp_path, monkeypatch):
 
 @pytest.fixture
 def host(server, root, monkeypatch):
-    monkeypatch.setattr(local_kube, "ADMIN_CONF", str(layout.ADMIN_CONF))
     monkeypatch.setattr(local_kube, "MANIFEST", str(layout.manifest("kube-apiserver")))
     monkeypatch.setattr(local_etcd, "KUBEADM_FOLDER", layout.CONFIG)
-    monkeypatch.setattr(distribution, "found_here", lambda: "kubeadm")
+    monkeypatch.setattr(choice, "found_here", lambda: "kubeadm")
     monkeypatch.setattr(journal, "unfinished", lambda: None)
     monkeypatch.setattr(services, "is_running", lambda _: True)
     monkeypatch.setattr(identity, "here", lambda: identity.Machine("m1", socket.gethostname(), ["192.0.2.1"]))
@@ -254,7 +257,7 @@ def test_the_command_for_a_member_at_localhost_corrects_it(host, monkeypatch):
 
 def test_the_playbook_shows_its_warnings_and_succeeds(host, root):
     host.issue("admin.conf", until=in_days(1 / 24))
-    seen = look(closely=True, for_audit=True)
+    seen = look(Look(closely=True, for_audit=True))
     seen["facts"]["leaders"] = {"kube-controller-manager": 1, "kube-scheduler": 1}
     (root / "reply").write_text(json.dumps({"replies": [seen]}))
     (root / "python").write_text(f'#!/bin/sh\ncat "$@" >> {root}/received\ncat {root}/reply\n')  # It runs no module.
@@ -283,7 +286,7 @@ def test_all_that_kubeadm_issues_is_found_and_its_renewal_mends_it(server, root)
         return done.stdout
 
     def troubled():
-        return [it for it in pki.of_host(distribution.named("kubeadm")) if it["problem"]]
+        return [it for it in pki.of_host(choice.named("kubeadm")) if it["problem"]]
 
     (root / "kubeadm.yaml").write_text(
         "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nlocalAPIEndpoint: {advertiseAddress: 192.0.2.1}\n"
@@ -297,7 +300,7 @@ def test_all_that_kubeadm_issues_is_found_and_its_renewal_mends_it(server, root)
         manifest.write_text(manifest.read_text().replace("=/etc/", f"={root}/etc/"))
     listed = json.loads(kubeadm("certs", "check-expiration", "--config=/kubeadm.yaml", "-ojson"))
     theirs = {it["name"]: it["expirationDate"] for it in listed["certificates"] + listed["certificateAuthorities"]}
-    ours = {it["name"]: it["expires"].replace("+00:00", "Z") for it in pki.of_host(distribution.named("kubeadm"))}
+    ours = {it["name"]: it["expires"].replace("+00:00", "Z") for it in pki.of_host(choice.named("kubeadm"))}
     assert ours.pop("kubelet.conf")
     assert ours == theirs
     assert troubled() == []

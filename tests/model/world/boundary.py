@@ -6,24 +6,26 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.action import _cluster_step
 from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
+    advance,
     credentials,
-    distribution,
     journal,
     liveness,
-    model,
     record,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._cluster_steps import join
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions import choice
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import config, steps
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import distribution as kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure, Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, data, health, peers
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import module as etcd_module
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     disk,
+    endpoint,
     identity,
     kubelet,
+    layout,
     listener,
     network,
     programs,
@@ -31,19 +33,18 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     services,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host_steps import (
-    advance,
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, local, node_cleanup
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import (
     begin,
-    fence,
-    revival,
+    looking,
+    restart,
     staying,
     takeover,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, local, node_cleanup
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, endpoint, layout, steps
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import distribution as kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules import attempt as model
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics, inspection, reliance
 from ansible_collections.cleanjoin.k8s.plugins.modules import etcd_member, learner_promote
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running import _withheld
 from greenlet import GreenletExit
 
 from .kube import SECRETS, Api
@@ -75,7 +76,7 @@ def install(patch, clock):
         record,
         steps,
         takeover,
-        fence,
+        looking,
     ):
         patch.setattr(module, "time", clock)
     for module in (drain, inspection, node_cleanup):
@@ -87,23 +88,22 @@ def install(patch, clock):
         model: {"secrets": SimpleNamespace(token_hex=lambda _: f"{next(numbers):08x}")},
         journal: {"STORE": None, "VOLATILE": None, "Snapshot": Snapshot},
         layout: dict.fromkeys(("CONFIG", "MANIFESTS", "KUBELET_CONF", "KUBELET_FLAGS")),
-        distribution: {"found_here": lambda: "kubeadm"},
+        choice: {"found_here": lambda: "kubeadm"},
         kubeadm: {"Snapshot": Snapshot, "_KUBELET_DEFAULTS": ()},
-        kubeadm.Kubeadm: {"etcd_data": lambda _: str(_here.data_folder)},
+        kubeadm.Kubeadm: {"etcd_data": lambda _: str(_here.data_folder), "share_certificates": _upload_certificates},
         steps: {"Phases": lambda *given: Phases(_here, *given), "Watch": Watch, "connect_local": connect_api},
         advance: {"connect_as": lambda _: None},
         staying: {"connect_local": connect_api},
-        _cluster_step: {"constants": _Controller(clock)},
+        _withheld: {"constants": _Controller(clock)},
         etcd_module: {"cluster_of": lambda _: connect_etcd()},
         data: {"owner_of": _owner_of_the_data},
         peers: {"known_members": _no_peer_port},
         listener: {"end_all": lambda: None},
         endpoint: {"addresses_of": lambda _: []},
-        fence: {"_save_logs": lambda *_: None},
+        looking: {"_save_logs": lambda *_: None},
         liveness: {"connect_local": connect_etcd},
-        revival: {"connect_local": connect_etcd},
+        restart: {"connect_local": connect_etcd},
         basics: {"os": SimpleNamespace(geteuid=lambda: 0)},
-        join.Join: {"_upload_certificates": _upload_certificates},
         connection: {"connect_local": connect_etcd, "connect": lambda urls: cluster.Cluster(_here.cluster, urls)},
         local: {
             "connect_local": connect_api,
@@ -215,7 +215,7 @@ def _run(argv, timeout, *, owner, log, checkpoint):
     checkpoint()
 
 
-def _upload_certificates(self, configuration, certificate_key):
+def _upload_certificates(self, configuration, key, timeout):
     name = f"bootstrap-token-{_here.world.number()}"
     description = {"description": "Proxy for managing TTL for the kubeadm-certs secret"}
     try:

@@ -12,8 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running._steps import Call
-
 from tests.scenarios.rig.tripwire import step_of
 
 from .run import STEP_TIMEOUT, Run
@@ -76,12 +74,12 @@ class AnsibleRun(Run):
             options = {**options, "wait_timeout": int(options["wait_timeout"])}  # as the argument spec would
             work = partial(self._module, module, options, machine)
             attempt = options.get("_attempt") or self._last_attempt
-            return self._on_machine(step_of(module, None, options.get("state"), None), machine, [(attempt, work)])[0]
+            return self._on_machine(step_of(module, None, options.get("state")), machine, [(attempt, work)])[0]
+        calls = json.loads(options["calls"])
         if options["step"] == "survey":
-            found = self._survey(machine, "remove" if options["calls"][0]["given"]["closely"] else "join")
+            found = self._survey(machine, "remove" if calls[0]["request"]["closely"] else "join")
             return {
                 "replies": [{"facts": found["facts"]} if found["facts"] else {"failed": True, "msg": found["problem"]}]
             }
-        calls = [Call(**call, secrets=its) for call, its in zip(options["calls"], options["secrets"], strict=True)]
-        self._last_attempt = calls[0].attempt
-        return {"replies": self._take(machine, options["side"], options["step"], calls, None)}
+        self._last_attempt = calls[0]["attempt"]
+        return self._call(machine, options["step"], calls)

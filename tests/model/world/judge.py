@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL, TAINT_KEY
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import LABEL, TAINT_KEY
 
 from .kube import SECRETS
 
@@ -119,7 +119,7 @@ class Judge:
         machine, moment = self._world.machines[attempt["host"]], self._world.number()
         if name not in self._attempts:
             self._attempts[name] = Attempt(run, machine, bool(attempt["departure"]), self.crashes, moment)
-        if step == "fence" and self._attempts[name].run is run:
+        if step == "look_at_host" and self._attempts[name].run is run:
             self._attempts[name].is_given_up = True
         if step == "close_record" and attempt["departure"] and run.in_use == "revert":  # It is called off.
             self._attempts[name].is_disturbed = True

@@ -5,9 +5,9 @@ import copy
 from datetime import UTC, datetime
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import written
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Conflict
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import NODES
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import written
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 PODS = "/api/v1/namespaces/default/pods"

@@ -1,8 +1,8 @@
 """What kubeadm does to the model: in the collection's phases, in the user's join tasks, and by an operator's hand."""
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import LABEL, TAINT
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import LABEL, TAINT
 
 
 class Phases:

@@ -4,9 +4,9 @@ import contextlib
 import shutil
 
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import TAINT_KEY, new_id
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.resources import NODES
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import TAINT_KEY, new_id
 
 from . import boundary, kubeadm
 from .judge import BY_HAND, DATA, LIFTED, UNCORDONED

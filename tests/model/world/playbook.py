@@ -11,7 +11,8 @@ from types import GeneratorType, SimpleNamespace
 import jinja2
 import jinja2.meta
 import yaml
-from ansible_collections.cleanjoin.k8s.plugins.filter import _connection, _undo
+from ansible_collections.cleanjoin.k8s.plugins.filter import _connection
+from ansible_collections.cleanjoin.k8s.plugins.lookup._now import LookupModule
 
 from tests.support.programs import CHECKOUT
 
@@ -26,34 +27,33 @@ _CONVERTED_BY_THE_MODULE = ("wait_timeout",)
 _JINJA = jinja2.Environment(undefined=jinja2.ChainableUndefined)
 _JINJA.filters.update(
     string=_Text,
-    dict2items=lambda mapping: [{"key": key, "value": value} for key, value in mapping.items()],
-    items2dict=lambda items: {item["key"]: item["value"] for item in items},
+    extract=lambda key, container: container[key],
     combine=lambda first, second: {**first, **second},
-    **{
-        f"cleanjoin.k8s.{name}": function
-        for module in (_connection, _undo)
-        for name, function in module.FilterModule().filters().items()
-    },
+    **{f"cleanjoin.k8s.{name}": function for name, function in _connection.FilterModule().filters().items()},
 )
+
+
+class _Hostvars(dict):
+    raw_get = dict.__getitem__
 
 
 class Play:
     """A host is the dictionary of its variables. Whatever takes hosts returns those that have not failed."""
 
     def __init__(self, names, variables, execute, now):
-        """`execute` takes a module's name, its arguments, the host's name and the variables, and returns its result."""
-        hostvars = dict(variables["hostvars"])
+        """`execute` takes a task, its module's name and arguments, the host's name and the variables."""
+        self._batch, hostvars = [*names], _Hostvars({name: {} for name in variables["groups"]["all"]})
         common = {**variables, "hostvars": hostvars, "omit": _OMIT, "now": lambda: SimpleNamespace(timestamp=now)}
-        common["__cleanjoin_called_as"] = _Text(common["__cleanjoin_called_as"])
+        common |= {"__cleanjoin_called_as": _Text(common["__cleanjoin_called_as"]), "ansible_play_batch": self._batch}
         hostvars.update({name: {**common, "inventory_hostname": name} for name in names})
         self._hosts, self._execute = [hostvars[name] for name in names], execute
 
     def run(self, role):
-        self._role(role, "main", {}, self._hosts)
+        self._role(role, "main", {".when": []}, self._hosts)
 
     def _role(self, name, file, scope, hosts):
         role = CHECKOUT / "roles" / name.removeprefix("cleanjoin.k8s.")
-        return self._tasks(_load(role / f"tasks/{file}.yml"), {**scope, **_variables_of(role), ".role": role}, hosts)
+        return self._tasks(_load(role / f"tasks/{file}.yml"), {**scope, ".role": role}, hosts)
 
     def _tasks(self, tasks, scope, hosts):
         for task in tasks:
@@ -62,8 +62,8 @@ class Play:
 
     def _task(self, task, scope, hosts):
         conditions = task.get("when", [])
-        scope[".when"] = [*scope.get(".when", []), *([conditions] if isinstance(conditions, str) else conditions)]
-        scope.update({f".{key}": task[key] for key in ("ignore_errors", "module_defaults") if key in task})
+        scope[".when"] = [*scope[".when"], *([conditions] if isinstance(conditions, str) else conditions)]
+        scope[".ignore_errors"] = task.get("ignore_errors", scope.get(".ignore_errors"))
         if "block" in task:
             return self._block(task, scope, hosts)
         [action] = (key for key in task if "." in key)
@@ -72,30 +72,34 @@ class Play:
         if ".include_" in action:
             return self._include(task, action, scope, hosts)
 
-        # As in Ansible, no host sees what another has registered in the same task.
-        if task.get("run_once"):
-            results = [self._result(task, action, scope, hosts[0])] * len(hosts)
-        else:
-            results = [self._result(task, action, scope, host) for host in hosts]
-        return [host for host, result in zip(hosts, results, strict=True) if _conclude(task, scope, host, result)]
+        if _value(task.get("run_once"), scope, hosts[0]):
+            # Ansible gives the result to every host of the play, and a failure too.
+            result = self._result(task, action, scope, hosts[0])
+            assert self._conclude(task, scope, hosts[0], result), result
+            for host in self._hosts:
+                host[task["register"]] = result
+            return hosts
+        # No host sees what another has registered in the same task.
+        results = [self._result(task, action, scope, host) for host in hosts]
+        return [host for host, it in zip(hosts, results, strict=True) if self._conclude(task, scope, host, it)]
 
     def _block(self, task, scope, hosts):
-        passed = self._tasks(task["block"], scope, hosts)
+        passed = self._tasks(task["block"], {**scope, ".rescued": "rescue" in task or scope.get(".rescued")}, hosts)
         if "rescue" in task:
             passed = passed + self._tasks(task["rescue"], scope, _without(hosts, passed))
         self._tasks(task.get("always", []), scope, hosts)
         return _without(hosts, _without(hosts, passed))
 
     def _include(self, task, action, scope, hosts):
-        """Hosts that include the same go through it together."""
+        """Hosts that include the same go through it together, in the order in which it was first included."""
         groups = {}
-        for host in hosts:
-            for number, inner in enumerate(_items(task, scope, host)):
+        for host in reversed(hosts):  # Any host may be the first.
+            for item, inner in _items(task, scope, host):
                 if _holds(inner, host):
-                    target = task[action]
-                    groups.setdefault((number, str(target)), (target, inner, []))[2].append(host)
-        for target, inner, group in (groups[key] for key in sorted(groups)):
-            group = _without(group, _without(group, hosts))
+                    target = task[action] if action.endswith("_tasks") else _names(task[action], inner, host)
+                    groups.setdefault(str((item, target)), (target, inner, []))[2].append(host)
+        for target, inner, group in groups.values():
+            group = _without(hosts, _without(hosts, group))
             hosts = _without(hosts, _without(group, self._enter(action, target, {**inner, ".when": []}, group)))
         return hosts
 
@@ -110,10 +114,9 @@ class Play:
         if "loop" not in task:
             return self._act(task, action, scope, host)
         results, index = [], task.get("loop_control", {}).get("index_var")
-        for number, inner in enumerate(_items(task, scope, host)):
+        for number, (item, inner) in enumerate(_items(task, scope, host)):
             last = {task["register"]: {".literal": results[-1]}} if results and "register" in task else {}
-            result = self._act(task, action, {**inner, **last, index: number}, host)
-            results.append({**result, "item": inner["item"][".literal"]})
+            results.append({**self._act(task, action, {**inner, **last, index: number}, host), "item": item})
         return {"changed": False, "results": results, "failed": any(result.get("failed") for result in results)}
 
     def _act(self, task, action, scope, host):
@@ -124,21 +127,24 @@ class Play:
             return {"ansible_facts": arguments}
         if action == "ansible.builtin.fail":
             return {"failed": True, **arguments}
-        if action.endswith("_step"):
-            arguments = {**_value(*scope[".module_defaults"].values(), scope, host), **arguments}
         target = str(_value(task.get("delegate_to", "{{ inventory_hostname | string }}"), scope, host))
-        result = self._execute(action.rpartition(".")[2], arguments, target, host)
-        return {**result, "failed": False} if task.get("failed_when") is False else result
+        module, variables = action.rpartition(".")[2], _variables(scope, host)
+        result = {"failed": False, **self._execute(task, module, arguments, target, variables)}
+        if "failed_when" in task and not result.get("skipped"):
+            own = {task["register"]: {".literal": result}}
+            result["failed"] = task["failed_when"] and _evaluate(task["failed_when"], {**scope, **own}, host)
+        return result
 
-
-def _conclude(task, scope, host, result):
-    host.update(result.get("ansible_facts", {}))
-    if "register" in task:
-        host[task["register"]] = result
-    has_failed = result.get("failed") and not scope.get(".ignore_errors")
-    if has_failed:
+    def _conclude(self, task, scope, host, result):
+        host.update(result.get("ansible_facts", {}))
+        if "register" in task:
+            host[task["register"]] = result
+        if not result.get("failed") or _value(scope[".ignore_errors"], scope, host):
+            return True
         host.update(ansible_failed_task=task, ansible_failed_result=result)
-    return not has_failed
+        if not scope.get(".rescued"):
+            self._batch.remove(host["inventory_hostname"])
+        return False
 
 
 def _without(hosts, others):
@@ -146,12 +152,20 @@ def _without(hosts, others):
 
 
 def _items(task, scope, host):
-    """A scope for each."""
+    """Each with its scope."""
     if "loop" not in task:
-        return [scope]
+        return [(None, scope)]
     name = task.get("loop_control", {}).get("loop_var", "item")
-    is_due = all(_evaluate(condition, scope, host) for condition in scope[".when"] if "__cleanjoin_due" in condition)
-    return [{**scope, name: {".literal": item}} for item in (_value(task["loop"], scope, host) if is_due else [])]
+    return [(item, {**scope, name: {".literal": item}}) for item in _value(task["loop"], scope, host)]
+
+
+def _names(target, scope, host):
+    return {key: _evaluate(it[2:-2], scope, host) if it.startswith("{{") else it for key, it in target.items()}
+
+
+def _variables(scope, host):
+    """As a plugin gets them, which evaluates none."""
+    return {**host, **{name: it.get(".literal", it) if isinstance(it, dict) else it for name, it in scope.items()}}
 
 
 def _holds(scope, host):
@@ -180,16 +194,10 @@ def _bare(value):
 def _evaluate(source, scope, host):
     expression, names = _compile(source)
     known = ChainMap(scope, host)
-    result = expression(
-        {it: _value(scope[it], scope, host) if it in scope else host[it] for it in names if it in known}
-    )
+    given = {it: _value(scope[it], scope, host) if it in scope else host[it] for it in names if it in known}
+    result = expression(given, lookup=lambda _, *terms: LookupModule.run(None, [*terms], _variables(scope, host))[0])
     assert not isinstance(result, jinja2.Undefined), source
     return result
-
-
-@functools.cache
-def _variables_of(role):
-    return _load(role / "vars/main.yml") if (role / "vars").exists() else {}
 
 
 @functools.cache

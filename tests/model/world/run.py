@@ -7,12 +7,13 @@ import json
 from functools import partial
 from types import SimpleNamespace
 
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets
+from ansible_collections.cleanjoin.k8s.plugins.lookup._now import now
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.module import result_of
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.node_cleanup import NodeCleanup
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import look
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey.look import Look, look
 from ansible_collections.cleanjoin.k8s.plugins.modules import _step, etcd_member, learner_promote
-from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _secrets
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._plain import plain
+from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running._steps import credentials_of
 
 from tests.scenarios.rig.tripwire import step_of
 
@@ -32,7 +33,7 @@ class Run:
         self.world, self.machines, self.playbook, self.in_use = world, machines, playbook, in_use
         self.machine = machines[0]
         self.before, self.after = {}, {}
-        self.helper = None
+        self.helper, self.forks = None, 5
         self.steps = []
         self.batches = []  # the steps that one module has taken for several workers
         self.report = {}
@@ -60,71 +61,74 @@ class Run:
         names = [machine.name for machine in self.machines]
         variables = {
             "ansible_play_hosts_all": names,
-            "ansible_play_batch": names,
-            "ansible_check_mode": False,
             "ansible_connection": "cleanjoin.k8s._ssh",
-            "hostvars": {other: {} for other in self.world.machines},
+            "ansible_forks": self.forks,
+            "groups": {"all": [*self.world.machines]},
             "__cleanjoin_called_as": self.playbook,
         }
         Play(names, variables, self._execute, self.world.clock.time).run(_ROLES.get(self.playbook, self.playbook))
         if self.report:
             self.world.judge.saw_report(self)
 
-    def _execute(self, module, arguments, host, variables):
+    def _execute(self, task, module, arguments, host, variables):
         machine = self.world.machines[host]
         if module == "_select":
-            return self._selection()
-        if module in ("_dial", "_show"):
+            return self._selection(arguments["operation"], variables["ansible_play_batch"])
+        if module == "_dial":
             return {}
-        if module == "_draw_secrets":
-            return {"text": _secrets.draw(arguments["token_id"], [], {}).to_text()}
-        if module == "_survey":
+        if module == "_survey_the_rest" and machine.is_control_plane:
+            return {"skipped": True}
+        if module.startswith("_survey"):
             return self._survey(machine, arguments["operation"])
         if module.startswith("_"):
-            return self._action(module, arguments, machine, variables)
+            return self._action(task, module, arguments, machine, variables)
 
-        step = step_of(module, None, arguments.get("state"), None)
-        work = partial(self._module, module, arguments, machine)
-        return self._on_machine(step, machine, [(variables["__cleanjoin_task"]["attempt"], work)])[0]
+        step, attempt = step_of(module, None, arguments.get("state")), now(variables)["attempt"]
+        return self._on_machine(step, machine, [(attempt, partial(self._module, module, arguments, machine))])[0]
 
-    def _selection(self):
+    def _selection(self, operation, names):
+        control_planes = [machine.name for machine in self.world.inventory if machine.is_control_plane]
+        looks = {name: [name] for name in names if name in control_planes}
+        looks.setdefault(names[0], []).extend(name for name in control_planes if name not in names)
         return {
-            "hosts": [machine.name for machine in self.machines],
-            "control_planes": [machine.name for machine in self.world.inventory if machine.is_control_plane],
+            "id": "the run",
+            "operation": operation,
+            "batch": [machine.name for machine in self.machines],
+            "hosts": names,
+            "control_planes": control_planes,
+            "looks": {name: its for name, its in looks.items() if its},
             "is_whole": self.is_whole,
+            "is_preflight": False,
             "in_use": self.in_use,
             "bystanders": [],
             "left_out": [],
             **dict.fromkeys(("report", "kubeconfig_dest", "distribution"), ""),
         }
 
-    def _action(self, module, arguments, machine, variables):
+    def _action(self, task, module, arguments, machine, variables):
         """The real action plugin, without the connection."""
         plugin = importlib.import_module(f"ansible_collections.cleanjoin.k8s.plugins.action.{module}")
         action = object.__new__(plugin.ActionModule)
-        arguments.pop("pack_meanwhile", None)
-        action._task = SimpleNamespace(args=arguments, check_mode=False, delegate_to=machine.name)
-        action.take = partial(self._take, machine)
-        if module != "_report":
-            return action.perform(variables)
+        action._task = SimpleNamespace(name=task["name"], args=arguments, check_mode=False, connection="ssh")
+        action._secrets = lambda _: credentials_of(variables["inventory_hostname"], variables)
+        action.call = lambda step, calls, *_: self._call(machine, step, json.loads(json.dumps(calls)))
         with contextlib.redirect_stdout(io.StringIO()):
             result = action.perform(variables)
-        self.report = result["ansible_stats"]["data"]["cleanjoin"]["hosts"]
-        return result
+        if "ansible_stats" in result:
+            self.report = result["ansible_stats"]["data"]["cleanjoin"]["hosts"]
+        return plain(result)
 
-    def _take(self, machine, side, name, calls, variables):
-        def perform(call):
-            given = {**call.given, **({"secrets": Secrets.parse(call.secrets)} if call.secrets else {})}
-            return _step.performer(side, name, [{"attempt": call.attempt}])(call.attempt, given)
-
-        self.batches += [name] * (len(calls) > 1)
-        works = [(call.attempt, partial(perform, call)) for call in calls]
-        return self._on_machine(step_of("_step", name, None, side), machine, works)
+    def _call(self, machine, step, calls):
+        """As the private module answers, unless it has failed as a whole."""
+        self.batches += [step] * (len(calls) > 1)
+        works = [(call["attempt"], partial(_step.performer(step), call)) for call in calls]
+        replies = self._on_machine(step, machine, works)
+        return replies[0] if replies[0].get("failed") and "unusable" not in replies[0] else {"replies": replies}
 
     def _survey(self, machine, operation):
         closely = operation in ("remove", "cleanup")
-        [result] = self._on_machine("survey", machine, [({}, lambda: look.look(closely=closely, for_joiners=True))])
-        wishes = {
+        [result] = self._on_machine("survey", machine, [({}, lambda: look(Look(closely=closely, for_joiners=True)))])
+        settings = {
             "address": machine.address,
             "endpoint": "lb:6443",
             "external_etcd": False,
@@ -135,8 +139,8 @@ class Run:
             "tasks_timeout": TASKS_TIMEOUT,
         }
         if result.get("failed"):
-            return {"facts": {}, "problem": result["msg"], "wishes": wishes, "is_lost": "host_lost" in result}
-        return {"facts": {**result["facts"], "endpoint_answers": False}, "problem": "", "wishes": wishes}
+            return {"facts": {}, "problem": result["msg"], "settings": settings, "is_lost": "host_lost" in result}
+        return {"facts": {**result["facts"], "endpoint_answers": False}, "problem": "", "settings": settings}
 
     def _on_machine(self, step, machine, works):
         """One process does each attempt's work, and there is a result for each."""

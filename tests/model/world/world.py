@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import layout
 
 from tests.model import faults
 

@@ -79,11 +79,14 @@ class Run:
         assert (self.status == 0) == (not faults), self.output[-6000:]
         return self
 
-    def table(self):
-        """The rows of the table, of which there must be just one, with no task's result after it."""
-        [(rows, rest)] = re.findall(r"(?ms)^HOST +OUTCOME .*?\n(.*?)\n(?=ok: |\nTASK)(.*?)PLAY RECAP", self.output)
+    def summary(self):
+        """The table's rows, and what is told after them. There must be just one, with no task's result after it."""
+        [(text, rest)] = re.findall(
+            r"(?ms)^HOST +OUTCOME\n(.*?)\n(?=ok: |changed: |\nTASK)(.*?)PLAY RECAP", self.output
+        )
         assert len(re.findall(r"(?m)^(ok|changed|fatal): ", rest)) == 1, rest
-        return rows.splitlines()
+        rows, _, told = text.partition("\n\n")
+        return [re.split(" {2,}", row) for row in rows.splitlines()], told
 
     def errors(self):
         return [line for line in self.output.splitlines() if line.startswith("fatal:")]

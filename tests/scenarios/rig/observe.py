@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from functools import partial
 
 import yaml
 
@@ -16,7 +15,8 @@ _NOT_COMPARED = (
 )
 
 
-until = partial(waiting.until, interval=0.3)  # Each look starts a program on a host.
+def until(what, look, seconds=120):
+    return waiting.until(what, look, seconds, interval=0.3)  # Each look starts a program on a host.
 
 
 def kubectl(host, *arguments, **options):

@@ -53,10 +53,8 @@ class Tripwire:
                 link.sendall(self.after.pop(step, lambda _: DELIVER)(host) or DELIVER)
 
 
-def step_of(module, step, state, side):
+def step_of(module, step, state):
     """The matrix's name for a call of a module with these options."""
-    if step == "watch":
-        return f"watch_{side}"
     if module == "etcd_member":
         return "remove" if state == "absent" else "add"
     return step or _MODULES.get(module, module)
@@ -67,7 +65,7 @@ def _step_in(payload):
     patterns = (
         r"module_fqn='(?:[\w.]+\.)?(\w+)'",
         r'"step": "(\w+)"',
-        *(rf'"{option}": "(\w+)"' for option in ("state", "side")),
+        r'"state": "(\w+)"',
     )
     return step_of(*(match and match[1] for match in (re.search(pattern, text) for pattern in patterns)))
 

@@ -225,7 +225,7 @@ def test_a_dead_control_plane_is_to_be_replaced_by_its_successor_and_that_advice
         del scene.nodes[3]
     assert commands(scene) == {replacing("cp3", "n3")}
 
-    scene.hosts["cp3"] = replace(scene.hosts["cp3"], wishes={"old_name": "n3"})
+    scene.hosts["cp3"] = replace(scene.hosts["cp3"], settings={"old_name": "n3"})
     assert _leavers.plan("replace", scene.lineup("cp3")).departures[0].leaver.member_id == "a3"
     assert all(command.endswith("cleanjoin_old_name=n3") for command in commands(scene))
 

@@ -1,8 +1,8 @@
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.config import Documents
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import Documents
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input import (
     _documents,
     _patterns,

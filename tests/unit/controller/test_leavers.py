@@ -71,7 +71,7 @@ def test_the_inventorys_name_is_only_a_hint(scene):
     scene.power_off("cp3")
     scene.hosts["n3"] = replace(scene.hosts.pop("cp3"), name="n3", reached_at=["203.0.113.3"])
     assert "cleanjoin_old_name=n3" in refusal(scene, "remove", "n3")
-    scene.hosts["n3"] = replace(scene.hosts["n3"], wishes={"old_name": "n3"})
+    scene.hosts["n3"] = replace(scene.hosts["n3"], settings={"old_name": "n3"})
     assert leaver(scene, "remove", "n3").member_id == "a3"
 
 

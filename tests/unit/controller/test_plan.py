@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.inspected import Scene
-from tests.support.surveyed import WISHES, blank, cluster, joined, lost, member, node
+from tests.support.surveyed import SETTINGS, blank, cluster, joined, lost, member, node
 
 
 def summary(decisions):
@@ -49,8 +49,8 @@ def test_the_host_that_is_the_endpoint_founds():
 
 
 def test_the_init_configurations_name_and_address_choose_the_founder_and_bind_nobody_else():
-    wishes = WISHES | {"as_founder": {"node_name": "first", "address": "10.0.0.2"}}
-    hosts = [blank(name, wishes=wishes) for name in ("cp1", "cp2", "cp3")]
+    settings = SETTINGS | {"as_founder": {"node_name": "first", "address": "10.0.0.2"}}
+    hosts = [blank(name, settings=settings) for name in ("cp1", "cp2", "cp3")]
     assert summary(_plan.bootstrap(hosts)) == {"cp1": "skipped", "cp2": "bootstrap", "cp3": "skipped"}
 
 

@@ -19,8 +19,8 @@ def interrupted(can_advance=True, **changes):
     return blank("cp2", unfinished={"attempt": ATTEMPT | changes, "can_advance": can_advance, "has_acted": True})
 
 
-def find(*hosts, with_strays=True):
-    return _recovery.find(hosts, with_strays=with_strays)
+def find(*hosts, with_hostless=True):
+    return _recovery.find(hosts, with_hostless=with_hostless)
 
 
 def test_an_attempt_may_be_live_until_its_host_or_its_record_rules_that_out():
@@ -39,7 +39,7 @@ def test_a_record_goes_to_its_machine_before_a_host_that_has_its_name():
 def test_a_record_never_goes_to_a_clone():
     record = RECORD | {"attempt": ATTEMPT | {"addresses": ["10.0.0.2"], "mac_addresses": ["card 2"]}}
     clone = blank("cp3", machine_id="m2", hostname="N2", mac_addresses=["card 3"])
-    assert find(first(record), clone, with_strays=False).own == {}
+    assert find(first(record), clone, with_hostless=False).own == {}
 
     case = find(first(record), replace(clone, name="cp2")).own["cp2"]
     assert case.is_replaced
@@ -48,16 +48,16 @@ def test_a_record_never_goes_to_a_clone():
 
 def test_only_a_run_on_the_whole_inventory_takes_up_the_attempts_of_other_hosts():
     hosts = first(RECORD, unreadable={"/cleanjoin/attempts/n9": "It is damaged."}), blank("cp3")
-    assert find(*hosts, with_strays=False) == _recovery.Findings()
+    assert find(*hosts, with_hostless=False) == _recovery.Findings()
     found = find(*hosts)
-    assert [case.is_stray for case in found.strays.values()] == [True]
+    assert [case.has_no_host for case in found.hostless.values()] == [True]
     assert found.refusals == {"/cleanjoin/attempts/n9": "It is damaged."}
 
 
 def test_a_journal_that_cannot_be_trusted_holds_back_the_clusters_half_too():
     for host in (replace(lost("cp2"), has_unreadable_journal=True), interrupted(cluster_uid="another")):
         found = find(first(RECORD), host)
-        assert (found.own, found.strays, list(found.refusals)) == ({}, {}, ["cp2"])
+        assert (found.own, found.hostless, list(found.refusals)) == ({}, {}, ["cp2"])
 
 
 def test_a_listing_with_quorum_wins_over_one_without():
@@ -76,5 +76,5 @@ def test_an_interrupted_departure_is_finished_before_the_record_of_a_committed_j
     scene.power_off("cp2")
     for attempt in (an_attempt(), replace(an_attempt(id="later"), departure="remove")):
         scene.records.append({"attempt": asdict(attempt), "committed": True, "decided": True})
-    found = _recovery.find(scene.lineup("cp2").hosts, with_strays=True)
-    assert (found.own["cp2"].attempt.id, found.strays) == ("later", {})
+    found = _recovery.find(scene.lineup("cp2").hosts, with_hostless=True)
+    assert (found.own["cp2"].attempt.id, found.hostless) == ("later", {})

@@ -1,28 +1,42 @@
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _table
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._outcome import Outcome
 
-UNDONE = ["removed the etcd member", "revoked the credentials", "deleted the Node and what it left"]
 
-
-def test_the_table_has_one_line_for_hosts_that_have_ended_alike():
+def test_the_summary_ends_with_each_failed_hosts_whole_cause_task_and_next_step():
+    cause = f"etcd crashes:\n{'x' * 200}"
     outcomes = {
-        **{f"w{number}": Outcome("committed") for number in range(1, 21)},
-        "cp2": Outcome(
-            "residue", "etcd crashes:\nbad flag", "Start", undone=UNDONE, left=["x" * 50, "y"], logs="/logs"
-        ),
-        "cp3": Outcome("refused", "No disk.\nNo port."),
+        "cp2": Outcome("residue", cause, "Start", undone=["a", "b"], left=["c"], logs="/logs", next_steps=["Boot it."]),
+        **{f"w{number}": Outcome("refused", "No disk.") for number in range(1, 5)},
+        "cp1": Outcome("committed", next_steps=["Install a network plugin."]),
+        **{f"w{number}": Outcome("unchanged") for number in range(11, 31)},
     }
-    rows = [[cell.strip() for cell in line.split("  ") if cell] for line in _table.of_outcomes(outcomes).splitlines()]
-    assert rows == [
-        ["HOST", "OUTCOME", "CAUSE", "UNDONE", "LEFT", "LOGS"],
-        ["w1, w2, w3 and 17 more", "committed", "-", "-", "-", "-"],
-        [
-            "cp2",
-            "residue",
-            "etcd crashes: bad flag",
-            "member, credentials, Node",
-            "x" * 37 + "... (and 1 more)",
-            "/logs",
-        ],
-        ["cp3", "refused", "No disk. (and 1 more)", "-", "-", "-"],
+    assert _table.summary(outcomes).splitlines() == [
+        "HOST                       OUTCOME",
+        "cp2                        residue",
+        "w1, w2, w3, w4             refused",
+        "cp1                        committed",
+        "w11, w12, w13 and 17 more  unchanged",
+        "",
+        "cp1: committed: it is in the cluster",
+        "  next: Install a network plugin.",
+        "",
+        "cp2: residue: something is left",
+        "  task: Start",
+        "  cause: etcd crashes:",
+        f"    {'x' * 200}",
+        "  undone: a; b",
+        "  left: c",
+        "  logs: /logs",
+        "  next: Boot it.",
+        "",
+        "w1, w2, w3, w4: refused: nothing was touched",
+        "  cause: No disk.",
+        "  next: Mend the cause, and run this again.",
     ]
+
+
+def test_an_earlier_attempt_that_the_run_has_reverted_is_in_its_report():
+    outcome = Outcome("committed", attempt="new").after(Outcome("reverted", attempt="old", undone=["the member"]))
+    [earlier] = outcome.earlier_attempts
+    assert (earlier["attempt"], earlier["undone"], outcome.undone) == ("old", ["the member"], [])
+    assert "earlier: attempt old is reverted" in _table.summary({"cp2": outcome})

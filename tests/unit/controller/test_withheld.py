@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 from ansible.module_utils.basic import AnsibleModule
@@ -11,13 +13,16 @@ from tests.support.misplaced import SECRETS, found_in
 def test_a_step_gets_the_stored_configuration_as_it_was_and_shows_none_of_its_secrets(monkeypatch, capsys):
     flags = [{"name": name, "value": value} for name, value in SECRETS.items()]
     stored = {"apiServer": {"extraArgs": flags}, "etcd": {"local": {"extraArgs": {"root-password": 'hunter2"\\é'}}}}
-    calls = [{"attempt": {}, "given": {"configuration": yaml.safe_load(_withheld.withhold(yaml.safe_dump(stored)))}}]
-    options = {"side": "host", "step": "begin", "calls": calls, "secrets": [""]}
+    calls = [{"request": {"configuration": yaml.safe_load(_withheld.withhold(yaml.safe_dump(stored)))}}]
+    assert found_in(str(calls)) == []
     received = []
-    monkeypatch.setattr(_step, "performer", lambda *_: lambda _, given: received.append(given) or {})
+    monkeypatch.setattr(_step, "performer", lambda _: lambda call: received.append(call["request"]) or {})
     monkeypatch.setattr(AnsibleModule, "log", lambda _, text, **__: print(text))
 
-    with patch_module_args({**options, "withheld": _withheld.needed_for(calls)}), pytest.raises(SystemExit):
+    with (
+        patch_module_args({"step": "begin", "calls": json.dumps(_withheld.restored(calls))}),
+        pytest.raises(SystemExit),
+    ):
         _step.main()
 
     assert received == [{"configuration": stored}]

@@ -11,7 +11,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd.tls import Cer
 def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.setattr(local, "KUBEADM_FOLDER", tmp_path)
     monkeypatch.setattr(local, "KUBESPRAY_FILE", tmp_path / "etcd.env")
-    monkeypatch.setattr(local.snap, "ARGUMENTS", tmp_path)
+    monkeypatch.setattr(local.layout, "ARGUMENT_FILES", tmp_path)
     (tmp_path / "manifests").mkdir()
     return tmp_path
 

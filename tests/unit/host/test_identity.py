@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.identity import Machine
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.machine import Machine
 
 NAT = "10.0.2.15"
 VM = Machine("cloned", "n2", ["10.0.0.2", NAT], "uuid", ["shared", "card 2"], "boot")

@@ -2,8 +2,8 @@ from urllib.parse import urlsplit
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.manifests import flags_of
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.local import server_in
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.manifests import flags_of
 from hypothesis import assume, given
 from hypothesis import strategies as st
 

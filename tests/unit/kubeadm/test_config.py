@@ -1,7 +1,8 @@
 import copy
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import config, written
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import config
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import written
 from hypothesis import given
 from hypothesis import strategies as st
 

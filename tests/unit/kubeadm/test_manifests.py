@@ -2,8 +2,8 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import layout, manifests
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import layout, manifests
 
 ETCD = """\
 metadata:

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils import _surveyed
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan, _preflight
 
-from tests.support.surveyed import WISHES, blank, cluster, joined, member, node
+from tests.support.surveyed import SETTINGS, blank, cluster, joined, member, node
 
 KEYS = {"encryption-provider-config": {"path": "/etc/kubernetes/keys.yaml", "digest": "a"}}
 OTHER_KEYS = {"encryption-provider-config": {"path": "/etc/kubernetes/keys.yaml", "digest": "b"}}
@@ -67,8 +67,8 @@ CHECKS = {
         [first(), blank("w3", endpoint_problems=[])],
     ),
     "10.0.0.9 is not an address of this host": (
-        [first(), blank("cp2", wishes=WISHES | {"address": "10.0.0.9"})],
-        [first(), blank("cp2", wishes=WISHES | {"address": "10.0.0.2"})],
+        [first(), blank("cp2", settings=SETTINGS | {"address": "10.0.0.9"})],
+        [first(), blank("cp2", settings=SETTINGS | {"address": "10.0.0.2"})],
     ),
     "already has a Node n2": ([with_node(name="n2"), blank("w2")], [with_node(name="n22"), blank("w2")]),
     "Node n7 has the host's address, 10.0.0.2": (
@@ -76,7 +76,7 @@ CHECKS = {
         [with_node(addresses=["172.17.0.1"]), blank("w2", address="10.0.0.2", addresses=["10.0.0.2", "172.17.0.1"])],
     ),
     "w2 and w3 lead to the same machine, N2": (
-        [first(), blank("w2"), replace(blank("w2", wishes=WISHES | {"node_name": "n3"}), name="w3")],
+        [first(), blank("w2"), replace(blank("w2", settings=SETTINGS | {"node_name": "n3"}), name="w3")],
         [with_node(machine_id="m2"), blank("w2"), blank("w3", machine_id="m2")],
     ),
     "w3 would have the same address": (
@@ -143,8 +143,12 @@ def test_all_problems_are_said_together_also_beside_leftovers():
 
 
 def test_before_a_bootstrap_too_all_problems_are_said_together():
-    wishes = WISHES | {"endpoint": ""}
-    hosts = [blank("cp1", wishes=wishes, problems=["No disk."]), blank("cp2"), blank("w3", problems=["No kubeadm."])]
+    settings = SETTINGS | {"endpoint": ""}
+    hosts = [
+        blank("cp1", settings=settings, problems=["No disk."]),
+        blank("cp2"),
+        blank("w3", problems=["No kubeadm."]),
+    ]
     cause = _plan.bootstrap(hosts)["cp1"].cause
     assert "No disk." in cause
     assert "needs a controlPlaneEndpoint" in cause

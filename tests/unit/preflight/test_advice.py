@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.config import INIT, JOIN, Documents
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import INIT, JOIN, Documents
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._input._settings import Settings
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _origins, _plan, _preflight
 
-from tests.support.surveyed import WISHES, blank, cluster, joined
+from tests.support.surveyed import SETTINGS, blank, cluster, joined
 
 FILE = "cleanjoin_kubeadm_config (kubeadm.yaml)"
 FIRST = joined("cp1", cluster=cluster())
@@ -23,9 +23,9 @@ PRINTED = {
 def host(name, *documents, **variables):
     settings = Settings(kubeadm_config="kubeadm.yaml", **variables)
     given = Documents([{"apiVersion": "kubeadm.k8s.io/v1beta4", **it} for it in documents])
-    wishes = _origins.identity(settings, given, JOIN, with_address=name.startswith("cp"))
-    wishes["as_founder"] = _origins.identity(settings, given, INIT, with_address=True)
-    return blank(name, wishes=WISHES | wishes | {"source": _origins.source_of(settings)})
+    read = _origins.identity(settings, given, JOIN, with_address=name.startswith("cp"))
+    read["as_founder"] = _origins.identity(settings, given, INIT, with_address=True)
+    return blank(name, settings=SETTINGS | read | {"source": _origins.source_of(settings)})
 
 
 def test_every_placeholder_of_the_printed_defaults_is_named_by_its_field():

@@ -4,15 +4,16 @@ import socket
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import preflight
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.config import CLUSTER, INIT, JOIN
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import grpc, kubelet, programs, runtime, services
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.config import CLUSTER, INIT, JOIN
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import examination, of_kubeadm, runtimes
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import examination, runtimes
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Candidate, Secrets
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._joining import _plan, _preflight
 
-from tests.support.surveyed import WISHES, blank, cluster, joined
+from tests.support.surveyed import SETTINGS, blank, cluster, joined
 
 SOCKETS = {"containerd": "/run/containerd/containerd.sock", "crio": "/run/crio/crio.sock"}
 DOCKERS = '# disabled_plugins = []\ndisabled_plugins = ["cri"]\n'
@@ -20,7 +21,7 @@ DOCKERS = '# disabled_plugins = []\ndisabled_plugins = ["cri"]\n'
 
 def examined(kind="worker", target=None, **documents):
     given = [{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": name, **fields} for name, fields in documents.items()]
-    return Kubeadm().examination(Wish(kind, "n2", "", Secrets("", "", given), "my.yaml"), target)
+    return Kubeadm().examination(Candidate(kind, "n2", "", Secrets("", "", given), "my.yaml"), target)
 
 
 @pytest.mark.parametrize(
@@ -85,8 +86,8 @@ def test_the_endpoint_must_resolve(monkeypatch, kind, server, configured, proxy,
         return [(0, 0, 0, "", ("192.0.2.1", port))]
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    monkeypatch.setattr(of_kubeadm.reach, "of_endpoint", lambda *_: [])
-    monkeypatch.setattr(of_kubeadm.os, "environ", {"HTTPS_PROXY": proxy})
+    monkeypatch.setattr(preflight.reach, "of_endpoint", lambda *_: [])
+    monkeypatch.setattr(preflight.os, "environ", {"HTTPS_PROXY": proxy})
     stored = {"controlPlaneEndpoint": configured}
     target = server and SimpleNamespace(
         configuration=stored, server=f"https://{server}", authority_data="", own_server=""
@@ -100,10 +101,10 @@ def test_the_endpoint_must_resolve(monkeypatch, kind, server, configured, proxy,
 @pytest.fixture
 def install(monkeypatch, tmp_path):
     def on_cgroup_v1(version):
-        monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+        monkeypatch.setattr(preflight.shutil, "which", str)
         monkeypatch.setattr(programs, "run", lambda _: version)
         monkeypatch.setattr(kubelet, "environment", dict)
-        monkeypatch.setattr(of_kubeadm, "CGROUP_V2", tmp_path / "cgroup.controllers")
+        monkeypatch.setattr(preflight, "CGROUP_V2", tmp_path / "cgroup.controllers")
 
     return on_cgroup_v1
 
@@ -128,10 +129,10 @@ IGNORING = {"nodeRegistration": {"ignorePreflightErrors": ["SystemVerification"]
 ALLOWING = {"KubeletConfiguration": {"failCgroupV1": False}}
 
 
-def as_surveyed(name, kind, wishes=WISHES, **documents):
+def as_surveyed(name, kind, settings=SETTINGS, **documents):
     host = examined(kind, **documents)
     host._cgroups()
-    return blank(name, wishes=wishes, **host._facts)
+    return blank(name, settings=settings, **host._facts)
 
 
 def needs(decision):
@@ -150,7 +151,7 @@ def test_a_founder_on_cgroup_v1_needs_both_settings_from_1_35(install):
     assert lacking(**{INIT: IGNORING}) == ["failCgroupV1: false"]
     assert lacking(**ALLOWING) == ["SystemVerification"]
     assert lacking(**{INIT: IGNORING}, **ALLOWING) == []
-    of_kubeadm.CGROUP_V2.touch()
+    preflight.CGROUP_V2.touch()
     assert lacking() == []
 
 
@@ -177,6 +178,6 @@ def test_a_joiner_on_cgroup_v1_goes_by_the_cluster_its_patches_and_its_flags(ins
 
 def test_join_tasks_on_cgroup_v1_get_only_a_warning(install):
     install("v1.35.0")
-    hosts = [joined("cp1", cluster=cluster()), as_surveyed("w2", "worker", WISHES | {"join_tasks": "join.yml"})]
+    hosts = [joined("cp1", cluster=cluster()), as_surveyed("w2", "worker", SETTINGS | {"join_tasks": "join.yml"})]
     assert _plan.join(hosts, [], "")["w2"].kind == "worker"
     assert "SystemVerification" in _preflight.cautions(hosts[1], hosts)[0]

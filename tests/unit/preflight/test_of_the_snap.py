@@ -7,18 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.snap import paths, preflight
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.snap.distribution import Snap
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import listener, programs, services
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import of_snap
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight.examination import Caution
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._snap import paths
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._snap.distribution import Snap
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Candidate, Secrets
 
 
 @pytest.fixture
 def host(monkeypatch, tmp_path):
     host = SimpleNamespace(has_k8s=True, k8sd_runs=True, command=["k8s", "status"], documents=[], containerd="none")
-    monkeypatch.setattr(of_snap.shutil, "which", lambda _: host.has_k8s)
+    monkeypatch.setattr(preflight.shutil, "which", lambda _: host.has_k8s)
     monkeypatch.setattr(services, "is_running", lambda _: host.k8sd_runs)
     monkeypatch.setattr(programs, "running", lambda: {1: host.command})
     (tmp_path / "another/run/containerd").mkdir(parents=True)
@@ -36,7 +35,7 @@ def host(monkeypatch, tmp_path):
 
     def examination(target=None, kind="worker", given=()):
         settings = {kind: {"containerd-base-dir": str(tmp_path / host.containerd), **dict(given)}}
-        return Snap().examination(Wish(kind, "n2", "", Secrets("", "", host.documents, settings)), target)
+        return Snap().examination(Candidate(kind, "n2", "", Secrets("", "", host.documents, settings)), target)
 
     host.examination, host.write, host.install = examination, write, install
     return host

@@ -4,26 +4,23 @@ import socket
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.model import Secrets, Wish
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import named_files, phases, preflight
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm.distribution import Kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Refusal
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
+    endpoint,
     grpc,
     kubelet,
+    layout,
+    manifests,
     network,
     programs,
     runtime,
     services,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm import endpoint, layout, manifests, phases
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kubeadm.distribution import Kubeadm
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import (
-    examination,
-    named_files,
-    of_kubeadm,
-    proxies,
-    versions,
-)
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._preflight import examination, proxies, versions
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._protobuf import encode
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Candidate, Secrets
 
 
 @pytest.mark.parametrize(
@@ -129,7 +126,7 @@ def test_a_joiner_needs_the_files_of_the_configuration_and_its_patches_but_not_o
 
 @pytest.fixture
 def worker():
-    return Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [])), None)
+    return Kubeadm().examination(Candidate("worker", "n2", "", Secrets("", "", [])), None)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +166,7 @@ def test_the_runtime_must_be_ready_and_idle_but_needs_no_network(worker, monkeyp
 def test_a_successor_with_too_old_a_kubeadm_is_refused_before_its_old_identity_goes(
     worker, monkeypatch, version, problems
 ):
-    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+    monkeypatch.setattr(preflight.shutil, "which", str)
     monkeypatch.setattr(phases, "version", lambda: version)
     monkeypatch.setattr(phases, "validate", lambda *_: None)
     assert ["too old" in it for it in worker.of_a_successor(is_blank=False)["problems"]] == [True] * problems
@@ -185,9 +182,9 @@ def test_the_socket_of_a_runtime_that_has_gone_is_no_second_runtime(monkeypatch,
 
 
 def test_the_patches_must_be_on_the_host(monkeypatch, tmp_path):
-    monkeypatch.setattr(of_kubeadm.shutil, "which", lambda _: None)
+    monkeypatch.setattr(preflight.shutil, "which", lambda _: None)
     join = {"apiVersion": "v1beta4", "kind": "JoinConfiguration", "patches": {"directory": str(tmp_path / "patches")}}
-    host = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [join])), None)
+    host = Kubeadm().examination(Candidate("worker", "n2", "", Secrets("", "", [join])), None)
 
     [problem] = host._input()
     assert f"The patches directory {tmp_path}/patches" in problem
@@ -197,7 +194,7 @@ def test_the_patches_must_be_on_the_host(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("state", "problems"), [("not-found", 1), ("masked", 1), ("loaded", 0)])
 def test_the_kubelet_must_have_its_unit(worker, monkeypatch, state, problems):
-    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+    monkeypatch.setattr(preflight.shutil, "which", str)
     monkeypatch.setattr(services, "systemctl", lambda *_: f"LoadState={state}\nActiveState=inactive\nUnitFileState=\n")
     found = examination.findings(worker._programs)
     assert [f"kubelet.service is {state}" in it for it in found] == [True] * problems
@@ -207,7 +204,7 @@ def test_the_kubelet_must_have_its_unit(worker, monkeypatch, state, problems):
 def test_a_control_plane_must_reach_all_members_from_one_address(monkeypatch, second_source, problems):
     monkeypatch.setattr(network, "_source_for", {"10.0.0.1": "10.0.0.2", "10.1.0.3": second_source}.get)
     target = SimpleNamespace(configuration={}, member_addresses=["10.0.0.1", "10.1.0.3"])
-    host = Kubeadm().examination(Wish("control_plane", "n2", "", Secrets("", "", [])), target)
+    host = Kubeadm().examination(Candidate("control_plane", "n2", "", Secrets("", "", [])), target)
     assert ["address is ambiguous" in it for it in examination.findings(host._address)] == [True] * problems
 
 
@@ -219,16 +216,16 @@ def test_what_kubeadm_is_told_to_ignore_is_no_problem(monkeypatch, tmp_path, che
     (tmp_path / "ca.crt").touch()
     monkeypatch.setattr(layout, "PKI", tmp_path)
     monkeypatch.setattr(layout.Layout, "traces", lambda _: [])
-    monkeypatch.setattr(of_kubeadm.shutil, "which", str)
+    monkeypatch.setattr(preflight.shutil, "which", str)
     monkeypatch.setattr(programs, "run", lambda argv: "v1.34.3" if argv[0] == "kubeadm" else "Kubernetes v1.35.0")
     monkeypatch.setattr(kubelet, "environment", lambda: {"HTTPS_PROXY": "proxy"})
-    monkeypatch.setattr(of_kubeadm.reach, "is_relayed", lambda *_: False)
+    monkeypatch.setattr(preflight.reach, "is_relayed", lambda *_: False)
     target = SimpleNamespace(configuration={}, member_addresses=[], server="https://lb:6443", own_server="")
 
     def problems(*ignored):
         join = {"apiVersion": "v1beta4", "kind": "JoinConfiguration"}
         join["nodeRegistration"] = {"ignorePreflightErrors": [*ignored]}
-        host = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [join])), target)
+        host = Kubeadm().examination(Candidate("worker", "n2", "", Secrets("", "", [join])), target)
         return [it for it in getattr(host, check)() if not isinstance(it, examination.Caution)]
 
     assert problems("Swap") != []
@@ -236,6 +233,6 @@ def test_what_kubeadm_is_told_to_ignore_is_no_problem(monkeypatch, tmp_path, che
 
 
 def test_the_snaps_settings_are_refused_for_kubeadm(monkeypatch):
-    monkeypatch.setattr(of_kubeadm.shutil, "which", lambda _: None)
-    [problem] = Kubeadm().examination(Wish("worker", "n2", "", Secrets("", "", [], {"worker": {}})), None)._input()
+    monkeypatch.setattr(preflight.shutil, "which", lambda _: None)
+    [problem] = Kubeadm().examination(Candidate("worker", "n2", "", Secrets("", "", [], {"worker": {}})), None)._input()
     assert "cleanjoin_snap_config means nothing" in problem

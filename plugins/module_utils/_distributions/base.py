@@ -1,0 +1,175 @@
+"""The seam: all that differs between kubeadm and the k8s snap. The journal, the claim and the undo path do not."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Callable, Protocol
+
+from .._errors import Failure
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from .._etcd.model import Member
+    from .._host.layout import Layout
+    from .._host.snapshot import Snapshot
+    from .._kube.api import Api
+    from .._preflight.examination import Examination
+    from .._rules.attempt import Attempt, Candidate, Secrets, Target
+
+    Members = Callable[[], Sequence[Member]]
+    from .._attempt.journal import Journal
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A control plane on the distribution's own list of them, if it keeps one."""
+
+    name: str
+    address: str
+    port: int
+    is_pending: bool
+
+
+class Steps(Protocol):
+    """A distribution's way forward on a host."""
+
+    def found(self, journal: Journal) -> None: ...
+
+    def join(self, journal: Journal, token: str) -> None:
+        """With its one command. `token` is for a distribution that issues its own."""
+
+    def hand_over(self, journal: Journal, voters: int) -> None:
+        """To the user's join tasks."""
+
+    def take_back(self, journal: Journal) -> None: ...
+
+
+class ControlPlaneSteps(Protocol):
+    """The same in parts, between which we change etcd's membership."""
+
+    def write_certificates(self, journal: Journal) -> None: ...
+
+    def start_etcd(self, journal: Journal, initial_cluster: str, target: Target) -> None: ...
+
+    def start_control_plane(self, journal: Journal) -> None: ...
+
+
+class Distribution(ABC):
+    name: str
+    kubelet_unit: str
+    logged_units: tuple[str, ...]
+    uses_bootstrap_tokens: bool  # and the Secret kubeadm-certs
+
+    # What is on the host
+
+    @abstractmethod
+    def runs(self, component: str) -> bool:
+        """Whether the host is set up to run it."""
+
+    @abstractmethod
+    def flag(self, component: str, name: str) -> str: ...
+
+    @abstractmethod
+    def etcd_data(self) -> str: ...
+
+    @abstractmethod
+    def traces(self, folders: Layout) -> list[str]:
+        """What shows that the host is, or was, in a cluster."""
+
+    @abstractmethod
+    def installed_layout(self, *, with_etcd: bool) -> Layout:
+        """From the host's own files, since we may not have the configuration that it joined with."""
+
+    def has_files(self) -> bool:
+        return bool(self.traces(self.installed_layout(with_etcd=False)))
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes when the host is set up anew."""
+
+    @abstractmethod
+    def running_installer(self) -> str:
+        """The program that is changing the host now, if any."""
+
+    @abstractmethod
+    def describe_cluster(self, api: Api) -> dict[str, Any]: ...
+
+    # How to start
+
+    @abstractmethod
+    def examination(self, candidate: Candidate, target: Target | None) -> Examination: ...
+
+    @abstractmethod
+    def layout(self, kind: str, secrets: Secrets, target: Target | None) -> Layout:
+        """Where an attempt of this kind would write."""
+
+    @abstractmethod
+    def peer_port(self, target: Target | None) -> int: ...
+
+    @abstractmethod
+    def snapshot(self, folders: Layout, kind: str, secrets: Secrets, copies: Path) -> Snapshot: ...
+
+    @abstractmethod
+    def prepare(self, journal: Journal, secrets: Secrets, address: str, target: Target | None) -> None:
+        """Write what its steps will read."""
+
+    @abstractmethod
+    def steps(self) -> Steps: ...
+
+    def control_plane_steps(self) -> ControlPlaneSteps:
+        raise Failure(f"{self.name} joins a control plane with one command.")
+
+    # In the cluster
+
+    def share_certificates(self, configuration: dict[str, Any], key: str, timeout: int) -> None:
+        """With a control plane that is to join by `control_plane_steps`."""
+        raise Failure(f"{self.name} joins a control plane with one command.")
+
+    def issue_token(self, attempt: Attempt) -> str:
+        raise Failure(f"{self.name} issues no token of its own.")
+
+    def roster(self) -> list[Entry]:
+        return []
+
+    def forget(self, find: Callable[[], Entry | None], api: Api, members: Members, timeout: int) -> bool:
+        """Take an entry off the roster. Returns whether there was one."""
+        return False
+
+    # How to leave
+
+    @abstractmethod
+    def is_set_up_anew(self, journal: Journal, since: float) -> bool: ...
+
+    @abstractmethod
+    def is_finished_by_hand(self, journal: Journal) -> bool:
+        """Whether the host runs all that a join starts, though the attempt's own steps did not get that far."""
+
+    @abstractmethod
+    def await_rest(self, journal: Journal) -> None:
+        """Returns when nothing of its own is changing the host or the cluster any more."""
+
+    @abstractmethod
+    def start_etcd_again(self, journal: Journal) -> None: ...
+
+    @abstractmethod
+    def stop_api_server(self, journal: Journal) -> None:
+        """Stop the API server and its controllers, and leave etcd running."""
+
+    @abstractmethod
+    def stop(self, journal: Journal) -> None:
+        """Stop what still runs when the kubelet and its Pods are gone."""
+
+    @abstractmethod
+    def release_files(self, journal: Journal) -> None:
+        """Stop whatever would write to the files that are about to be restored."""
+
+    @abstractmethod
+    def credentials(self, folders: Layout) -> list[str]:
+        """The files and folders in which a join puts private keys."""
+
+    @abstractmethod
+    def snapshot_without(self, folders: Layout, *, with_etcd_keys: bool) -> Snapshot:
+        """Of a host that has joined, as it would be if it had not."""

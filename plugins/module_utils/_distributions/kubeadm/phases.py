@@ -1,0 +1,164 @@
+"""kubeadm's commands, in the order that leaves the etcd membership to us."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Callable
+
+from ..._errors import Failure, Refusal
+from ..._host import disk, manifests, programs
+from . import config
+from .config import Document
+
+# Some releases have these, and leave them out of their help.
+_HIDDEN_PHASES = ("check-etcd", "etcd-join", "control-plane-join/etcd", "kubelet-wait-bootstrap", "wait-control-plane")
+_KUBELET_START, _MANIFESTS = "kubelet-start", "control-plane-prepare/control-plane"
+_NO_PHASE = "no-such-phase"
+
+
+def version() -> str:
+    return programs.run(["kubeadm", "version", "--output=short"]).strip()
+
+
+def join_phases() -> tuple[list[str], list[str]]:
+    """Those that the installed kubeadm has, up to the kubelet's start and after it. It refuses to skip any other."""
+    listed, outer = [], ""
+    shown = programs.run(["kubeadm", "join", "--help"]).partition("following phases:")[2].partition("Usage:")[0]
+    for is_inner, name in re.findall(r"(?m)^( +/)?([a-z][\w-]+) ", shown):
+        outer = outer if is_inner else name
+        listed.append(f"{outer}/{name}" if is_inner else name)
+    if not {_KUBELET_START, _MANIFESTS} <= set(listed):
+        raise Refusal(f"kubeadm {version()} joins by phases that this collection does not know. Update the collection.")
+    first_later = listed.index(_KUBELET_START) + 1
+    return listed[:first_later], [*listed[first_later:], *_existing([it for it in _HIDDEN_PHASES if it not in listed])]
+
+
+def _existing(phases: list[str]) -> list[str]:
+    while (lacking := _first_lacking([*phases, _NO_PHASE])) in phases:
+        phases = [phase for phase in phases if phase != lacking]
+    return phases
+
+
+def _first_lacking(phases: Sequence[str]) -> str:
+    """kubeadm names it before it does anything, and this discovery file leads to no cluster."""
+    unused = (f"--discovery-file={os.devnull}", "--cri-socket=unix:///unused", "--node-name=unused")
+    try:
+        programs.run(["kubeadm", "join", *unused, f"--skip-phases={','.join(phases)}"])
+    except Failure as failure:
+        if found := re.search(r"invalid phase name: (\S+)", str(failure)):
+            return found[1]
+        raise
+    return ""
+
+
+def images(documents: Sequence[Document]) -> list[str]:
+    with _private_folder() as folder:
+        listed = programs.run(["kubeadm", "config", "images", "list", _write_config(folder / "config.yaml", documents)])
+    return re.findall(r"(?m)^\S+:\S+$", listed)
+
+
+def validate(documents: Sequence[Document], source: str) -> None:
+    with _private_folder() as folder:
+        try:
+            programs.run(["kubeadm", "config", "validate", _write_config(folder / "config.yaml", documents)])
+        except Failure as failure:
+            lines = [line for line in str(failure).splitlines()[1:] if "Ignored configuration document" not in line]
+            raise Refusal(f"kubeadm rejects {source}: {' '.join(lines)}") from failure
+
+
+def upload_certificates(documents: Sequence[Document], kubeconfig: str, timeout: float) -> None:
+    with _private_folder() as folder:
+        disk.write_atomically(folder / "kubeconfig", kubeconfig)
+        options = ("--upload-certs", "--skip-certificate-key-print", f"--kubeconfig={folder / 'kubeconfig'}")
+        source = _write_config(folder / "config.yaml", documents)
+        programs.run(["kubeadm", "init", "phase", "upload-certs", source, *options], timeout)
+
+
+class Phases:
+    """The phases of one attempt. Their input holds credentials, so `folder` is root's alone and not on a disk."""
+
+    def __init__(self, folder: Path, run: Callable[[Sequence[str]], object]) -> None:
+        self._folder = folder
+        self._run = run
+        self.discovery_path = folder / "discovery.conf"
+
+    def prepare_init(self, documents: Sequence[Document]) -> None:
+        _write_config(self._folder / "init.yaml", documents)
+
+    def prepare_join(self, join: Document, discovery: Document, cluster: Document) -> None:
+        _write_config(self._folder / "join.yaml", [join])
+        _write_config(self._folder / "cluster.yaml", [cluster])
+        _write_config(self.discovery_path, [discovery])
+
+    def patched_etcd_data(self, documents: Sequence[Document]) -> str:
+        """Where on the host etcd's data will lie, if the user's patches may move it. kubeadm alone can apply them."""
+        patches = config.lookup(documents[0], "patches", "directory")
+        files = filter(Path.is_file, Path(patches).glob("etcd*")) if patches else ()
+        if not any(re.search(rb"(?i)volume|data.dir", file.read_bytes()) for file in files):
+            return ""
+        with _private_folder() as folder:
+            source = _write_config(folder / "config.yaml", documents)
+            dry_run = ("env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", "etcd", "local")
+            programs.run([*dry_run, "--dry-run", source])
+            [manifest] = folder.rglob("etcd.yaml")  # 1.31 makes further folders.
+            return manifests.read(manifest).flags.get("data-dir", "")
+
+    def init(self) -> None:
+        quiet = ("--skip-token-print", "--skip-certificate-key-print")
+        self._run(["kubeadm", "init", f"--config={self._folder / 'init.yaml'}", *quiet])
+
+    def join_worker(self) -> None:
+        self._join()
+
+    def write_certificates(self) -> None:
+        """The kubelet is started too, so that it is up by the time that etcd's manifest is written."""
+        early, later = join_phases()
+        self._join_without(_MANIFESTS, *_of_etcd(early), *later)
+
+    def start_etcd(self, initial_cluster: str) -> None:
+        documents = config.for_etcd(self._read("join.yaml"), self._read("cluster.yaml"), initial_cluster)
+        self._run(["kubeadm", "init", "phase", "etcd", "local", _write_config(self._folder / "etcd.yaml", documents)])
+
+    def start_control_plane(self) -> None:
+        """The phase of `init` writes the same manifests as that of `join`, and needs no discovery first."""
+        documents = config.for_manifests(self._read("join.yaml"), self._read("cluster.yaml"))
+        source = _write_config(self._folder / "manifests.yaml", documents)
+        self._run(["kubeadm", "init", "phase", "control-plane", "all", source])
+
+    def finish_control_plane(self) -> None:
+        early, later = join_phases()
+        self._join_without(*early, *_of_etcd(later))
+
+    def _join_without(self, *phases: str) -> None:
+        """Some phases cannot be called by name, and each call repeats the discovery."""
+        skipped = (*phases, *(self._read("join.yaml").get("skipPhases") or []))
+        self._join(f"--skip-phases={','.join(skipped)}")
+
+    def _join(self, *arguments: str) -> None:
+        self._run(["kubeadm", "join", *arguments, f"--config={self._folder / 'join.yaml'}"])
+
+    def _read(self, name: str) -> Document:
+        document: Document = json.loads((self._folder / name).read_text())
+        return document
+
+
+def _of_etcd(phases: Sequence[str]) -> list[str]:
+    return [phase for phase in phases if "etcd" in phase]
+
+
+def _write_config(path: Path, documents: Sequence[Document]) -> str:
+    """Returns the option that names the file."""
+    disk.write_atomically(path, config.to_text(documents))
+    return f"--config={path}"
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cleanjoin-", dir="/run") as folder:
+        yield Path(folder)

@@ -1,0 +1,184 @@
+"""What joins and departures share in the cluster. Their steps run on any healthy control plane, the helper."""
+
+from __future__ import annotations
+
+import socket
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Callable, TypeVar
+
+from ..._attempt import journal, liveness, node
+from ..._attempt.record import Ledger
+from ..._distributions import choice as distributions
+from ..._distributions.base import Distribution, Entry
+from ..._errors import Failure, Pending, UnusableHelper
+from ..._etcd import connection as etcd
+from ..._etcd import health
+from ..._etcd.cluster import Cluster
+from ..._etcd.model import Member
+from ..._etcd.store import Store
+from ..._kube import local as kube
+from ..._kube import store
+from ..._kube.api import Api
+from ..._rules.attempt import ETCD, Attempt, Seen
+from ..._rules.results import Checked, Cleared, ClusterView, FoundNode, Released, Watched
+from ..._waiting import Deadline, wait_for
+
+T = TypeVar("T")
+
+_ELECTION_PATIENCE = 10
+
+
+def require_to_be_a_helper() -> None:
+    """Another run may remove it at any time that the attempt does not hold the claim."""
+    if not kube.has_server():
+        raise UnusableHelper(f"The control plane {socket.gethostname()}, through which this ran, has left the cluster.")
+
+
+class Helper(ABC):
+    def __init__(self, attempt: Attempt, step: str) -> None:
+        self._attempt = attempt
+        self._step = step
+
+    def require_usable(self, patient: bool) -> None:
+        """This host must be a working control plane of the attempt's cluster, with no other attempt."""
+        # An API server that has been without quorum takes its time.
+        patience = self._attempt.undo_timeout if patient else _ELECTION_PATIENCE
+        try:
+            journal.require_none_unfinished(but=self._attempt.id)
+            wait_for("etcd's quorum", self._members, Deadline(_ELECTION_PATIENCE))
+            uid = wait_for("the API server", lambda: kube.cluster_uid(self._api), Deadline(patience))
+        except (Failure, OSError) as failure:
+            raise UnusableHelper(str(failure)) from failure
+        if uid != self._attempt.cluster_uid:
+            raise UnusableHelper("It belongs to another cluster.")
+
+    def announce(self) -> None:
+        wait_for("the attempt's lease", self._ledger.announce, Deadline(self._attempt.step_timeout))
+
+    @abstractmethod
+    def abort(self, unless_live: bool, if_in_use: str, seen: Seen) -> ClusterView:
+        """Decide against the attempt, unless it has committed or is in use, and say what there is to undo."""
+
+    @abstractmethod
+    def revoke(self, used_token: str) -> Cleared: ...
+
+    @abstractmethod
+    def find_node(self, seen: Seen) -> FoundNode: ...
+
+    @abstractmethod
+    def release(self, seen: Seen, is_revoked: bool, keeps_record: bool) -> Released: ...
+
+    def close_record(self, has_joined: bool) -> Checked:
+        lacks: list[str] = []
+        try:
+            if has_joined:
+                self._undo("the host to be in the cluster", self._require_joined)
+        except Failure:
+            lacks = self._undo("a fresh look at the cluster", self._lacks)
+        self._undo("the record to close", self._ledger.close)
+        return Checked(lacks=lacks)
+
+    def watch(self, *, until_done: bool) -> Watched:
+        return liveness.watch(self._attempt, self.pulse, until_done=until_done)
+
+    def pulse(self) -> str | None:
+        return self._undo("the lease", self._ledger.pulse)
+
+    def note_done(self) -> None:
+        self._ledger.note_done(self._step)
+
+    def leave_the_roster(self) -> Released:
+        """A failure is only reported, so that the fresh look still follows."""
+        timeout, forget = self._attempt.undo_timeout, self._distribution.forget
+        try:
+            had_entry = self._undo("the snap", lambda: forget(self._own_entry, self._api, self._members, timeout))
+        except Failure as failure:
+            return Released(residue=[str(failure)])
+        return Released(has_left_the_roster=True, was_on_the_roster=had_entry)
+
+    @cached_property
+    def _distribution(self) -> Distribution:
+        return distributions.named(self._attempt.distribution)
+
+    @cached_property
+    def _api(self) -> Api:
+        return kube.connect_local()
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        attempt = self._attempt
+        return Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
+
+    @cached_property
+    def _etcd(self) -> Cluster:
+        return etcd.connect_local()
+
+    def _members(self) -> list[Member]:
+        """Those of another datastore are never asked for."""
+        return self._etcd.members() if self._attempt.datastore == ETCD else []
+
+    def _require_joined(self) -> None:
+        if lacks := self._lacks():
+            raise Pending("; ".join(lacks))
+
+    def _lacks(self) -> list[str]:
+        """What the cluster misses of a host that has joined."""
+        attempt = self._attempt
+        lacks = [] if node.stays(self._api, attempt) else [f"it has no Node {attempt.node_name}"]
+        if not attempt.has_member:
+            return lacks
+        voters = [member for member in self._members() if not member.is_learner and self._is_at_the_host(member)]
+        problems = health.survey(self._etcd, voters).describe_problems() if voters else "it is no voter of etcd"
+        return [*lacks, problems] if problems else lacks
+
+    def _is_at_the_host(self, member: Member) -> bool:
+        return not node.signs_of(member.as_result()).isdisjoint((self._attempt.node_name, *self._attempt.addresses))
+
+    def _own_entry(self) -> Entry | None:
+        """The attempt's, among the snap's members."""
+        return None
+
+    def _release_claim_without(self, member: Member | None) -> list[str]:
+        """Returns what keeps it from being released."""
+        entry = self._undo("the snap's members", self._own_entry)
+        if not (member or entry):
+            self._undo("the claim's release", self._ledger.release_claim)
+        return [*([f"etcd member {member.id}"] if member else []), *([f"snap member {entry.name}"] if entry else [])]
+
+    def _await_claim(self) -> None:
+        deadline, seen = Deadline(self._attempt.step_timeout), set()
+
+        def take() -> None:
+            self._keep_alive()
+            held = self._ledger.claim()
+            if not held:
+                return
+            holder, its_step = held
+            if its_step and held not in seen:
+                seen.add(held)
+                deadline.note_progress()
+            advice = "" if its_step else ", which is not advancing. If its run is over, run cleanjoin.k8s.recover."
+            raise Pending(f"it is held by {holder}{advice}")
+
+        wait_for("the claim on the cluster's membership", take, deadline, interval=1)
+
+    def _member_at(self, peer_url: str) -> Member | None:
+        members = self._members() if peer_url else []
+        return next((member for member in members if peer_url in member.peer_urls), None)
+
+    def _keep_alive(self) -> None:
+        require_to_be_a_helper()
+        self._ledger.keep_alive(self._step)
+
+    def _wait(self, what: str, attempt: Callable[[], T]) -> T:
+        """For a step forward, which keeps the attempt alive and stops when it is aborted."""
+
+        def while_alive() -> T:
+            self._keep_alive()
+            return attempt()
+
+        return wait_for(what, while_alive, Deadline(self._attempt.step_timeout))
+
+    def _undo(self, what: str, attempt: Callable[[], T]) -> T:
+        return wait_for(what, attempt, Deadline(self._attempt.undo_timeout))

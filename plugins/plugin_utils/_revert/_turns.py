@@ -1,0 +1,68 @@
+"""Turn the unfinished attempts that the survey has found into turns for the undo path. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._rules.attempt import COMMIT, RECONCILE, REFUSE, REMOVE, WORKER
+from ...module_utils._rules.decision import Case
+from .. import _surveyed
+from .._outcome import REFUSED, UNCHANGED, Outcome
+from .._surveyed import Host
+from .._turns._plan import Plan, Turn, batches
+from . import _recovery
+
+OPERATIONS = ("recover", "revert")  # the playbook and the role, which do nothing else
+
+
+def plan(hosts: Sequence[Host], run: Mapping[str, Any], check_mode: bool, forks: int) -> Plan:
+    operation = run["operation"]
+    found = _recovery.find(hosts, with_hostless=operation == "recover" and run["is_whole"])
+    if operation == RECONCILE:  # It is asked about no host.
+        found = _recovery.Findings()
+    hostless = found.hostless if operation == "recover" else {}
+
+    unknown = _recovery.why_nothing_is_known(hosts) if operation == "recover" and not found.own else ""
+    outcomes = dict.fromkeys([*run["hosts"], *hostless], Outcome(REFUSED, unknown) if unknown else Outcome(UNCHANGED))
+    outcomes.update({name: Outcome(REFUSED, why) for name, why in found.refusals.items()})
+    if check_mode:
+        return Plan(outcomes=outcomes | {name: _planned(case) for name, case in (found.own | hostless).items()})
+
+    def as_asked(name: str, case: Case) -> Case:
+        is_asked_again = operation == case.attempt.departure == REMOVE and run["in_use"] == REFUSE
+        if_in_use = COMMIT if is_asked_again else run["in_use"]
+        return replace(case, name=name, is_in_the_way=operation != "recover", if_in_use=if_in_use)
+
+    cases = [(name, as_asked(name, case)) for name, case in found.own.items()]
+    cases += [(run["hosts"][0], as_asked(name, case)) for name, case in hostless.items()]
+    # Whatever may hold the claim goes first: others may be waiting for it, and quorum may need its etcd.
+    cases.sort(key=lambda it: not it[1].may_hold_the_claim)
+    shared = {
+        host: it for host, it in cases if it.attempt.kind == WORKER and not (it.attempt.departure or it.has_no_host)
+    }
+    helpers = _surveyed.helpers(hosts)
+    turns = [
+        Turn("revert", "earlier_attempt", {host: case}, helpers=_helpers_for(case, helpers), in_order=True)
+        for host, case in cases
+        if shared.get(host) is not case
+    ]
+    turns += [Turn("revert", "earlier_attempt", batch, helpers=helpers) for batch in batches(shared, forks)]
+    return Plan(turns, outcomes)
+
+
+def _helpers_for(case: Case, helpers: Sequence[str]) -> list[str]:
+    # Before its commit a departure has left its host whole, and that may be the only control plane by now.
+    may_help = case.recorded and not case.leaver if case.attempt.departure else case.if_in_use == COMMIT
+    own = [case.name] if may_help and not case.out_of_reach else []  # So may a joiner that is in use.
+    return [*(name for name in helpers if name != case.name), *own]
+
+
+def _planned(case: Case) -> Outcome:
+    attempt = case.attempt
+    unless = "it has committed, is in use or its run is alive" if case.may_be_live else "it has committed or is in use"
+    planned = f"finish attempt {attempt.id}, by reverting it unless {unless}"
+    if attempt.departure and not (case.recorded and not case.leaver):
+        planned = f"finish attempt {attempt.id} of {attempt.departure}, which has committed, unless it is in use"
+    return Outcome(UNCHANGED, planned=planned, attempt=attempt.id, node_name=attempt.node_name)

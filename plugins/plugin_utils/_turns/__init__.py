@@ -1,0 +1,1 @@
+"""Which host takes which tasks when, and how far each has come."""

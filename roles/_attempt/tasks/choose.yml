@@ -1,9 +1,0 @@
----
-- name: Choose the hosts
-  cleanjoin.k8s._select:
-    operation: "{{ __cleanjoin_operation }}"
-  run_once: true
-  register: __cleanjoin_run
-
-- name: Survey them
-  ansible.builtin.import_tasks: survey.yml

@@ -1,0 +1,3 @@
+---
+- name: Fail with the first error
+  cleanjoin.k8s._fail_with_outcome:

@@ -1,2 +1,0 @@
----
-__cleanjoin_helper: "{{ __cleanjoin_probes | cleanjoin.k8s._helper }}"

@@ -1,0 +1,16 @@
+---
+- name: Check the ports
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: check_ports
+
+- name: Decide who joins
+  cleanjoin.k8s._plan_joins:
+    operation: join
+  run_once: true
+  register: __cleanjoin_plan
+
+- name: Take the turns
+  ansible.builtin.import_role:
+    name: cleanjoin.k8s._attempt
+    tasks_from: take_turns

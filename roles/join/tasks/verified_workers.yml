@@ -1,0 +1,32 @@
+---
+# As workers.yml, with cleanjoin_verify_tasks.
+- name: Join a worker, or leave the cluster and the host as they were
+  any_errors_fatal: false
+  block:
+    - name: Snapshot the host, and write its journal
+      cleanjoin.k8s._host_step:
+        step: begin
+      register: __cleanjoin_begin
+
+    - name: Take the claim
+      ansible.builtin.import_tasks: claim.yml
+
+    - name: Run kubeadm join
+      cleanjoin.k8s._host_step:
+        step: join_worker
+      register: __cleanjoin_join_worker
+
+    - name: Run the user's checks
+      ansible.builtin.import_tasks: verify.yml
+
+    - name: Commit
+      ansible.builtin.import_tasks: commit.yml
+
+  rescue:
+    - name: Roll back, or forward if it has committed after all
+      ansible.builtin.import_role:
+        name: cleanjoin.k8s.revert
+        tasks_from: finish
+
+    - name: Fail with the first error
+      cleanjoin.k8s._fail_with_outcome:
