@@ -112,7 +112,7 @@ def test_the_preflight_says_what_is_wrong_with_a_document_without_its_secrets(fi
     }
     candidate = Candidate("bootstrap", "n1", "", Secrets("abcdef.0123456789abcdef", "ab" * 32, [init | fields]))
 
-    problems = "\n".join(Kubeadm().examination(candidate, None).of_a_successor(is_blank=False))
+    problems = "\n".join(Kubeadm().examination(candidate, None).of_a_successor(is_blank=False)["problems"])
 
     assert why in problems
     assert found_in(problems) == []

@@ -272,7 +272,7 @@ def test_the_playbook_shows_its_warnings_and_succeeds(host, root):
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert '"for_audit": true' in (root / "received").read_text()
+    assert '"for_audit": true' in (root / "received").read_text().replace("\\", "")
     assert f"Warning, cp1: The certificate in {layout.ADMIN_CONF} expires" in done.stdout
     assert "The audit warns of: node_not_ready (cp1)" in done.stderr
     assert said(json.loads((root / "report.json").read_text())["audit"]["warnings"], "certificate")
