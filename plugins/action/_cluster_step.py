@@ -19,7 +19,7 @@ class ActionModule(StepAction):
         kind, is_batch = STEPS[self._task.args["step"]], len(turn_of(variables)["cases"]) > 1
         # A step may come twice: through another helper, or in the lists of two workers with different verdicts.
         last = variables.get(f"__cleanjoin_{kind.name}", {})
-        is_repeated = is_current(last, variables) and not kind.chooses_helper
+        is_repeated = not kind.chooses_helper and is_current(last, variables)
         earlier = (
             {host: it or error_of(last) for host, it in plain(last["taken"]["hosts"]).items()} if is_repeated else {}
         )

@@ -82,8 +82,9 @@ def progress_of(variables: Variables, host: str = "", secrets: Callable[[], Secr
 
 
 def _results(step: type[Step[Any]], registered: Variables) -> list[Result]:
-    result = registered.get(f"__cleanjoin_{step.name}", {})
-    return list(result.get("results", [result]))
+    result = registered.get(f"__cleanjoin_{step.name}")
+    # Within its own loop, newer releases of ansible-core have an expression in its place.
+    return list(result.get("results", [result])) if isinstance(result, Mapping) else []
 
 
 def _taken(step: type[Step[Any]], result: Result, host: str) -> Taken:
