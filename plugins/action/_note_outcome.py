@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
+from ..module_utils._distributions import choice as distributions
 from ..module_utils._operations import commit
 from ..module_utils._operations.look import Situation
 from ..module_utils._operations.step import FORWARD, EarlierFailure, Progress
-from ..module_utils._rules.attempt import BOOTSTRAP, KUBEADM
+from ..module_utils._rules.attempt import BOOTSTRAP
 from ..module_utils._rules.decision import has_departed
 from ..module_utils._rules.wire import parse
 from ..plugin_utils._outcome import COMMITTED, REFUSED, Outcome, error_of
@@ -56,7 +57,7 @@ def _committed(progress: Progress, variables: Variables) -> Outcome:
     copy = variables["__cleanjoin_run"]["kubeconfig_dest"]
     where = f"and {copy} on the controller" if copy else "and cleanjoin_kubeconfig_dest would save a copy here"
     steps = [f"The admin kubeconfig is /etc/kubernetes/admin.conf on {attempt.host}, {where}."]
-    if attempt.distribution == KUBEADM:
+    if not distributions.traits(attempt.distribution).brings_network_plugin:
         steps.append("Install a network plugin. Until then the Nodes stay NotReady.")
     return replace(outcome, next_steps=steps)
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from ..module_utils._distributions import choice as distributions
 from ..module_utils._errors import Failure, Refusal
 from ..module_utils._kube import machines, options
-from ..module_utils._rules.attempt import CONTROL_PLANE, KUBEADM, RECONCILE, REPLACE, WORKER, Attempt, new_id
+from ..module_utils._rules.attempt import CONTROL_PLANE, RECONCILE, REPLACE, WORKER, Attempt, new_id
 from ..module_utils._rules.decision import Case
 from ..module_utils._rules.machine import Machine
 from ..plugin_utils import _surveyed
@@ -137,7 +138,7 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
         step_timeout=step_timeout,
         tasks_timeout=0,
         departure=operation,
-        distribution=lineup.cluster["distribution"] if lineup.cluster else KUBEADM,
+        distribution=lineup.cluster["distribution"] if lineup.cluster else distributions.DEFAULT,
         datastore=lineup.datastore,
         **plain(vars(Machine.of(facts) if facts else Machine.behind(line.node, node_name))),
     )

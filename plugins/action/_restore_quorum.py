@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..module_utils._rules.attempt import REPLACE, SNAP, new_id
+from ..module_utils._rules.attempt import REPLACE, new_id
 from ..plugin_utils import _surveyed
 from ..plugin_utils._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, UNCHANGED, Outcome, error_of, playbook_command
 from ..plugin_utils._plain import plain
@@ -63,8 +63,8 @@ def _against(survivor: Host, hosts: list[Host]) -> str:
     """What only the other hosts can tell."""
     if survivor.problem:
         return survivor.problem
-    if survivor.facts["distribution"] == SNAP:
-        return "The snap keeps a quorum of its own beside etcd's. Follow its guide to recovering from a loss of quorum."
+    if survivor.traits.against_restoring_quorum:
+        return survivor.traits.against_restoring_quorum
     cluster_id = (survivor.facts["etcd_data"] or {}).get("cluster_id")
     for host in hosts:
         etcd = host.facts.get("etcd")

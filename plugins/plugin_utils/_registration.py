@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 
 from ..module_utils._etcd.urls import PEER_PORT, url_for
 from ..module_utils._host import layout
-from ..module_utils._rules.attempt import KUBEADM
 
 if TYPE_CHECKING:
     from ._surveyed import Host
@@ -104,7 +103,7 @@ def _correction(member: Item, host: Host | None) -> str:
 def etcdctl(host: Host) -> str:
     """The command for its member. A host need not have the program, which etcd's image has."""
     command = " ".join(["etcdctl", *host.facts.get("etcd_flags", {}).get("etcdctl", ())])
-    if host.facts["distribution"] != KUBEADM:
+    if not host.traits.runs_static_pods:
         return command
     return f"kubectl --kubeconfig={layout.ADMIN_CONF} -n kube-system exec etcd-{host.kubelet_name} -- {command}"
 

@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from ..module_utils._rules.attempt import KUBEADM, SNAP, Target
+from ..module_utils._distributions import choice as distributions
+from ..module_utils._distributions.traits import Traits
+from ..module_utils._rules.attempt import Target
 from ..module_utils._survey import validity
 from . import _registration
 from ._plain import plain
@@ -53,6 +55,10 @@ class Host:
     @property
     def address(self) -> str:
         return str(self.settings.get("address", ""))
+
+    @property
+    def traits(self) -> Traits:
+        return distributions.traits(self.facts["distribution"])
 
     def as_founder(self) -> Host:
         """With the name and address of the InitConfiguration, which are meant for one host."""
@@ -138,10 +144,8 @@ def _host(name: str, survey: Result, run: Mapping[str, Any], with_nodes: bool) -
 def _about_distribution(found: str, asked: str) -> str:
     if asked in ("", found):
         return ""
-    if found == SNAP:
-        return f"It has the k8s snap (Canonical Kubernetes). To use that, set cleanjoin_distribution to {SNAP}."
-    if found == KUBEADM:
-        return f"cleanjoin_distribution is {asked}, but it lacks the snap k8s, or kubeadm has set it up."
+    if found in distributions.SUPPORTED:
+        return distributions.traits(found).if_not_asked_for.format(asked=asked)
     return f"It has {found}, which manages its etcd members by itself, and is not supported."
 
 
@@ -162,6 +166,10 @@ def helpers(hosts: Sequence[Host]) -> list[str]:
 
 def cluster_of(hosts: Sequence[Host]) -> Cluster | None:
     return next((host.facts["cluster"] for host in hosts if host.is_control_plane and "cluster" in host.facts), None)
+
+
+def stores_configuration(cluster: Cluster) -> bool:
+    return distributions.traits(cluster["distribution"]).stores_configuration
 
 
 def etcd_of(hosts: Sequence[Host]) -> Mapping[str, Any]:

@@ -12,15 +12,16 @@ from .._errors import Failure
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from .._attempt.journal import Journal
     from .._etcd.model import Member
     from .._host.layout import Layout
     from .._host.snapshot import Snapshot
     from .._kube.api import Api
     from .._preflight.examination import Examination
     from .._rules.attempt import Attempt, Candidate, Secrets, Target
+    from .traits import Traits
 
     Members = Callable[[], Sequence[Member]]
-    from .._attempt.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,9 @@ class ControlPlaneSteps(Protocol):
 
 class Distribution(ABC):
     name: str
+    traits: Traits
     kubelet_unit: str
     logged_units: tuple[str, ...]
-    uses_bootstrap_tokens: bool  # and the Secret kubeadm-certs
 
     # What is on the host
 
@@ -96,6 +97,10 @@ class Distribution(ABC):
 
     @abstractmethod
     def describe_cluster(self, api: Api) -> dict[str, Any]: ...
+
+    def describe_for_joiners(self) -> dict[str, Any]:
+        """What their preflight compares them with."""
+        return {}
 
     # How to start
 

@@ -5,9 +5,15 @@ from __future__ import annotations
 from glob import glob
 
 from .._host import layout as kubeadm
-from .._rules.attempt import KUBEADM, SNAP
+from .._rules.distributions import KUBEADM, SNAP
 from .base import Distribution
+from .kubeadm import traits as kubeadm_traits
 from .snap import paths as snap
+from .snap import traits as snap_traits
+from .traits import Traits
+
+DEFAULT = KUBEADM
+SUPPORTED = {KUBEADM: kubeadm_traits.TRAITS, SNAP: snap_traits.TRAITS}
 
 # Their data folders can be moved, and their units renamed. A bare /var/lib/rancher outlives an uninstall.
 _UNSUPPORTED = {
@@ -27,6 +33,10 @@ def found_here() -> str:
         return KUBEADM
     others = (name for name, patterns in _UNSUPPORTED.items() if any(map(glob, patterns)))
     return next(others, SNAP if snap.COMMON.exists() else KUBEADM)
+
+
+def traits(name: str) -> Traits:
+    return SUPPORTED.get(name, SUPPORTED[DEFAULT])
 
 
 def named(name: str) -> Distribution:

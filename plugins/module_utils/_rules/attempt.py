@@ -7,10 +7,10 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from .distributions import KUBEADM, NAMES, SNAP
 from .machine import Machine
 
 BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
-KUBEADM, SNAP = DISTRIBUTIONS = "kubeadm", "k8s-snap"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
@@ -57,7 +57,7 @@ class Attempt:
         attempt = cls(**data)
         well_typed = all(str(it.type).startswith(type(getattr(attempt, it.name)).__name__) for it in fields(cls))
         is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER) and attempt.departure in ("", *DEPARTURES)
-        if not (well_typed and is_known and attempt.distribution in DISTRIBUTIONS):
+        if not (well_typed and is_known and attempt.distribution in NAMES):
             raise ValueError("not an attempt")
         return attempt
 
@@ -161,9 +161,9 @@ class Target:
     peer_urls: list[str]  # of the voters that work
     client_urls: list[str]
     database_size: int
-    named_files: dict[str, dict[str, str]]  # see _preflight.named_files
+    named_files: dict[str, dict[str, str]]  # see _distributions.kubeadm.named_files
     datastore: str
-    snap_members: list[dict[str, Any]]  # see _snap.command.Entry
+    snap_members: list[dict[str, Any]]  # see _distributions.base.Entry
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 from .._attempt import node, record
 from .._distributions.base import Distribution
-from .._distributions.kubeadm import named_files
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd import data
@@ -24,8 +23,7 @@ from .._kube import local as kube
 from .._kube import store
 from .._kube.api import Object
 from .._kube.resources import NODES
-from .._preflight import components
-from .._rules.attempt import ETCD, KUBEADM
+from .._rules.attempt import ETCD
 from .._waiting import Deadline
 
 
@@ -47,11 +45,7 @@ def of_cluster(distribution: Distribution, *, for_audit: bool) -> dict[str, Any]
 
 def for_joiners(distribution: Distribution, *, has_member: bool) -> dict[str, Any]:
     """What their preflight compares them with."""
-    facts: dict[str, Any] = {"named_files": named_files.of_manifest(manifests.of("kube-apiserver"))}
-    if distribution.name == KUBEADM:
-        api = kube.connect_local()
-        facts.update(components.describe(api), etcd_image=manifests.of("etcd").image)
-        facts["lacks_kubelet_binding"] = components.lacks_kubelet_binding(api)
+    facts = distribution.describe_for_joiners()
     if has_member:
         facts["database_size"] = data.database_size(distribution.etcd_data())
         with suppress(Failure):  # The claim asks again.

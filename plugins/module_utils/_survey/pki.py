@@ -12,7 +12,6 @@ from .._distributions.base import Distribution
 from .._host import certificates, layout, written
 from .._host.certificates import Certificate, in_words
 from .._kube.direct import pem_of
-from .._rules.attempt import SNAP
 
 _NOTICE, _NOTICE_FOR_A_CA = timedelta(days=30), timedelta(days=180)
 _AUTHORITIES = ("ca", "client-ca", "front-proxy-ca", "etcd-ca")
@@ -160,8 +159,8 @@ def _remedy(used: _InUse, distribution: Distribution, now: datetime, *, with_oth
 def _renewal(used: _InUse, distribution: Distribution, now: datetime, with_others: bool) -> str:
     if used.name in _AUTHORITIES:
         return 'replace the CA on every host, as "Manual Rotation of CA Certificates" in Kubernetes\' manual says'
-    if distribution.name == SNAP:
-        return "k8s refresh-certs --expires-in 1y"
+    if distribution.traits.renew_certificates:
+        return distribution.traits.renew_certificates
     if used.name == "kubelet-server" and used.rotates:
         return "approve the kubelet's request, which `kubectl get csr` lists"
     if used.name == "kubelet.conf":

@@ -9,15 +9,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable
 
+from ...module_utils._distributions import choice as distributions
 from ...module_utils._errors import Refusal
 from ...module_utils._kube.resources import is_dns_name
 from ...module_utils._redaction import shown
 from ...module_utils._rules.attempt import (
     BOOTSTRAP,
     CONTROL_PLANE,
-    DISTRIBUTIONS,
     IN_USE_CHOICES,
-    KUBEADM,
     REFUSE,
     WORKER,
 )
@@ -43,7 +42,7 @@ class Settings:
     worker_group: str = "kube_node"
     hosts: list[str] | None = None
     kubeadm_config: str | list[Any] = ""
-    distribution: str = KUBEADM
+    distribution: str = distributions.DEFAULT
     snap_config: dict[str, Any] = field(default_factory=dict)
     join_tasks: str = ""
     verify_tasks: str = ""
@@ -192,7 +191,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "hosts": _patterns,
     "kubeadm_config": _path_or_list,
     **dict.fromkeys(("join_tasks", "verify_tasks", "management_kubeconfig", "kubeconfig_dest", "report"), _path),
-    "distribution": _one_of(*DISTRIBUTIONS),
+    "distribution": _one_of(*distributions.SUPPORTED),
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),
     "in_use": _one_of(*IN_USE_CHOICES),

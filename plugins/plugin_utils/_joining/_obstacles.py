@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._rules.attempt import CLEANUP, KUBEADM
+from ...module_utils._rules.attempt import CLEANUP
 from ...module_utils._rules.machine import Machine
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Cluster, Host
@@ -26,13 +26,12 @@ def against_settings(founder: Host, hosts: Sequence[Host]) -> str:
         return ""
     endpoint, source = founder.settings["endpoint"], _origins.source(founder)
     if founder.settings["external_etcd"]:
-        is_kubeadms = founder.facts["distribution"] == KUBEADM
-        origin = f"etcd.external in {source}" if is_kubeadms else "datastore-type in cleanjoin_snap_config"
+        origin = founder.traits.external_etcd_setting.format(source=source)
         return (
             "No cluster is founded on an external etcd, since a revert could not take its data out again."
             f" Found it yourself, and then join the other hosts. It is asked for by {origin}."
         )
-    needs_endpoint = founder.facts["distribution"] == KUBEADM and sum(host.is_control_plane for host in hosts) > 1
+    needs_endpoint = founder.traits.stores_configuration and sum(host.is_control_plane for host in hosts) > 1
     if needs_endpoint and not endpoint:
         return (
             "The inventory has several control planes, so the ClusterConfiguration needs a controlPlaneEndpoint."

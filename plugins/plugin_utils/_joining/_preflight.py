@@ -13,11 +13,11 @@ from ...module_utils._distributions.kubeadm.named_files import ENCRYPTION
 from ...module_utils._etcd import quorum
 from ...module_utils._host import layout
 from ...module_utils._preflight.dialing import closed_kubelet_port
-from ...module_utils._rules.attempt import ABOUT_A_DEAD_VOTER, ETCD, KUBEADM, REPLACE, WORKER
+from ...module_utils._rules.attempt import ABOUT_A_DEAD_VOTER, ETCD, REPLACE, WORKER
 from ...module_utils._rules.machine import Machine
 from .._input import _settings
 from .._outcome import playbook_command
-from .._surveyed import Cluster, Host, cluster_of, etcd_of, listing_of, member_in_words
+from .._surveyed import Cluster, Host, cluster_of, etcd_of, listing_of, member_in_words, stores_configuration
 from . import _cgroups, _control_planes, _origins, _releases
 
 # What API servers allow for when they check each other's tokens. Certificates are valid from 5 minutes ago.
@@ -43,7 +43,7 @@ def problems_in(cluster: Cluster, host: Host, hosts: Sequence[Host]) -> list[str
     if cluster["datastore"] == ETCD and not cluster["members"]:
         return ["The cluster's control planes run no etcd, and its ClusterConfiguration has no etcd.external."]
     found = [*_vacancy(host, cluster), *_alarms(hosts), *_control_planes.problems(cluster, host, hosts)]
-    needs_endpoint = host.is_control_plane and cluster["distribution"] == KUBEADM
+    needs_endpoint = host.is_control_plane and stores_configuration(cluster)
     if needs_endpoint and not cluster["configuration"].get("controlPlaneEndpoint"):
         found.append(
             "The cluster has no controlPlaneEndpoint, so kubeadm cannot give it another control plane."

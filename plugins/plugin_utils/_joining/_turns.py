@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from ...module_utils._distributions.kubeadm.config import CLUSTER
-from ...module_utils._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, KUBEADM, WORKER, Attempt, new_id
+from ...module_utils._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, WORKER, Attempt, new_id
 from ...module_utils._rules.decision import Case
 from ...module_utils._rules.machine import Machine
 from .. import _secrets, _surveyed
@@ -114,7 +114,7 @@ def _cautions(hosts: Sequence[Host], founder: Host | None) -> dict[str, list[str
 def _stored_documents(hosts: Sequence[Host]) -> dict[str, Any]:
     """By kind."""
     facts = next((it.facts for it in hosts if it.is_control_plane and "cluster" in it.facts), None)
-    if not facts or facts["cluster"]["distribution"] != KUBEADM:
+    if not facts or not _surveyed.stores_configuration(facts["cluster"]):
         return {}
     stored = {CLUSTER: _withheld.restored(facts["cluster"]["configuration"])}
     for kind, text in _withheld.restored(facts.get("stored_components", {})).items():

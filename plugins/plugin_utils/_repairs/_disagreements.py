@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 
 from ...module_utils._host import layout
 from ...module_utils._redaction import shown
-from ...module_utils._rules.attempt import KUBEADM
 from .. import _registration
-from .._surveyed import Host
+from .._surveyed import Host, stores_configuration
 from ._finding import Finding
 from ._lineup import Lineup
 
@@ -18,7 +17,7 @@ _EDIT_CLUSTER_INFO = "kubectl -n kube-public edit configmap cluster-info"
 
 
 def of_cluster(lineup: Lineup) -> Iterator[Finding]:
-    if not (lineup.cluster and lineup.cluster["distribution"] == KUBEADM):
+    if not (lineup.cluster and stores_configuration(lineup.cluster)):
         return
     server, endpoint = lineup.cluster["server"], _endpoint(lineup)
     if not _is_same(server, endpoint):
@@ -37,7 +36,7 @@ def of_cluster(lineup: Lineup) -> Iterator[Finding]:
 
 def of_host(host: Host, lineup: Lineup) -> Iterator[Finding]:
     """A host may call itself: its own API server, or a load balancer of its own."""
-    if not (lineup.cluster and lineup.cluster["distribution"] == KUBEADM):
+    if not (lineup.cluster and stores_configuration(lineup.cluster)):
         return
     endpoint = _endpoint(lineup)
     own = {*host.facts["addresses"], host.facts["hostname"].lower(), host.kubelet_name}

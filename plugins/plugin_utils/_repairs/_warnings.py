@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ...module_utils._host import layout
-from ...module_utils._rules.attempt import KUBEADM
 from ...module_utils._survey import validity
 from .. import _registration
 from .._surveyed import Host
@@ -61,11 +60,10 @@ def _components(host: Host, lineup: Lineup) -> Iterator[Finding]:
     """Whether etcd and the API server answer is among the faults."""
     if not (host.is_control_plane and host.facts.get("components")):
         return
-    is_kubeadm = host.facts["distribution"] == KUBEADM
     needs_etcd = not lineup.has_external_etcd and (lineup.etcd or host.facts["etcd_data"])
     for name in layout.COMPONENTS if needs_etcd else layout.API_COMPONENTS:
         component = host.facts["components"].get(name)
-        if not component and is_kubeadm:
+        if not component and host.traits.runs_static_pods:
             command = f"on {host.name}: put it back"
             if name != "etcd":  # kubeadm would write the manifest of a new cluster.
                 command += f", or: kubeadm init phase control-plane {name.removeprefix('kube-')} --config ITS_FILE"
@@ -73,7 +71,7 @@ def _components(host: Host, lineup: Lineup) -> Iterator[Finding]:
                 "component_down", host.name, f"It runs no {name}: {layout.manifest(name)} is missing.", command
             )
         elif component and component["problem"]:
-            log = f"tail /var/log/pods/kube-system_{name}-*/*/*.log" if is_kubeadm else f"snap logs k8s.{name}"
+            log = host.traits.show_log.format(component=name)
             message = f"Its {name} is unwell: {component['problem']}."
             yield Finding("component_down", host.name, message, f"on {host.name}: {log}")
     if host.facts.get("cluster_problem") and lineup.cluster and lineup.has_external_etcd:

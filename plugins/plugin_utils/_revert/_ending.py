@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._attempt import journal
+from ...module_utils._distributions import choice as distributions
 from ...module_utils._operations import commit, join, look
 from ...module_utils._operations.commit import Abandon, Close, CloseRecord, Spare
 from ...module_utils._operations.join import Release, Restore
 from ...module_utils._operations.look import Situation
 from ...module_utils._operations.step import Progress, Step
 from ...module_utils._rules import results
-from ...module_utils._rules.attempt import BOOTSTRAP, COMMIT, REVERT, SNAP, WORKER
+from ...module_utils._rules.attempt import BOOTSTRAP, COMMIT, REVERT, WORKER
 from ...module_utils._rules.decision import Verdict, has_begun
 from .._outcome import (
     COMMITTED,
@@ -207,7 +207,7 @@ def _left(now: Situation) -> list[str]:
 def _next_steps(now: Situation, again: str) -> list[str]:
     name, state, has_committed = now.attempt.host, now.host.state, commit.has_committed(now)
     if state == results.ABSENT and join.cluster_is_clean(now.progress):
-        by_hand = "remove the snap, and install it anew" if now.attempt.distribution == SNAP else journal.BY_HAND
+        by_hand = distributions.traits(now.attempt.distribution).reset_by_hand
         return [f"The cluster is clean. Unless {name} is blank, {by_hand}."]
     if has_committed and not state and now.progress.of(CloseRecord):
         return [f"The cluster is clean. Wipe {name} before it is used again."]

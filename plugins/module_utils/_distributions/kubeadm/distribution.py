@@ -16,12 +16,14 @@ from ..._etcd.urls import PEER_PORT
 from ..._host import disk, kubelet, layout, manifests, programs, runtime, services, written
 from ..._host.layout import Layout
 from ..._host.snapshot import Snapshot
-from ..._kube.local import local_server, require
-from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, KUBEADM, WORKER, Candidate, Secrets, Target
+from ..._kube.local import connect_local, local_server, require
+from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, WORKER, Candidate, Secrets, Target
+from ..._rules.distributions import KUBEADM
 from ..._waiting import Deadline, wait_for
 from ..base import ControlPlaneSteps, Distribution, Steps
 from . import config, phases, steps
 from .config import Documents
+from .traits import TRAITS
 
 if TYPE_CHECKING:
     from ..._kube.api import Api
@@ -39,9 +41,9 @@ def document_kind(kind: str) -> str:
 
 class Kubeadm(Distribution):
     name = KUBEADM
+    traits = TRAITS
     kubelet_unit = kubelet.UNIT
     logged_units = ("kubelet", "containerd", "crio", "cri-docker")
-    uses_bootstrap_tokens = True
 
     def runs(self, component: str) -> bool:
         return layout.manifest(component).exists()
@@ -90,6 +92,18 @@ class Kubeadm(Distribution):
             "configuration": settings,
             "datastore": EXTERNAL if re.search(r"(?m)^ +external:\s*\n", settings) else ETCD,
             "snap_members": [],
+        }
+
+    def describe_for_joiners(self) -> dict[str, Any]:
+        from ..._preflight import components
+        from . import named_files
+
+        api = connect_local()
+        return {
+            **components.describe(api),
+            "named_files": named_files.of_manifest(manifests.of("kube-apiserver")),
+            "etcd_image": manifests.of("etcd").image,
+            "lacks_kubelet_binding": components.lacks_kubelet_binding(api),
         }
 
     def examination(self, candidate: Candidate, target: Target | None) -> Examination:

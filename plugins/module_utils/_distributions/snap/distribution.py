@@ -18,11 +18,13 @@ from ..._host import disk, flags, layout, services, written
 from ..._host.layout import Layout
 from ..._host.services import Service
 from ..._host.snapshot import Snapshot, Units
-from ..._rules.attempt import ETCD, SNAP, WORKER, Attempt, Candidate, Secrets, Target
+from ..._rules.attempt import ETCD, WORKER, Attempt, Candidate, Secrets, Target
+from ..._rules.distributions import SNAP
 from ..._waiting import Deadline, wait_for
 from ..base import Distribution, Entry, Steps
 from . import command, containerd, paths, roster, steps
 from .settings import Settings
+from .traits import TRAITS
 
 if TYPE_CHECKING:
     from ..._kube.api import Api
@@ -43,9 +45,9 @@ _OWN = ("args", "lock", "node-token", "var/lib/etcd", "var/lib/k8s-dqlite", "var
 
 class Snap(Distribution):
     name = SNAP
+    traits = TRAITS
     kubelet_unit = paths.unit("kubelet")
     logged_units = ("snap.k8s.*",)
-    uses_bootstrap_tokens = False
 
     def runs(self, component: str) -> bool:
         return paths.arguments(component).exists()

@@ -27,7 +27,7 @@ class Handover(Join):
     def revoke(self, used_token: str) -> Cleared:
         attempt, record = self._attempt, self._undo("the record", self._ledger.read)
         result = super().revoke(used_token)
-        if not (record and record.before and self._distribution.uses_bootstrap_tokens):
+        if not (record and record.before and self._distribution.traits.uses_bootstrap_tokens):
             return result
         before = Before(**record.before).tokens
         own = self._undo("the Node", lambda: node.own(self._api, attempt, even_unmarked=True))
@@ -48,7 +48,7 @@ class Handover(Join):
         changes: dict[str, Any] = {"before": asdict(before), "peer_url": peer_url}
         if attempt.kind == CONTROL_PLANE:
             changes["leases_before"] = self._wait("the Leases", lambda: list(node.identity_leases(api, attempt)))
-        if attempt.kind == CONTROL_PLANE and self._distribution.uses_bootstrap_tokens:
+        if attempt.kind == CONTROL_PLANE and self._distribution.traits.uses_bootstrap_tokens:
             changes["certificates"] = asdict(self._wait("kubeadm-certs", lambda: Upload.intended(api, seconds)))
         self._amend(**changes)
         self._wait("the lease", lambda: self._ledger.keep_alive(self._step, attempt.tasks_timeout))

@@ -1,0 +1,17 @@
+from ..._rules.distributions import SNAP
+from ..traits import Traits
+
+TRAITS = Traits(
+    stores_configuration=False,
+    runs_static_pods=False,
+    brings_network_plugin=True,
+    uses_bootstrap_tokens=False,
+    if_not_asked_for=f"It has the k8s snap (Canonical Kubernetes). To use that, set cleanjoin_distribution to {SNAP}.",
+    external_etcd_setting="datastore-type in cleanjoin_snap_config",
+    show_log="snap logs k8s.{component}",
+    reset_by_hand="remove the snap, and install it anew",
+    renew_certificates="k8s refresh-certs --expires-in 1y",
+    against_restoring_quorum=(
+        "The snap keeps a quorum of its own beside etcd's. Follow its guide to recovering from a loss of quorum."
+    ),
+)
