@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import sys
 from pathlib import Path
 
 from tests.lab.commands import run
-from tests.support.programs import cached
+from tests.support.programs import cached, digest
 
 TOOLS = {"debootstrap": "debootstrap", "ip": "iproute2", "ssh": "openssh-client", "mount": "mount"}
 SUITE = "trixie"
@@ -57,4 +56,4 @@ def base_system() -> Path:
         for download in root.glob("var/cache/apt/archives/*.deb"):
             download.unlink()
 
-    return cached(f"lab-{SUITE}-{hashlib.sha256(' '.join(PACKAGES).encode()).hexdigest()[:12]}", bootstrap)
+    return cached(f"lab-{SUITE}-{digest(*PACKAGES)}", bootstrap)

@@ -1,6 +1,5 @@
 """Clusters that plain kubeadm builds, from a configuration that uses what users use."""
 
-import hashlib
 import json
 import secrets
 import shutil
@@ -10,6 +9,7 @@ import yaml
 
 from tests.lab import KUBEADM_CONFIG
 from tests.scenarios.rig import observe
+from tests.support.programs import digest
 
 JOIN_SCRIPT = "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml"
 _PATCHES = {
@@ -81,7 +81,7 @@ def upload_certificates(helper):
 
 def cluster(lab, size):
     """Boots a cluster of this many control planes from its snapshot, which is made on first use."""
-    recipe = hashlib.sha256(json.dumps([documents(), _PATCHES]).encode()).hexdigest()[:8]
+    recipe = digest(documents(), _PATCHES)
     name = f"bare-{size}-{recipe}"
     if not lab.has_snapshot(name):
         _build(lab, size)
