@@ -13,10 +13,9 @@ from .. import _progress
 from .._errors import Failure
 from .._etcd.connection import connect_local
 from .._rules.attempt import CONTROL_PLANE, Attempt
-from .._rules.results import Watched
+from .._rules.results import DONE, Watched
 from .._waiting import OVERALL_FACTOR, Deadline
 from .journal import Journal, step_is_running
-from .record import DONE
 
 _WITHIN_A_STEP = ("founded", "joined")
 

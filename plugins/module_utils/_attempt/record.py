@@ -23,6 +23,7 @@ from typing import Any, Protocol
 from .._errors import Failure, Pending, Refusal
 from .._etcd.model import Member
 from .._rules.attempt import CONTROL_PLANE, Attempt, Before, Leaver
+from .._rules.results import DONE
 from .stored import Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
@@ -30,7 +31,6 @@ CLAIM = f"{PREFIX}claim"
 _RECORDS, _UNDECIDED, _LIVE = f"{PREFIX}attempts/", f"{PREFIX}undecided/", f"{PREFIX}live/"
 _RENEWAL_INTERVAL = 5
 _FIRST_STEP = "claim"
-DONE = ", done"  # after a step's name
 
 
 class Aborted(Failure):

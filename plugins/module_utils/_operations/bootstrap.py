@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .._rules.results import Done
-from .on_host import rivals
 from .step import HostStep
 
 if TYPE_CHECKING:
@@ -20,6 +19,8 @@ class RequireNoRival(HostStep[Done]):
     name = "require_no_rival"
 
     def take(self, host: Host) -> Done:
+        from .on_host import rivals
+
         rivals.require_none(host.attempt)
         return Done(changed=False)
 

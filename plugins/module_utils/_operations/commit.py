@@ -22,7 +22,6 @@ from .._rules.results import (
 )
 from .join import JoinByToken, JoinWorker, StartControlPlane, TakeBack
 from .look import Situation
-from .on_host import staying
 from .step import FORWARD, ClusterStep, HostStep, Progress
 
 if TYPE_CHECKING:
@@ -60,6 +59,8 @@ class LiftGuard(HostStep[Unguarded]):
         return cls()
 
     def run(self, host: Host) -> Unguarded:
+        from .on_host import staying
+
         return staying.lift_guard(host.journal())
 
 
@@ -110,6 +111,8 @@ class Close(HostStep[Checked]):
         return cls(bool(now.use)) if has_committed(now) and _may_have_marks(now) and _is_unmarked(now) else None
 
     def run(self, host: Host) -> Checked:
+        from .on_host import staying
+
         return staying.close(host.attempt, host.any_journal(), self.in_use)
 
 
@@ -153,6 +156,8 @@ class Spare(HostStep[Checked]):
         return cls() if is_seen and (now.use or now.verdict is Verdict.SUPERSEDED) else None
 
     def run(self, host: Host) -> Checked:
+        from .on_host import staying
+
         return staying.spare(host.attempt, host.any_journal())
 
 
@@ -183,6 +188,8 @@ class Abandon(HostStep[Done]):
         return cls() if _is_let_go(now) and now.host.state in _UNFINISHED and is_unrecorded else None
 
     def run(self, host: Host) -> Done:
+        from .on_host import staying
+
         return staying.abandon(host.attempt, host.any_journal())
 
 

@@ -10,7 +10,6 @@ from .._rules.attempt import BOOTSTRAP, CONTROL_PLANE, REVERT, Secrets, Seen, Ta
 from .._rules.decision import Verdict
 from .._rules.results import OPEN, Added, Begun, Claimed, Cleared, Done, FoundNode, Invited, Released
 from .look import Situation
-from .on_host import begin, roll_back
 from .step import ClusterStep, HostStep, ModuleStep, Progress
 
 if TYPE_CHECKING:
@@ -33,6 +32,8 @@ class Begin(HostStep[Begun]):
         return cls(progress.secrets(), progress.case.address, progress.target)
 
     def run(self, host: Host) -> Begun:
+        from .on_host import begin
+
         return begin.begin(host.attempt, self.secrets, self.address, self.target)
 
 
@@ -48,6 +49,8 @@ class Restore(HostStep[Cleared]):
         return cls(cluster_is_clean(progress)) if progress.of(Stop) and is_off_the_roster else None
 
     def run(self, host: Host) -> Cleared:
+        from .on_host import roll_back
+
         return roll_back.restore(host.journal(), self.cluster_is_clean)
 
 
@@ -227,6 +230,8 @@ class StopApiServer(HostStep[Done]):
         return cls() if now.takes_away and now.has_journal and may_serve else None
 
     def run(self, host: Host) -> Done:
+        from .on_host import roll_back
+
         return roll_back.stop_api_server(host.journal())
 
 
@@ -262,6 +267,8 @@ class Stop(HostStep[Done]):
         return cls(now.cluster.volumes, now.cluster.pod_ranges, in_use=now.case.if_in_use == REVERT)
 
     def run(self, host: Host) -> Done:
+        from .on_host import roll_back
+
         return roll_back.stop(host.journal(), self.volumes, self.pod_ranges, self.in_use)
 
 

@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Optional
 
-from .._attempt import liveness
-from .._attempt.record import DONE
 from .._rules.attempt import BOOTSTRAP, REVERT, Leaver, Seen
 from .._rules.decision import Verdict, decide
-from .._rules.results import ABSENT, OPEN, ClusterView, Drained, HostView, Restarted, TakenOver, Watched
-from .on_host import looking, restart, takeover
+from .._rules.results import ABSENT, DONE, OPEN, ClusterView, Drained, HostView, Restarted, TakenOver, Watched
 from .step import ClusterStep, HostStep, Progress, Step
 
 if TYPE_CHECKING:
@@ -128,6 +125,8 @@ class WatchHost(HostStep[Watched]):
         return cls(bool(_done_step(progress))) if is_in_doubt and not progress.case.out_of_reach else None
 
     def take(self, host: Host) -> Watched:
+        from .._attempt import liveness
+
         host.require_its_machine()
         return liveness.watch_journal(host.attempt, goes_straight_on=self.goes_straight_on)
 
@@ -176,6 +175,8 @@ class LookAtHost(HostStep[HostView]):
         return cls(_may_be_live(progress), not lease, silent_at, case.revisit, case.if_in_use)
 
     def take(self, host: Host) -> HostView:
+        from .on_host import looking
+
         host.require_its_machine()
         if self.unless_live and looking.may_be_live(host.attempt, self.lease_is_unknown, self.silent_at):
             return HostView(changed=False, is_live=True)
@@ -183,6 +184,8 @@ class LookAtHost(HostStep[HostView]):
         return super().take(host)
 
     def run(self, host: Host) -> HostView:
+        from .on_host import looking
+
         journal = host.any_journal()
         return looking.look(journal, self.revisit, self.if_in_use) if journal else looking.without_journal(host.attempt)
 
@@ -215,6 +218,8 @@ class RestartEtcd(HostStep[Restarted]):
     name = "restart_etcd"
 
     def run(self, host: Host) -> Restarted:
+        from .on_host import restart
+
         return restart.for_quorum(host.journal())
 
 
@@ -235,6 +240,8 @@ class TakeOver(HostStep[TakenOver]):
         return cls(now.leaver) if is_due else None
 
     def run(self, host: Host) -> TakenOver:
+        from .on_host import takeover
+
         return takeover.take_over(host.attempt, self.leaver)
 
 

@@ -1,4 +1,7 @@
-"""What a step is, and what it can know of the steps before it."""
+"""What a step is, and what it can know of the steps before it.
+
+Every task compiles the files of all steps anew on its host. So a step imports what does its work only when it runs.
+"""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from .attempt import Leaver, Seen
 
 # The states of a host's journal.
 OPEN, COMMITTING, COMMITTED, REVERTED, ABANDONED = "open", "committing", "committed", "reverted", "abandoned"
+DONE = ", done"  # after a step's name, under the attempt's lease
 ABSENT = "absent"  # There is no journal.
 UNKNOWN = ""  # The host could not be looked at.
 

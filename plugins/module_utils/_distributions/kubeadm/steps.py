@@ -22,7 +22,7 @@ from ..._kube.local import connect_local
 from ..._redaction import redact
 from ..._rules.attempt import CONTROL_PLANE, ETCD, TAINT, WORKER, Secrets, Target
 from ..._waiting import Checkpoint, Deadline, wait_for
-from . import catching_up, config
+from . import config
 from .config import Documents, Registration
 from .phases import Phases
 
@@ -96,6 +96,8 @@ def write_certificates(journal: Journal) -> None:
 
 
 def start_etcd(journal: Journal, initial_cluster: str, target: Target) -> None:
+    from . import catching_up
+
     with _step(journal, "start_etcd") as (phases, checkpoint):
         phases.start_etcd(initial_cluster)
         disk.write_atomically(journal.places.etcd_manifest, written.text_of(layout.manifest("etcd")))
