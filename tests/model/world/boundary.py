@@ -2,10 +2,12 @@
 
 import itertools
 import json
+import socket
 from dataclasses import dataclass, field
 from datetime import datetime
 from types import SimpleNamespace
 
+import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import (
     advance,
@@ -33,7 +35,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     services,
 )
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.snapshot import Findings
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, local, node_cleanup
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube import drain, kubectl, local, node_cleanup
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import (
     begin,
     looking,
@@ -126,11 +128,18 @@ def install(patch, clock):
         network: {"addresses": lambda: [_here.address]},
         programs: {"run": _run, "kill_owned": _kill_join_tasks, "running": _running, "extend_path": str},
         runtime: {"find_socket": lambda _: ""},
+        # The model's addresses may be somebody's real ones.
+        socket: {"create_connection": _leaves_the_model},
+        kubectl.Kubectl: {"send": _leaves_the_model},
     }
     for owner, attributes in replacements.items():
         for name, replacement in attributes.items():
             patch.setattr(owner, name, replacement)
     patch.setattr(layout, "KUBELET_CONFIG", SimpleNamespace(read_text=str))
+
+
+def _leaves_the_model(*_, **__):
+    pytest.fail("This call would reach the real network. Replace its caller in boundary.py.")
 
 
 def connect_api():

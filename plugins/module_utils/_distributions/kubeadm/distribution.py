@@ -16,7 +16,7 @@ from ..._etcd.urls import PEER_PORT
 from ..._host import disk, kubelet, layout, manifests, programs, runtime, services, written
 from ..._host.layout import Layout
 from ..._host.snapshot import Snapshot
-from ..._kube.local import connect_local, local_server, require
+from ..._kube import local as kube
 from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, WORKER, Candidate, Secrets, Target
 from ..._rules.distributions import KUBEADM
 from ..._waiting import Deadline, wait_for
@@ -84,8 +84,8 @@ class Kubeadm(Distribution):
         return "kubeadm" if is_running else ""
 
     def describe_cluster(self, api: Api) -> dict[str, Any]:
-        kubeconfig = require(api, "/api/v1/namespaces/kube-public/configmaps/cluster-info")["data"]["kubeconfig"]
-        settings = require(api, "/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"][config.CLUSTER]
+        kubeconfig = kube.require(api, "/api/v1/namespaces/kube-public/configmaps/cluster-info")["data"]["kubeconfig"]
+        settings = kube.require(api, "/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"][config.CLUSTER]
         return {
             "server": written.setting(kubeconfig, "server"),
             "authority_data": written.setting(kubeconfig, "certificate-authority-data"),
@@ -98,7 +98,7 @@ class Kubeadm(Distribution):
         from ..._preflight import components
         from . import named_files
 
-        api = connect_local()
+        api = kube.connect_local()
         return {
             **components.describe(api),
             "named_files": named_files.of_manifest(manifests.of("kube-apiserver")),
@@ -133,7 +133,7 @@ class Kubeadm(Distribution):
         return steps
 
     def share_certificates(self, configuration: dict[str, Any], key: str, timeout: int) -> None:
-        server = local_server()
+        server = kube.local_server()
         kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{server}", layout.ADMIN_CONF.read_text())
         documents = config.for_cluster(configuration, urlsplit(server).hostname or "", key)
         phases.upload_certificates(documents, kubeconfig, timeout)
