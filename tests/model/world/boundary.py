@@ -129,7 +129,7 @@ def install(patch, clock):
         programs: {"run": _run, "kill_owned": _kill_join_tasks, "running": _running, "extend_path": str},
         runtime: {"find_socket": lambda _: ""},
         # The model's addresses may be somebody's real ones.
-        socket: {"create_connection": _leaves_the_model},
+        socket: dict.fromkeys(("create_connection", "getaddrinfo"), _leaves_the_model),
         kubectl.Kubectl: {"send": _leaves_the_model},
     }
     for owner, attributes in replacements.items():
