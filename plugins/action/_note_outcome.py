@@ -9,7 +9,6 @@ from ..module_utils._operations import commit
 from ..module_utils._operations.look import Situation
 from ..module_utils._operations.step import FORWARD, EarlierFailure, Progress
 from ..module_utils._rules.attempt import BOOTSTRAP
-from ..module_utils._rules.decision import has_departed
 from ..module_utils._rules.wire import parse
 from ..plugin_utils._outcome import COMMITTED, REFUSED, Outcome, error_of
 from ..plugin_utils._plain import plain
@@ -71,15 +70,11 @@ def _after_a_try(now: Situation, turn: str, variables: Variables) -> tuple[Outco
         so_far = _departing.first_error(now.progress)
     else:
         so_far = Outcome(REFUSED) if now.case.revisit else _first_error(variables)
-    was_committed = bool(kept.get("has_departed"))
-    if now.attempt.departure:
-        outcome = _departing.outcome_of(now, so_far, was_committed)
-    else:
-        outcome = _ending.outcome_of(now, so_far)
+    found = parse(_departing.Findings, kept.get("found", {})).and_now(now)
+    outcome = _departing.outcome_of(now, so_far, found) if now.attempt.departure else _ending.outcome_of(now, so_far)
     if not (outcome.left and _ending.is_worth_another_try(now)):
         return outcome, {"changed": False}
-    kept = {"cause": so_far.cause, "task": so_far.failed_task}
-    kept["has_departed"] = was_committed or has_departed(now.host, now.cluster)
+    kept = {"cause": so_far.cause, "task": so_far.failed_task, "found": asdict(found)}
     return outcome, {"changed": False, "failed": True, "msg": "Something is left, so it is tried again.", "kept": kept}
 
 

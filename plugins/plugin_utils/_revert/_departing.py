@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...module_utils._attempt.journal import Places
 from ...module_utils._operations import join, leave, look
@@ -46,20 +46,32 @@ def foreseen(progress: Progress) -> Outcome:
     return Outcome(UNCHANGED, planned=case.planned + (pods and f". The Pods {fate}: {pods}"))
 
 
-def outcome_of(now: Situation, so_far: Outcome, was_committed: bool) -> Outcome:
-    """`was_committed` is what an earlier try has seen, which may have closed the record."""
+@dataclass(frozen=True)
+class Findings:
+    """Of all tries so far. One may close the record and the journal, and the next then cannot see this."""
+
+    has_committed: bool = False
+    superseded: str = ""
+
+    def and_now(self, now: Situation) -> Findings:
+        return Findings(
+            self.has_committed or has_departed(now.host, now.cluster),
+            now.superseded or ("" if now.takes_away else self.superseded),
+        )
+
+
+def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
     progress, case, attempt = now.progress, now.case, now.attempt
     known = replace(so_far, attempt=attempt.id, node_name="" if attempt.departure == RECONCILE else attempt.node_name)
     if now.verdict is Verdict.WAIT:
         cause = f"Attempt {attempt.id} is live. It is left to its own run."
         return replace(known, outcome=REFUSED if case.is_in_the_way else SKIPPED, cause=cause)
-    restored, released = progress.of(Restore), progress.of(Release)
+    restored, released = progress.of(Restore), progress.ever(Release)
     known = replace(_with_changes(now, known), never_undone=(restored and restored.never_undone) or known.never_undone)
     again = playbook_command(attempt.departure, cleanjoin_hosts=case.name)
     again = playbook_command("recover") if case.has_no_host else again
     # The record may be gone: closed by another run, or by a step whose reply was lost.
-    was_committed |= bool(case.leaver if case.revisit else progress.ever(leave.CommitDeparture))
-    has_committed = was_committed or has_departed(now.host, now.cluster)
+    has_committed = found.has_committed or bool(case.leaver if case.revisit else progress.ever(leave.CommitDeparture))
     on_host = _left_of_host(now, has_committed)
     left = [progress.why_no_helper] if now.is_unfinished and not progress.helper else []
     # An undo that failed has left nothing if the fresh looks that follow it find nothing.
@@ -70,8 +82,8 @@ def outcome_of(now: Situation, so_far: Outcome, was_committed: bool) -> Outcome:
         return as_observed(_stays(known), lacks_of(progress, Spare, CloseRecord))
     if now.use and not (progress.of(look.DrainAgain) or progress.has_tried(CloseRecord)):
         return in_use(now, left, known)
-    if now.superseded:
-        left.append(f"all that had not yet gone, since {now.superseded}")
+    if found.superseded:
+        left.append(f"all that had not yet gone, since {found.superseded}")
         left.append(f"any cordon, and any manifests that were moved to {Places(attempt.id).aside}")
         return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
     if not (case.revisit or case.has_begun):

@@ -34,6 +34,6 @@ def public_names():
     yield from (f"outcome {it}" for name, it in vars(_outcome).items() if name.isupper() and isinstance(it, str))
 
 
-@pytest.mark.parametrize("release", Path(__file__).parent.glob("public-*.json"), ids=lambda it: it.stem)
+@pytest.mark.parametrize("release", sorted(Path(__file__).parent.glob("public-*.json")), ids=lambda it: it.stem)
 def test_no_public_name_has_gone(release):
     assert set(json.loads(release.read_text())) - set(public_names()) == set()

@@ -29,7 +29,7 @@ DESTRUCTIVE = {"take_over", "stop_api_server", "remove_member", "stop", "delete_
 def walk(failing=(), error="", earlier=(), **replies):
     forward = {"claim_leaver": Taken(0, Done()), "commit_departure": Taken(0, None if error else Done(), error)}
     now = finish(CASE, lambda name, _: (REPLIES | replies).get(name, {}), failing, forward | dict(earlier))
-    return now, _departing.outcome_of(now, _departing.first_error(now.progress), was_committed=False)
+    return now, _departing.outcome_of(now, _departing.first_error(now.progress), _departing.Findings().and_now(now))
 
 
 @given(st.sets(st.sampled_from(EVERY_STEP)))

@@ -99,8 +99,8 @@ class Departure(Helper):
         who = self._committed_leaver()
         member = self._undo("the member list", lambda: self._member(who)) if who else None
         residue = self._release_claim_without(member)
-        has_committed = who or seen.has_acted
-        successor = self._undo("the Node", lambda: self._successor(who or Leaver())) if has_committed else ""
+        # Also with no record, which may have gone after its commit.
+        successor = self._undo("the Node", lambda: self._successor(who or Leaver()))
         if who and who.node_uid and not successor:
             residue += self._undo("a fresh look at the cluster", lambda: self._node_leftovers(who))
         if not who and self._undo("the Node", self._cordoned_node):
