@@ -4,7 +4,7 @@ import pytest
 
 from tests.model import faults
 from tests.model.world.world import World
-from tests.support.matrix import FAILS, KILLED, REPLY_LOST
+from tests.support.matrix import FAILS, KILLED, POWER_CUT, REPLY_LOST
 
 # The playbook, and the step in which its job was killed.
 BEGINNINGS = {
@@ -51,3 +51,104 @@ def test_the_outcome_is_true_whichever_step_of_recover_fails(beginning, deeds, i
             except AssertionError as error:
                 error.add_note(f"With {step}: {fault}")
                 raise
+
+
+@pytest.fixture
+def world():
+    with World(3) as world:
+        yield world
+
+
+def joined(world, index=-1):
+    assert world.play("join", world.blank[index]).outcome == "committed"
+    return world.blank[index]
+
+
+def stall_before(run, step):
+    """The test goes on while the run is stalled."""
+    run.before[step] = lambda process: setattr(process, "wakes_at", run.world.clock.now + 10_000)
+    while step not in run.steps:
+        assert run.world.proceed(1)
+
+
+def play_meanwhile(run):
+    while not run.process.dead:
+        run.world.proceed(1)
+    return run
+
+
+@pytest.mark.parametrize("fault", [FAILS, REPLY_LOST, KILLED])
+@pytest.mark.parametrize("step", ["look_at_host", "spare", "close_record", "abandon"])
+def test_a_worker_that_has_come_back_to_life_is_never_cleaned_up(world, step, fault):
+    worker = joined(world)
+    worker.systemctl("stop")
+    world.play("cleanup", worker, "take_over", KILLED)
+    worker.systemctl("start")
+    world.wait(600)
+
+    runs = [world.play("recover", worker, step, fault), world.play("recover", worker)]
+
+    assert step in runs[0].steps
+    assert worker.is_in_the_cluster
+    assert {run.outcome for run in runs} <= {None, "needs_operator", "unchanged"}
+    assert not world.cluster.keys
+
+
+@pytest.mark.parametrize("killed_at", ["verify", "close"])
+def test_nobody_is_told_to_reset_a_host_that_stays(world, killed_at):
+    worker = world.blank[-1]
+    world.play("join", worker, killed_at, KILLED, verify=faults.passes, by_tasks=True)
+    world.wait(600)
+    if killed_at == "verify":
+        for deed in DEEDS["joined_by_hand"]:
+            getattr(world.operator, deed)(worker)
+    world.operator.delete_the_journal(worker)
+
+    run = world.play("recover", worker, "close_record", REPLY_LOST, in_use="commit")
+
+    assert "close_record" in run.steps
+    assert worker.is_in_the_cluster
+    assert run.outcome == "needs_operator"
+    assert run.report[worker.name]["next_steps"] == ["Look with ansible-playbook cleanjoin.k8s.audit"]
+
+
+def test_a_member_has_not_left_because_another_run_has_let_it_stay(world):
+    machine = joined(world, 0)
+    world.operator.delete_the_node(machine)
+    machine.crash_etcd()
+    machine.answers_ssh = False
+    world.play("remove", machine, "commit_departure", KILLED)
+    machine.systemctl("start")
+    world.wait(600)
+    world.operator.delete_the_node(machine)
+    late = world.start("recover", machine)
+    stall_before(late, "look_at_cluster")
+
+    assert play_meanwhile(world.start("recover", machine)).outcome == "needs_operator"
+    world.finish()
+
+    assert machine.data in world.cluster.voters
+    assert late.outcome == "needs_operator"
+
+
+def test_a_run_does_not_take_its_own_work_for_anothers(world):
+    worker = joined(world)
+    world.play("remove", worker, "drain", KILLED)
+    world.wait(600)
+
+    assert world.play("recover", worker, "release", REPLY_LOST).outcome == "reverted"
+    assert not worker.node["spec"].get("unschedulable")
+
+
+def test_a_host_that_is_lost_after_its_record_has_gone_is_said_not_to_be_cleaned(world):
+    worker = joined(world)
+    remove = world.start("remove", worker)
+    stall_before(remove, "commit_departure")
+    remove.kill()  # Its step commits later.
+    run = world.start("recover", worker)
+    stall_before(run, "watch_lease")
+    faults.inject(run, "release", POWER_CUT)
+    world.finish()
+
+    assert (run.outcome, bool(worker.maker)) == ("residue", True)
+    assert "the host is not cleaned" in run.report[worker.name]["left"]

@@ -14,7 +14,7 @@ from .._errors import Failure, Pending, Refusal
 from .._host import disk, identity, kubelet, services
 from .._host.layout import Layout
 from .._host.snapshot import Snapshot
-from .._rules.attempt import BOOTSTRAP, WORKER, Attempt
+from .._rules.attempt import BOOTSTRAP, WORKER, Attempt, Leaver
 from .._rules.results import ABANDONED, COMMITTED, COMMITTING, OPEN, REVERTED
 from .._waiting import Deadline, wait_for
 from .stored import Unreadable, parse_stored, to_stored
@@ -105,6 +105,7 @@ class Journal:
     failed_step: str = ""
     taken_back: float = 0  # when a join that was handed over had ended
     was_in_use: bool = False  # or may have been, while its run was stalled
+    leaver: Leaver | None = None  # as a departure has committed it
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -134,6 +135,7 @@ class Journal:
             "layout": Layout(**data["layout"]),
             "snapshot": Snapshot.from_json(data["snapshot"]),
             "intents": list(data["intents"]),
+            "leaver": Leaver(**data["leaver"]) if data.get("leaver") else None,
         }
         return cls(**{**data, **parts})
 

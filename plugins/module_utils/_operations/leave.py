@@ -59,7 +59,7 @@ class Drain(ClusterStep[Drained]):
 
 @dataclass(frozen=True)
 class CommitDeparture(ClusterStep[Done]):
-    name = "commit_departure"
+    name, departs = "commit_departure", True
     leaver: Leaver
 
     @classmethod

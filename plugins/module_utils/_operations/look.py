@@ -52,6 +52,12 @@ class Situation:
         return self.cluster.leaver or self.case.leaver or Leaver()
 
     @property
+    def committed_leaver(self) -> Optional[Leaver]:
+        """Its record may be gone: closed by another run, or by a step whose reply was lost."""
+        has_committed = self.case.revisit or any(step.departs and it.result for step, it in self.progress.taken.items())
+        return self.cluster.leaver or self.host.seen.leaver or (self.case.leaver if has_committed else None)
+
+    @property
     def has_journal(self) -> bool:
         taken_over = self.progress.of(TakeOver)
         return self.host.state == OPEN or bool(taken_over and taken_over.changed)
@@ -76,6 +82,7 @@ class Situation:
             is_set_up_anew=bool(self.host.superseded),
             is_unseen=self.case.revisit and not (self.host.state if self.attempt.departure else is_open),
             has_acted=is_open and bool(self.host.intents),
+            leaver=self.committed_leaver,
         )
 
 

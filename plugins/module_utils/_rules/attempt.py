@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import time
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Optional
 
 from .distributions import KUBEADM, NAMES, SNAP
 from .machine import Machine
@@ -147,6 +147,7 @@ class Seen:
     ignores_flags: bool = False  # Its kubelet runs without our label and taint.
     peer_url: str = ""
     has_moved: bool = False  # It no longer has that address.
+    leaver: Optional[Leaver] = None  # of a departure that is known to have committed
 
 
 @dataclass(frozen=True)

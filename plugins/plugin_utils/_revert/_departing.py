@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Optional
 
 from ...module_utils._attempt.journal import Places
 from ...module_utils._operations import join, leave, look
@@ -11,7 +12,7 @@ from ...module_utils._operations.join import Release, Restore
 from ...module_utils._operations.look import Situation
 from ...module_utils._operations.step import FORWARD, Progress
 from ...module_utils._rules import results
-from ...module_utils._rules.attempt import CLEANUP, RECONCILE, WORKER
+from ...module_utils._rules.attempt import CLEANUP, RECONCILE, WORKER, Leaver
 from ...module_utils._rules.decision import Verdict, has_departed
 from .._outcome import (
     COMMITTED,
@@ -51,11 +52,15 @@ class Findings:
     """Of all tries so far. One may close the record and the journal, and the next then cannot see this."""
 
     has_committed: bool = False
+    leaver: Optional[Leaver] = None
+    was_recorded: bool = False
     superseded: str = ""
 
     def and_now(self, now: Situation) -> Findings:
         return Findings(
-            self.has_committed or has_departed(now.host, now.cluster),
+            self.has_committed or bool(now.committed_leaver) or has_departed(now.host, now.cluster),
+            now.committed_leaver or self.leaver,
+            self.was_recorded or now.cluster.recorded,
             now.superseded or ("" if now.takes_away else self.superseded),
         )
 
@@ -70,9 +75,7 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
     known = replace(_with_changes(now, known), never_undone=(restored and restored.never_undone) or known.never_undone)
     again = playbook_command(attempt.departure, cleanjoin_hosts=case.name)
     again = playbook_command("recover") if case.has_no_host else again
-    # The record may be gone: closed by another run, or by a step whose reply was lost.
-    has_committed = found.has_committed or bool(case.leaver if case.revisit else progress.ever(leave.CommitDeparture))
-    on_host = _left_of_host(now, has_committed)
+    on_host = _left_of_host(now, found.leaver)
     left = [progress.why_no_helper] if now.is_unfinished and not progress.helper else []
     # An undo that failed has left nothing if the fresh looks that follow it find nothing.
     left += failures(now) if on_host or not join.cluster_is_clean(progress) else []
@@ -82,7 +85,7 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
         return as_observed(_stays(known), lacks_of(progress, Spare, CloseRecord))
     if now.use and not (progress.of(look.DrainAgain) or progress.has_tried(CloseRecord)):
         return in_use(now, left, known)
-    if found.superseded:
+    if found.superseded and (now.superseded or now.cluster.is_known):
         left.append(f"all that had not yet gone, since {found.superseded}")
         left.append(f"any cordon, and any manifests that were moved to {Places(attempt.id).aside}")
         return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
@@ -91,15 +94,15 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
     if now.is_unfinished and not now.cluster.is_known:
         steps = [f"Do not reset {attempt.host}: its etcd may still be a voter. Mend the cluster, then run: {again}"]
         return replace(known, outcome=NEEDS_OPERATOR, left=left or ["the attempt's record"], next_steps=steps)
-    if not has_committed:
-        return _called_off(now, left, again, known)
+    if not found.has_committed:
+        return _called_off(now, found, left, again, known)
 
     left += [*on_host, *([released.successor] if released and released.successor else [])]
     known = replace(known, cause="", failed_task="")
     if left:
         summary, steps = "it has not wholly left", [f"Run again: {again}"]
         return replace(known, outcome=RESIDUE, summary=summary, left=left, next_steps=steps)
-    if now.leaver.host_is_unseen:
+    if found.leaver and found.leaver.host_is_unseen:
         keys = "its kubelet's key" if attempt.kind == WORKER else "the cluster's CA keys and data"
         known = replace(
             known,
@@ -111,10 +114,10 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
     return replace(known, outcome=COMMITTED, summary="it has left the cluster")
 
 
-def _called_off(now: Situation, left: list[str], again: str, known: Outcome) -> Outcome:
+def _called_off(now: Situation, found: Findings, left: list[str], again: str, known: Outcome) -> Outcome:
     if left:
         return replace(known, outcome=RESIDUE, left=left, next_steps=[f"Mend what stood in the way, then run: {again}"])
-    if now.case.revisit and not now.cluster.recorded:
+    if now.case.revisit and not found.was_recorded:
         return replace(known, outcome=SKIPPED, cause=f"Another run has finished attempt {known.attempt} meanwhile.")
     may_have_drained = now.case.revisit or known.done or known.undone or leave.Drain in now.progress.taken
     return _stays(known) if may_have_drained else replace(known, outcome=REFUSED)
@@ -124,8 +127,8 @@ def _stays(known: Outcome) -> Outcome:
     return replace(known, outcome=REVERTED, summary="it stays in the cluster", never_undone=["any evictions"])
 
 
-def _left_of_host(now: Situation, has_committed: bool) -> list[str]:
-    is_due = now.host.state == results.OPEN or (has_committed and now.leaver.cleans_host)
+def _left_of_host(now: Situation, committed: Leaver | None) -> list[str]:
+    is_due = now.host.state == results.OPEN or (committed and committed.cleans_host)
     if now.progress.of(Restore) or now.host.state == results.REVERTED or not is_due:
         return residue_of(now.progress, Restore)
     return ["the host is not cleaned"]

@@ -56,7 +56,7 @@ def test_each_format_opens_whole(load, version):
     if version <= 3:  # They know a member only by its peer URL, and no hardware.
         for each in (kept, written):
             each["attempt"] |= {"system_uuid": "", "mac_addresses": [], "boot_id": ""}
-        kept |= {"failed_step": "", "taken_back": 0, "was_in_use": False}
+        kept |= {"failed_step": "", "taken_back": 0, "was_in_use": False, "leaver": None}
         written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 

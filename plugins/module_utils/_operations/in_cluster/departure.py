@@ -57,12 +57,8 @@ class Departure(Helper):
         found = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
         view = ClusterView(changed=False, is_known=True, recorded=bool(found))
         if not (found and found.committed):
-            # A journal that has outlived its record must not stop an etcd that is a member, or a Node that is back.
-            stays = not seen.has_moved and self._undo("the member list", lambda: self._member_at(seen.peer_url))
-            in_use = self._note_use(None, seen, if_in_use) if seen.has_acted else ""
-            return replace(
-                view, use=in_use, superseded=f"etcd member {stays.id} has the host's address" if stays else ""
-            )
+            stays = self._undo("the member and the Node", lambda: self._what_stays(seen))
+            return replace(view, superseded=stays, use=self._note_use(None, seen, if_in_use) if seen.has_acted else "")
         who = Leaver(**found.leaver)
         view = replace(view, committed=True, leaver=who)
         if member := self._undo("the member list", lambda: self._member(who)):
@@ -123,6 +119,15 @@ class Departure(Helper):
         evicted = wait("the Pods", lambda: drain.describe(api, pods))
         drain.Drain(api, attempt.node_name, pods, checkpoint).run(attempt.step_timeout)
         return Drained(pods=evicted)
+
+    def _what_stays(self, seen: Seen) -> str:
+        """A record goes before its member and its Node only if they are to stay. A journal may outlive it."""
+        if seen.leaver and (member := self._member(seen.leaver)):
+            return f"the removal of etcd member {member.id} has been called off"
+        if seen.leaver and self._node(seen.leaver):
+            return f"the removal of Node {self._attempt.node_name} has been called off"
+        member = None if seen.has_moved else self._member_at(seen.peer_url)
+        return f"etcd member {member.id} has the host's address" if member else ""
 
     def _uncordon(self) -> bool:
         if found := self._cordoned_node():

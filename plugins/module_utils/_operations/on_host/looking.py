@@ -78,6 +78,7 @@ def _seen(journal: Journal, distribution: Distribution, revisit: bool) -> Seen:
         ignores_flags=any(attempt.label not in " ".join(argv) for argv in kubelets),
         peer_url=journal.peer_url,
         has_moved=bool(journal.peer_url) and urlsplit(journal.peer_url).hostname not in network.addresses(),
+        leaver=journal.leaver,
     )
 
 

@@ -25,5 +25,5 @@ def take_over(attempt: Attempt, who: Leaver) -> TakenOver:
     snapshot = distribution.snapshot_without(folders, with_etcd_keys=attempt.datastore == ETCD)
     places.make()
     disk.flush_folders(places.folder)
-    Journal(attempt, who.peer_url, folders, snapshot, began=time.time(), intents=["take_over"]).save()
+    Journal(attempt, who.peer_url, folders, snapshot, began=time.time(), intents=["take_over"], leaver=who).save()
     return TakenOver()
