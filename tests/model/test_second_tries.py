@@ -1,5 +1,7 @@
 """A try may close an attempt and still fail. The next then finds no record, and must not take that for success."""
 
+import json
+
 import pytest
 
 from tests.model import faults
@@ -35,6 +37,8 @@ def recover(beginning, deeds, is_control_plane, in_use, *fault):
         run = world.play("recover", machine, *fault, in_use=in_use)
 
         assert run.outcome not in (None, "unchanged"), run.report
+        if deeds == "joined_by_hand" and beginning == "removal_with_no_record" and machine.is_in_the_cluster:
+            assert run.outcome != "residue", run.report  # whose advice is to remove it again
         return run.steps
 
 
@@ -77,12 +81,28 @@ def play_meanwhile(run):
     return run
 
 
+def forget_the_leaver(machine):
+    for path in machine.store.glob("*/journal.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"leaver": None}))
+
+
+def always_fail(run, step):
+    def fail(_):
+        run.before[step] = fail
+        return faults.FAILED
+
+    run.before[step] = fail
+
+
 @pytest.mark.parametrize("fault", [FAILS, REPLY_LOST, KILLED])
-@pytest.mark.parametrize("step", ["look_at_host", "spare", "close_record", "abandon"])
-def test_a_worker_that_has_come_back_to_life_is_never_cleaned_up(world, step, fault):
+@pytest.mark.parametrize("step", ["look_at_host", "spare", "close_record"])
+@pytest.mark.parametrize("journal_format", [3, 4])
+def test_a_worker_that_has_come_back_to_life_is_never_cleaned_up(world, journal_format, step, fault):
     worker = joined(world)
     worker.systemctl("stop")
     world.play("cleanup", worker, "take_over", KILLED)
+    if journal_format == 3:
+        forget_the_leaver(worker)
     worker.systemctl("start")
     world.wait(600)
 
@@ -92,6 +112,63 @@ def test_a_worker_that_has_come_back_to_life_is_never_cleaned_up(world, step, fa
     assert worker.is_in_the_cluster
     assert {run.outcome for run in runs} <= {None, "needs_operator", "unchanged"}
     assert not world.cluster.keys
+
+
+def test_a_removal_that_is_called_off_while_the_host_is_out_of_reach_stays_so(world):
+    worker = joined(world)
+    worker.systemctl("stop")
+    world.play("cleanup", worker, "take_over", KILLED)
+    worker.systemctl("start")
+    world.wait(600)
+    world.operator.close_ssh(worker)
+    world.play("recover", worker)
+    assert not world.cluster.keys
+    world.operator.open_ssh(worker)
+
+    assert world.play("recover", worker).outcome == "needs_operator"
+    assert worker.is_in_the_cluster
+
+
+@pytest.mark.parametrize("record_stays", [False, True])
+@pytest.mark.parametrize(("index", "registers_anew"), [(0, False), (-1, False), (-1, True)])
+def test_a_removal_stays_called_off_when_the_use_has_ended(world, index, registers_anew, record_stays):
+    machine = joined(world, index)
+    world.play("remove", machine, "take_over", KILLED)
+    world.wait(600)
+    if registers_anew:
+        world.operator.delete_the_node(machine)
+        world.operator.reboot(machine)
+        world.wait(60)
+    world.operator.run_a_pod(machine)
+    call_off = world.start("recover", machine, in_use="revert")
+    if record_stays:
+        always_fail(call_off, "close_record")
+    else:
+        faults.inject(call_off, "close_record", KILLED)
+    world.finish()
+    world.wait(600)
+    assert bool(world.cluster.keys) == record_stays
+    world.operator.delete_the_pods(machine)
+
+    run = world.play("recover", machine)
+
+    assert machine.is_in_the_cluster
+    assert run.outcome == ("needs_operator" if record_stays else "unchanged")
+    assert not world.cluster.keys
+
+
+@pytest.mark.parametrize("fault", [REPLY_LOST, POWER_CUT])
+def test_nobody_is_told_to_remove_a_host_that_was_set_up_anew(world, fault):
+    worker = joined(world)
+    world.play("remove", worker, "release", KILLED)
+    world.wait(600)
+    for deed in DEEDS["joined_by_hand"]:
+        getattr(world.operator, deed)(worker)
+
+    run = world.play("recover", worker, "spare", fault)
+
+    assert run.outcome == "needs_operator"
+    assert run.report[worker.name]["next_steps"] == ["Look with ansible-playbook cleanjoin.k8s.audit"]
 
 
 @pytest.mark.parametrize("killed_at", ["verify", "close"])

@@ -148,17 +148,22 @@ class Spare(HostStep[Checked]):
     """What is in use must survive a reboot, whatever becomes of its attempt."""
 
     name = "spare"
+    calls_off: bool  # a departure, whose journal must say so before its record goes
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[Spare]:
         now = Situation(progress)
         is_seen = now.host.state != UNKNOWN if now.attempt.departure else _may_have_marks(now)
-        return cls() if is_seen and (now.use or now.verdict is Verdict.SUPERSEDED) else None
+        is_superseded = now.verdict is Verdict.SUPERSEDED
+        return cls(is_superseded and bool(now.attempt.departure)) if is_seen and (now.use or is_superseded) else None
 
     def run(self, host: Host) -> Checked:
         from .on_host import staying
 
-        return staying.spare(host.attempt, host.any_journal())
+        spared = staying.spare(host.attempt, host.any_journal())
+        if self.calls_off:
+            staying.abandon(host.attempt, host.any_journal())
+        return spared
 
 
 @dataclass(frozen=True)
@@ -177,15 +182,16 @@ class CommitInUse(ClusterStep[Done]):
 
 @dataclass(frozen=True)
 class Abandon(HostStep[Done]):
-    """It closes the journal of a host that is no longer the attempt's."""
+    """It closes the journal of a host that is no longer the join's."""
 
     name = "abandon"
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[Abandon]:
         now = Situation(progress)
-        is_unrecorded = progress.of(CloseRecord) or now.attempt.kind == BOOTSTRAP or now.attempt.departure
-        return cls() if _is_let_go(now) and now.host.state in _UNFINISHED and is_unrecorded else None
+        is_unrecorded = progress.of(CloseRecord) or now.attempt.kind == BOOTSTRAP
+        is_open = now.host.state in _UNFINISHED and not now.attempt.departure
+        return cls() if _is_let_go(now) and is_open and is_unrecorded else None
 
     def run(self, host: Host) -> Done:
         from .on_host import staying

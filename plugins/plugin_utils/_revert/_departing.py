@@ -61,7 +61,7 @@ class Findings:
             self.has_committed or bool(now.committed_leaver) or has_departed(now.host, now.cluster),
             now.committed_leaver or self.leaver,
             self.was_recorded or now.cluster.recorded,
-            now.superseded or ("" if now.takes_away else self.superseded),
+            "" if now.takes_away else self.superseded or now.superseded,
         )
 
 
@@ -85,13 +85,14 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
         return as_observed(_stays(known), lacks_of(progress, Spare, CloseRecord))
     if now.use and not (progress.of(look.DrainAgain) or progress.has_tried(CloseRecord)):
         return in_use(now, left, known)
-    if found.superseded and (now.superseded or now.cluster.is_known):
+    needs_the_cluster = now.is_unfinished and not now.cluster.is_known
+    if now.superseded or (found.superseded and not needs_the_cluster):
         left.append(f"all that had not yet gone, since {found.superseded}")
         left.append(f"any cordon, and any manifests that were moved to {Places(attempt.id).aside}")
         return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
     if not (case.revisit or case.has_begun):
         return replace(known, outcome=REFUSED)
-    if now.is_unfinished and not now.cluster.is_known:
+    if needs_the_cluster:
         steps = [f"Do not reset {attempt.host}: its etcd may still be a voter. Mend the cluster, then run: {again}"]
         return replace(known, outcome=NEEDS_OPERATOR, left=left or ["the attempt's record"], next_steps=steps)
     if not found.has_committed:

@@ -92,6 +92,9 @@ class Judge:
     def saw_use(self, machine, kind):
         self._uses[machine, kind] = self._world.number()
 
+    def saw_use_end(self, machine, kind):
+        self._uses.pop((machine, kind), None)
+
     def saw_reset(self, machine):
         self.saw_hands_on(machine)
         self._forget_uses(machine)

@@ -110,6 +110,12 @@ class Operator:
     def run_a_pod_under_a_budget(self, machine):
         self.run_a_pod(machine, under_a_budget=True)
 
+    def delete_the_pods(self, machine):
+        api = self._world.cluster.api
+        for path in api.pods_on(machine):
+            del api.by_path[path]
+            self._world.judge.saw_use_end(machine, path)
+
     def store_data(self, machine):
         if machine.serves_api:
             metadata = {"name": f"shop-{self._world.number()}", "managedFields": [{"manager": "kubectl-create"}]}

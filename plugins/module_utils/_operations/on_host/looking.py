@@ -18,7 +18,7 @@ from ..._distributions.base import Distribution
 from ..._errors import Failure
 from ..._host import layout, network, programs, services, written
 from ..._rules.attempt import BOOTSTRAP, Attempt, Seen
-from ..._rules.results import ABSENT, OPEN, REVERTED, HostView
+from ..._rules.results import ABANDONED, ABSENT, OPEN, REVERTED, HostView
 from . import founded
 
 
@@ -49,6 +49,8 @@ def look(journal: Journal, revisit: bool, if_in_use: str) -> HostView:
         late=distribution.traces(journal.layout) if is_handed_over and journal.state == REVERTED else [],
         logs=str(journal.places.logs),
     )
+    if journal.state == ABANDONED and journal.attempt.departure:
+        return replace(view, superseded="its removal has been called off")
     if not is_open:
         return view
     # A join that was handed over leaves no mark, so only its time tells it from a later one.
