@@ -157,6 +157,26 @@ def test_a_removal_stays_called_off_when_the_use_has_ended(world, index, registe
     assert not world.cluster.keys
 
 
+@pytest.mark.parametrize("fault", [("spare", REPLY_LOST), ("spare", KILLED), ("close_record", FAILS)])
+def test_an_interrupted_call_off_still_lifts_the_cordon(world, fault):
+    worker = joined(world)
+    world.play("remove", worker, "stop", KILLED)
+    world.wait(600)
+    worker.drop_in.unlink()
+    worker.systemctl("start")
+    world.wait(30)
+    world.operator.run_a_pod(worker)
+
+    run = world.play("recover", worker, *fault, in_use="revert")
+    if fault[1] == KILLED:
+        world.wait(600)
+        run = world.play("recover", worker, in_use="revert")
+
+    assert not worker.node["spec"].get("unschedulable")
+    assert run.outcome == "reverted"
+    assert not world.cluster.keys
+
+
 @pytest.mark.parametrize("fault", [REPLY_LOST, POWER_CUT])
 def test_nobody_is_told_to_remove_a_host_that_was_set_up_anew(world, fault):
     worker = joined(world)

@@ -49,7 +49,7 @@ def look(journal: Journal, revisit: bool, if_in_use: str) -> HostView:
         late=distribution.traces(journal.layout) if is_handed_over and journal.state == REVERTED else [],
         logs=str(journal.places.logs),
     )
-    if journal.state == ABANDONED and journal.attempt.departure:
+    if _is_called_off(journal):
         return replace(view, superseded="its removal has been called off")
     if not is_open:
         return view
@@ -67,6 +67,10 @@ def look(journal: Journal, revisit: bool, if_in_use: str) -> HostView:
     return view
 
 
+def _is_called_off(journal: Journal) -> bool:
+    return journal.state == ABANDONED and bool(journal.attempt.departure)
+
+
 def _seen(journal: Journal, distribution: Distribution, revisit: bool) -> Seen:
     attempt = journal.attempt
     is_unattended = journal.state == OPEN and (revisit or journal.is_overdue or journal.was_in_use)
@@ -74,7 +78,7 @@ def _seen(journal: Journal, distribution: Distribution, revisit: bool) -> Seen:
     kubelets = [argv for argv in programs.running().values() if Path(argv[0]).name == "kubelet"] if may_serve else []
     return Seen(
         is_unattended=is_unattended,
-        is_stopped="stop" in journal.intents and not may_serve,
+        is_stopped="stop" in journal.intents and not (may_serve or _is_called_off(journal)),
         was_in_use=journal.was_in_use,
         is_finished_by_hand=may_serve and not attempt.departure and distribution.is_finished_by_hand(journal),
         ignores_flags=any(attempt.label not in " ".join(argv) for argv in kubelets),
