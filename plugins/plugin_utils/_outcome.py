@@ -61,6 +61,10 @@ class Outcome:
             self, done=[*dict.fromkeys([*self.done, *done])], undone=[*dict.fromkeys([*self.undone, *undone])]
         )
 
+    def for_audit(self, left: list[str]) -> Outcome:
+        """No command is sure to be right, so the operator is sent to look."""
+        return replace(self, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
+
     def after(self, before: Outcome | None) -> Outcome:
         """`before` is what the play had come to for the host. It is not `refused` if that has changed anything."""
         if not before or before is self:
@@ -73,7 +77,7 @@ class Outcome:
             return result
         last = Outcome(**result.earlier_attempts[-1])
         if last.outcome == COMMITTED and not last.summary:
-            last = replace(last, outcome=NEEDS_OPERATOR, next_steps=[f"Look with {playbook_command('audit')}"])
+            last = last.for_audit(last.left)
         elif not last.fails:
             summary = f"{last.summary or 'an earlier attempt is undone'}, and what was to follow was refused"
             last = replace(last, outcome=REVERTED, summary=summary)

@@ -9,12 +9,6 @@ from tests.model.world.world import World
 from tests.support.matrix import KILLED, POWER_CUT
 
 
-@pytest.fixture
-def world():
-    with World(3) as world:
-        yield world
-
-
 def swap_addresses(one, other):
     for name in ("address", "peer_url", "client_url"):
         vars(one)[name], vars(other)[name] = vars(other)[name], vars(one)[name]

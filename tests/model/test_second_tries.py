@@ -57,12 +57,6 @@ def test_the_outcome_is_true_whichever_step_of_recover_fails(beginning, deeds, i
                 raise
 
 
-@pytest.fixture
-def world():
-    with World(3) as world:
-        yield world
-
-
 def joined(world, index=-1):
     assert world.play("join", world.blank[index]).outcome == "committed"
     return world.blank[index]

@@ -160,9 +160,10 @@ class Spare(HostStep[Checked]):
     def run(self, host: Host) -> Checked:
         from .on_host import staying
 
-        spared = staying.spare(host.attempt, host.any_journal())
+        journal = host.any_journal()
+        spared = staying.spare(host.attempt, journal)
         if self.calls_off:
-            staying.abandon(host.attempt, host.any_journal())
+            staying.abandon(host.attempt, journal)
         return spared
 
 

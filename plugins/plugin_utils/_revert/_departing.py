@@ -89,7 +89,7 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
     if now.superseded or (found.superseded and not needs_the_cluster):
         left.append(f"all that had not yet gone, since {found.superseded}")
         left.append(f"any cordon, and any manifests that were moved to {Places(attempt.id).aside}")
-        return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
+        return known.for_audit(left)
     if not (case.revisit or case.has_begun):
         return replace(known, outcome=REFUSED)
     if needs_the_cluster:

@@ -72,10 +72,10 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
         left.append(
             f"{', '.join(host.late)} and any member or Node, which came after another run had reverted the attempt"
         )
-        return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
+        return known.for_audit(left)
     if has_gone and host.state == results.ABSENT and CloseRecord in progress.taken and now.takes_away:
         left.append("the host, its Node and any etcd member, which an earlier try has found are to stay")
-        return replace(known, outcome=NEEDS_OPERATOR, left=left, next_steps=[f"Look with {playbook_command('audit')}"])
+        return known.for_audit(left)
     if now.verdict is Verdict.IN_USE and not commit.has_committed(now):
         return in_use(now, [*lacks_of(progress, Spare), *failures(now)], known)
     is_closed = progress.of(CloseRecord) or attempt.kind == BOOTSTRAP
