@@ -26,14 +26,15 @@ def watched(connection: Any) -> Iterator[None]:
     if not _is_openssh(connection) or any(map(_OWN_KEEP_ALIVE.match, _arguments(connection))):
         yield
         return
-    usual = connection.get_option("ssh_common_args")
+    usual, done = connection.get_option("ssh_common_args"), threading.Event()
+    watcher = threading.Thread(target=_watch_shared, args=(_Shared(connection), done), daemon=True)
     connection.set_option("ssh_common_args", f"{usual or ''} {_KEEP_ALIVE}")
-    done = threading.Event()
+    watcher.start()
     try:
-        threading.Thread(target=_watch_shared, args=(_Shared(connection), done), daemon=True).start()
         yield
     finally:
         done.set()
+        watcher.join()  # Waiting for sudo, Ansible gives up before it does, and leaves the dead link to the next task.
         connection.set_option("ssh_common_args", usual)
 
 
@@ -97,10 +98,9 @@ def _output(argv: list[bytes], timeout: float) -> bytes:
 
 def _watch_shared(shared: _Shared, done: threading.Event) -> None:
     """A shared connection that an earlier task has opened keeps that task's options, and sends no keep-alives."""
-    while not done.wait(2 * _INTERVAL):
+    while not done.wait(_INTERVAL):
         try:
             shared.call(b"true", timeout=_INTERVAL * (_MISSES + 1))
         except subprocess.TimeoutExpired:
-            if not done.is_set():
-                with suppress(subprocess.TimeoutExpired):
-                    shared.call(options=(b"-O", b"exit"), timeout=_INTERVAL)
+            with suppress(subprocess.TimeoutExpired):
+                shared.call(options=(b"-O", b"exit"), timeout=_INTERVAL)

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.playbook.play_context import PlayContext
-from ansible.plugins.loader import connection_loader
+from ansible.plugins.loader import become_loader, connection_loader
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running import _link
 
 from tests.support.sshd import USER, Sshd, new_key, openssh_programs
@@ -49,9 +49,9 @@ class Site:
         options = {"ssh_args": f"-F {{folder}}/config {sharing}", "ssh_common_args": "", "ssh_extra_args": ""}
         options[where] += f" {way}"
         options = {name: text.format(folder=self.folder) for name, text in options.items()}
-        options.update(host="joiner", port=self.host.port, timeout=120, control_path_dir=str(self.folder), **more)
+        options |= {"host": "joiner", "port": self.host.port, "timeout": 120, "control_path_dir": str(self.folder)}
         connection = connection_loader.get("ssh", PlayContext())
-        connection.set_options(direct=options)
+        connection.set_options(direct=options | more)
         return connection
 
     def hashed_connection(self, way):
@@ -131,6 +131,22 @@ def test_silence_ends_a_shared_connection_that_has_no_keep_alives(site, monkeypa
         task.result(60)
 
     assert site.logins() == (1, 1)
+
+
+def test_a_silent_connection_is_not_left_to_the_next_task_when_ansible_gives_up_first(site, monkeypatch):
+    monkeypatch.setattr(_link, "_INTERVAL", 1)
+    connection = site.connection(WAYS["-J"])
+    connection.exec_command("true", sudoable=False)
+    site.bastion.go_silent()  # New connections are answered, as after its reboot.
+    impatient, sudo = site.connection(WAYS["-J"], timeout=1), become_loader.get("sudo")
+    sudo.success = "BECOME-SUCCESS"
+    impatient.set_become_plugin(sudo)
+
+    with pytest.raises(AnsibleError, match="privilege escalation prompt"), _link.watched(impatient):
+        impatient.exec_command(f"echo {sudo.success}", in_data=b"a module")
+
+    assert not any(path.is_socket() for path in site.folder.iterdir())
+    assert connection.exec_command("echo again", sudoable=False)[1].strip() == b"again"
 
 
 def test_silence_ends_a_connection_that_is_not_shared(site):
