@@ -262,10 +262,21 @@ def the_advice_to_keep_a_host_holds_when_the_sign_of_use_has_passed(world):
         if choice == "revert":
             world.play("remove", worker, "commit_departure", KILLED)
         world.operator.close_ssh(worker)
-        assert f"cleanjoin_in_use={choice}" in world.play("recover", worker).report["w1"]["next_steps"][0]
+        assert f"cleanjoin_in_use={choice}" in world.play("recover", worker).report["w1"]["next_steps"][1]
         world.operator.open_ssh(worker)
 
         assert (world.play("recover", worker, in_use=choice).outcome, worker.is_in_the_cluster) == (outcome, True)
+
+
+@history(1)
+def the_first_advice_for_a_host_that_is_out_of_reach_needs_no_choice(world):
+    worker = cancelled(world, world.blank[-1])
+    world.operator.close_ssh(worker)
+
+    advice = world.play("recover", worker).report["w1"]["next_steps"][0]
+    assert advice.endswith("then run: ansible-playbook cleanjoin.k8s.recover --limit w1")
+    world.operator.open_ssh(worker)
+    assert world.play("recover", worker).outcome == "reverted"
 
 
 @history(1)

@@ -105,7 +105,12 @@ def test_a_revert_whose_address_leads_to_a_healthy_control_plane_does_not_touch_
             verify = controller.write("verify.yml", [FAIL])
             controller.play("join", "-lcp3", cleanjoin_verify_tasks=verify, cleanjoin_on_failure="keep")
             controller.inventory("cp1", "cp2", "cp3", cp3=wrong)
-            run = controller.play("recover", "-lcp3")
+            kept = observe.members(first)
+            # Its kubelet is alive, and its journal cannot be read.
+            entry = controller.play("recover", "-lcp3").expect(cp3="needs_operator").report["cp3"]
+            assert ("leads to another machine" in entry["left"][1], observe.members(first)) == (True, kept)
+            assert "its address" in entry["next_steps"][0]
+            run = controller.play("recover", "-lcp3", cleanjoin_in_use="revert")
 
     run.expect(cp3="residue")
     assert "leads to another machine" in run.report["cp3"]["left"][0]

@@ -139,6 +139,9 @@ def in_use(now: Situation, obstacles: Sequence[str], known: Outcome) -> Outcome:
     steps = [f"To keep {attempt.host} as it is, run: {keep}", take]
     if case.has_no_host:
         steps.insert(0, f"Put {attempt.host} into the inventory and add --limit, or these act on all that is in use.")
+    elif case.revisit and not now.host.state:
+        again = recover_command(case.name)
+        steps.insert(0, f"{case.name} could not be looked at. Mend its address or the connection, then run: {again}")
     return replace(known, outcome=NEEDS_OPERATOR, cause=cause, left=left, next_steps=steps)
 
 
