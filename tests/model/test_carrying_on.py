@@ -274,9 +274,25 @@ def the_first_advice_for_a_host_that_is_out_of_reach_needs_no_choice(world):
     world.operator.close_ssh(worker)
 
     advice = world.play("recover", worker).report["w1"]["next_steps"][0]
-    assert advice.endswith("then run: ansible-playbook cleanjoin.k8s.recover --limit w1")
+    assert advice.endswith("this undoes the join: ansible-playbook cleanjoin.k8s.recover --limit w1")
     world.operator.open_ssh(worker)
     assert world.play("recover", worker).outcome == "reverted"
+
+
+@history(1)
+def the_first_advice_keeps_a_choice_that_was_made(world):
+    worker = world.blank[-1]
+    world.play("join", worker)
+    world.play("remove", worker, "commit_departure", KILLED)
+    world.operator.close_ssh(worker)
+
+    advice = world.play("recover", worker).report["w1"]["next_steps"][0]
+    assert advice.endswith("this finishes the removal: ansible-playbook cleanjoin.k8s.recover --limit w1")
+    steps = world.play("recover", worker, in_use="revert").report["w1"]["next_steps"]
+    commands = [step for step in steps if "ansible-playbook" in step]
+    assert "Mend its address or the connection" in steps[0]
+    assert "cleanjoin_in_use=revert" in commands[0]
+    assert all("cleanjoin_in_use=" in command for command in commands)
 
 
 @history(1)

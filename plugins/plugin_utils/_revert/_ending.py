@@ -13,7 +13,7 @@ from ...module_utils._operations.join import Release, Restore
 from ...module_utils._operations.look import Situation
 from ...module_utils._operations.step import Progress, Step
 from ...module_utils._rules import results
-from ...module_utils._rules.attempt import BOOTSTRAP, COMMIT, REVERT, WORKER
+from ...module_utils._rules.attempt import BOOTSTRAP, COMMIT, REFUSE, REVERT, WORKER
 from ...module_utils._rules.decision import Verdict, has_begun
 from .._outcome import (
     COMMITTED,
@@ -140,8 +140,11 @@ def in_use(now: Situation, obstacles: Sequence[str], known: Outcome) -> Outcome:
     if case.has_no_host:
         steps.insert(0, f"Put {attempt.host} into the inventory and add --limit, or these act on all that is in use.")
     elif case.revisit and not now.host.state:
-        again = recover_command(case.name)
-        steps.insert(0, f"{case.name} could not be looked at. Mend its address or the connection, then run: {again}")
+        mend = f"{case.name} could not be looked at. Mend its address or the connection."
+        if case.if_in_use == REFUSE:  # Or this command would drop the operator's choice.
+            effect = "finishes the removal" if attempt.departure else "undoes the join"
+            mend += f" Unless it is then found in use, this {effect}: {recover_command(case.name)}"
+        steps.insert(0, mend)
     return replace(known, outcome=NEEDS_OPERATOR, cause=cause, left=left, next_steps=steps)
 
 
