@@ -12,5 +12,4 @@ class ActionModule(Action):
     def perform(self, variables: Variables) -> Result:
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         with narrated(self._task, self._connection, variables["inventory_hostname"]):
-            result: Result = self._execute_module(task_vars=variables, wrap_async=in_background)
-        return result
+            return self.run_module(variables, wrap_async=in_background)

@@ -33,8 +33,7 @@ class ActionModule(Action):
             "held_elsewhere": {host.facts["etcd_data"]["member_id"]: host.name for host in others},
             "timeout": survivor.settings["step_timeout"],
         }
-        result: Result = self._execute_module(module_args=options, task_vars=variables)
-        return result
+        return self.run_module(variables, options=options)
 
     def _outcome_of(self, result: Result) -> Outcome:
         if result.get("refused"):

@@ -13,7 +13,7 @@ from ..plugin_utils._running._action import Action, Result, Variables
 
 class ActionModule(Action):
     def perform(self, variables: Variables) -> Result:
-        fetched: Result = self._execute_module("ansible.builtin.slurp", {"src": str(ADMIN_CONF)}, task_vars=variables)
+        fetched = self.run_module(variables, "ansible.builtin.slurp", {"src": str(ADMIN_CONF)})
         if fetched.get("failed"):
             return fetched
         text = base64.b64decode(fetched["content"]).decode()

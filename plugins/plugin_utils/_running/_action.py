@@ -27,12 +27,19 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         super().run(tmp, task_vars)
         try:
-            with _link.watched(self._connection) if self._requires_connection else contextlib.nullcontext():
-                return self.perform(task_vars or {})
+            return self.perform(task_vars or {})
         except AnsibleConnectionFailure as error:
             return self.lost(error, task_vars or {})
         except Failure as failure:
             return {"failed": True, "msg": str(failure)}
+
+    def run_module(
+        self, variables: Variables, name: str | None = None, options: Any = None, *, wrap_async: bool = False
+    ) -> Result:
+        """By default the task's own."""
+        with _link.watched(self._connection):
+            result: Result = self._execute_module(name, options, task_vars=variables, wrap_async=wrap_async)
+        return result
 
     def lost(self, error: AnsibleConnectionFailure, variables: Variables) -> Result:
         host = self._task.delegate_to or variables.get("inventory_hostname")

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Callable
 
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
 _INTERVAL, _MISSES = 5, 3
 _KEEP_ALIVE = f"-o ServerAliveInterval={_INTERVAL} -o ServerAliveCountMax={_MISSES}"
 # At the start of a word. Inside a ProxyCommand it is for the bastion, which answers on when the host is gone.
@@ -26,15 +28,20 @@ def watched(connection: Any) -> Iterator[None]:
     if not _is_openssh(connection) or any(map(_OWN_KEEP_ALIVE.match, _arguments(connection))):
         yield
         return
-    usual, done = connection.get_option("ssh_common_args"), threading.Event()
-    watcher = threading.Thread(target=_watch_shared, args=(_Shared(connection), done), daemon=True)
+    usual, shared, done = connection.get_option("ssh_common_args"), _Shared(connection), threading.Event()
     connection.set_option("ssh_common_args", f"{usual or ''} {_KEEP_ALIVE}")
-    watcher.start()
     try:
+        threading.Thread(target=_watch_shared, args=(shared, done), daemon=True).start()
         yield
+    except AnsibleError:
+        # Waiting for sudo, Ansible gives up first. It keeps the dead connection, and before 2.19 sees no loss in it.
+        done.set()
+        if not shared.is_silent():
+            raise
+        shared.close()
+        raise AnsibleConnectionFailure("The connection has gone silent.") from None
     finally:
         done.set()
-        watcher.join()  # Waiting for sudo, Ansible gives up before it does, and leaves the dead link to the next task.
         connection.set_option("ssh_common_args", usual)
 
 
@@ -83,6 +90,16 @@ class _Shared:
             return b""
         return _output([self._program, *_SHARED_ONLY, b"-S", self._socket, *options, self._host, *command], timeout)
 
+    def is_silent(self) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self.call(b"true", timeout=_INTERVAL * (_MISSES + 1))
+            return False
+        return True
+
+    def close(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.call(options=(b"-O", b"exit"), timeout=_INTERVAL)
+
     def _find_socket(self) -> bytes:
         """With -G, ssh prints its settings and does not connect."""
         with suppress(subprocess.TimeoutExpired):
@@ -98,9 +115,6 @@ def _output(argv: list[bytes], timeout: float) -> bytes:
 
 def _watch_shared(shared: _Shared, done: threading.Event) -> None:
     """A shared connection that an earlier task has opened keeps that task's options, and sends no keep-alives."""
-    while not done.wait(_INTERVAL):
-        try:
-            shared.call(b"true", timeout=_INTERVAL * (_MISSES + 1))
-        except subprocess.TimeoutExpired:
-            with suppress(subprocess.TimeoutExpired):
-                shared.call(options=(b"-O", b"exit"), timeout=_INTERVAL)
+    while not done.wait(2 * _INTERVAL):
+        if shared.is_silent() and not done.is_set():
+            shared.close()

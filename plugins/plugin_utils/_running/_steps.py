@@ -30,8 +30,7 @@ class ModuleAction(Action):
         """Its `replies` has one for each call, unless the module itself has failed."""
         options = {"step": step, "calls": json.dumps(_withheld.restored(calls))}
         with narrated(self._task, self._connection, subject):
-            result: Result = self._execute_module("cleanjoin.k8s._step", options, task_vars=variables)
-        return result
+            return self.run_module(variables, "cleanjoin.k8s._step", options)
 
     def ask(self, step: str, request: Any, variables: Variables) -> Result:
         """For a look that belongs to no attempt."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.playbook.play_context import PlayContext
+from ansible.plugins.connection import ssh as ssh_plugin
 from ansible.plugins.loader import become_loader, connection_loader
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running import _link
 
@@ -133,8 +134,10 @@ def test_silence_ends_a_shared_connection_that_has_no_keep_alives(site, monkeypa
     assert site.logins() == (1, 1)
 
 
-def test_a_silent_connection_is_not_left_to_the_next_task_when_ansible_gives_up_first(site, monkeypatch):
-    monkeypatch.setattr(_link, "_INTERVAL", 1)
+@pytest.mark.parametrize("kind", [AnsibleError, AnsibleConnectionFailure], ids=["until 2.18", "since 2.19"])
+def test_silence_is_a_loss_also_when_ansible_gives_up_on_sudo_first(site, monkeypatch, kind):
+    monkeypatch.setattr(_link, "_INTERVAL", 2)  # So that it gives up before the first probe.
+    monkeypatch.setattr(ssh_plugin, "AnsibleConnectionFailure", kind)
     connection = site.connection(WAYS["-J"])
     connection.exec_command("true", sudoable=False)
     site.bastion.go_silent()  # New connections are answered, as after its reboot.
@@ -142,11 +145,23 @@ def test_a_silent_connection_is_not_left_to_the_next_task_when_ansible_gives_up_
     sudo.success = "BECOME-SUCCESS"
     impatient.set_become_plugin(sudo)
 
-    with pytest.raises(AnsibleError, match="privilege escalation prompt"), _link.watched(impatient):
+    with pytest.raises(AnsibleConnectionFailure, match="gone silent") as lost, _link.watched(impatient):
         impatient.exec_command(f"echo {sudo.success}", in_data=b"a module")
 
+    assert type(lost.value.__context__) is kind
     assert not any(path.is_socket() for path in site.folder.iterdir())
     assert connection.exec_command("echo again", sudoable=False)[1].strip() == b"again"
+
+
+def test_an_error_on_a_live_connection_stays_what_it_is(site):
+    connection = site.connection(WAYS["-J"])
+    connection.exec_command("true", sudoable=False)
+
+    with pytest.raises(AnsibleError, match="does not exist"), _link.watched(connection):
+        connection.put_file(str(site.folder / "missing"), str(site.folder / "copy"))
+
+    connection.exec_command("true", sudoable=False)
+    assert site.logins() == (1, 1)
 
 
 def test_silence_ends_a_connection_that_is_not_shared(site):
