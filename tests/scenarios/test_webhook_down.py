@@ -22,7 +22,7 @@ def test_a_join_names_the_webhook_for_secrets_and_no_part_of_the_token(lab, cont
     }
     item = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     observe.kubectl(
-        first, "create", "-f-", input=json.dumps({**item, "metadata": {"name": "lift_guard"}, "webhooks": [hook]})
+        first, "create", "-f-", input=json.dumps({**item, "metadata": {"name": "seal"}, "webhooks": [hook]})
     )
     before = observe.cluster_state(first)
 
