@@ -12,7 +12,7 @@ from ..module_utils._rules.attempt import BOOTSTRAP
 from ..module_utils._rules.wire import parse
 from ..plugin_utils._outcome import COMMITTED, REFUSED, Outcome, first_error
 from ..plugin_utils._plain import plain
-from ..plugin_utils._revert import _departing, _ending
+from ..plugin_utils._revert import _changing, _departing, _ending
 from ..plugin_utils._running._action import ControllerAction, Result, Variables
 from ..plugin_utils._turns import _outcomes
 from ..plugin_utils._turns._progress import progress_of, turn_of
@@ -27,9 +27,13 @@ class ActionModule(ControllerAction):
             outcome, result = _after_a_try(Situation(progress), turn, variables)
         elif progress.case.attempt.departure:
             outcome = _departing.foreseen(progress)
+        elif self._task.check_mode:
+            outcome = _changing.foreseen(progress)
         else:
             try:
-                outcome = _committed(progress, variables)
+                outcome = (
+                    _changing.committed(progress) if progress.case.attempt.change else _committed(progress, variables)
+                )
             except EarlierFailure as failure:
                 return {"failed": True, "msg": str(failure), "failed_task": failure.task}
             result["warnings"] = [f"{name}: {warning}" for warning in outcome.warnings]
@@ -68,7 +72,10 @@ def _after_a_try(now: Situation, turn: str, variables: Variables) -> tuple[Outco
     else:
         so_far = Outcome(REFUSED) if now.case.revisit else first_error(variables)
     found = parse(_departing.Findings, kept.get("found", {})).and_now(now)
-    outcome = _departing.outcome_of(now, so_far, found) if now.attempt.departure else _ending.outcome_of(now, so_far)
+    if now.attempt.departure:
+        outcome = _departing.outcome_of(now, so_far, found)
+    else:
+        outcome = (_changing if now.attempt.change else _ending).outcome_of(now, so_far)
     if not (outcome.left and _ending.is_worth_another_try(now)):
         return outcome, {"changed": False}
     kept = {"cause": so_far.cause, "task": so_far.failed_task, "found": asdict(found)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..module_utils._rules.attempt import DEPARTURES, RESTORE
+from ..module_utils._rules.attempt import CHANGES, DEPARTURES, RENEW, RESTORE
 from ..plugin_utils import _surveyed
 from ..plugin_utils._joining import _turns as joining
 from ..plugin_utils._revert import _turns as recovery
@@ -34,6 +34,11 @@ class ActionModule(PlanAction):
             stages += [stage("_attempt", "fail")] * bool(stages or any(it.fails for it in plan.outcomes.values()))
         elif operation in DEPARTURES:
             stages += [*look_again, stage("_depart", "departures")]
+        elif operation in CHANGES:
+            stages += look_again
+            if operation == RENEW and not (check_mode or _surveyed.cluster_of(hosts)):
+                stages += [stage("_change", "changes"), stage("_attempt", "look_again")]
+            stages.append(stage("_change", "changes"))
         elif stages or any(host.facts.get("listener") for host in hosts) or not _surveyed.cluster_of(hosts):
             stages += look_again
             if operation == "bootstrap" or (operation == "cluster" and not _surveyed.cluster_of(hosts)):
@@ -45,4 +50,6 @@ class ActionModule(PlanAction):
                 plan, stages = Plan(), [stage("join", "joins")]
         if saves_kubeconfig:
             stages.append(stage("_attempt", "save_kubeconfig"))
+        if operation in CHANGES:
+            stages.append(stage("_attempt", "fail"))
         return self.result_of(replace(plan, turns=[*plan.turns, *stages]), hosts, variables)

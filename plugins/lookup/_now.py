@@ -16,7 +16,7 @@ from ..module_utils._operations import restore
 from ..module_utils._operations.catalogue import STEPS
 from ..module_utils._operations.look import Situation
 from ..module_utils._operations.step import FORWARD, ModuleStep
-from ..module_utils._rules.attempt import RESTORE
+from ..module_utils._rules.attempt import RENEW, RESTORE
 from ..plugin_utils._outcome import COMMITTED
 from ..plugin_utils._plain import plain
 from ..plugin_utils._revert import _lists
@@ -32,9 +32,10 @@ class LookupModule(LookupBase):
 def kubeconfig_sources(variables: Variables) -> dict[str, list[str]]:
     """The first control plane that has one, if any."""
     outcomes = _outcomes.in_this_role(variables["__cleanjoin_run"]["control_planes"], variables)
-    is_restore = variables["__cleanjoin_run"]["operation"] == RESTORE
-    founders = (name for name, it in outcomes.items() if it.outcome == COMMITTED and (is_restore or not it.summary))
-    return {"hosts": [*variables["__cleanjoin_plan"]["working"], *founders][:1]}
+    is_new = variables["__cleanjoin_run"]["operation"] in (RESTORE, RENEW)
+    committed = [name for name, it in outcomes.items() if it.outcome == COMMITTED and (is_new or not it.summary)]
+    working = variables["__cleanjoin_plan"]["working"]
+    return {"hosts": ([*committed, *working] if is_new else [*working, *committed])[:1]}
 
 
 def now(variables: Variables) -> dict[str, Any]:

@@ -30,7 +30,16 @@ from ..module_utils._rules.attempt import Attempt, Result
 from ..module_utils._rules.wire import parse
 
 _AT_ONCE = 50
-_ONLY_LOOK = ("survey", "dial", "examine", "foresee_backup", "examine_backup", "hand_out_backup", "drop_copy")
+_ONLY_LOOK = (
+    "survey",
+    "dial",
+    "examine",
+    "examine_change",
+    "foresee_backup",
+    "examine_backup",
+    "hand_out_backup",
+    "drop_copy",
+)
 _OF_BACKUPS = ("back_up", "foresee_backup", "hand_out_backup", "drop_copy")
 
 

@@ -14,7 +14,7 @@ import yaml
 from ..module_utils._distributions import choice as distributions
 from ..module_utils._distributions.traits import Traits
 from ..module_utils._rules.attempt import Target
-from ..module_utils._survey import validity
+from ..module_utils._survey import basics, validity
 from . import _registration
 from ._plain import plain
 
@@ -74,7 +74,7 @@ class Host:
 
     @property
     def has_cluster(self) -> bool:
-        return bool(self.facts) and self.facts["runs_api_server"] and not self.facts["unfinished"]
+        return bool(self.facts) and self.facts["runs_api_server"] and basics.is_settled(self.facts)
 
     def may_share_cluster_with(self, other: Host) -> bool:
         """By their API servers or, failing that, by the CAs that they trust."""

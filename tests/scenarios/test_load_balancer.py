@@ -1,38 +1,9 @@
 """HAProxy as the controlPlaneEndpoint. It prefers the joiner, and then a control plane that is dead."""
 
-import shutil
-
 import pytest
 
+from tests.scenarios.rig import balancer as haproxy
 from tests.scenarios.rig import bare, observe
-from tests.support.debian_programs import haproxy_files
-
-CONFIG = """
-defaults
-  mode tcp
-  timeout connect 2s
-  timeout client 1h
-  timeout server 1h
-  option redispatch
-listen api
-  bind :6443
-  balance first
-  option httpchk GET /healthz
-  default-server check check-ssl verify none inter 2s rise 1 maxconn 1000
-  server joiner 10.77.0.3:6443
-  server dead 10.77.0.2:6443
-  server first 10.77.0.1:6443
-listen statistics
-  bind :8404
-  mode http
-  stats uri /
-"""
-
-
-def start_haproxy(host):
-    shutil.copytree(haproxy_files(), host.outside("/opt/haproxy"))
-    host.write("/etc/haproxy.cfg", CONFIG)
-    host.sh("cd /opt/haproxy/usr; LD_LIBRARY_PATH=$(echo $PWD/lib/*-linux-gnu) sbin/haproxy -D -f /etc/haproxy.cfg")
 
 
 def sessions_of(balancer, server):
@@ -44,7 +15,7 @@ def sessions_of(balancer, server):
 @pytest.mark.exhaustive
 def test_joins_are_reverted_and_commit_through_it(lab, controller):
     first, dead, joiner, worker, balancer = bare.blank_hosts(lab, 1, 2, 3, 11, 21)
-    start_haproxy(balancer)
+    haproxy.start(balancer, joiner=joiner, dead=dead, first=first)
     documents = bare.documents()
     documents["ClusterConfiguration"]["controlPlaneEndpoint"] = f"{balancer.address}:6443"
     controller.variables["cleanjoin_kubeadm_config"] = [*documents.values()]

@@ -14,7 +14,7 @@ from .._errors import Failure, Pending, Refusal
 from .._host import disk, identity, kubelet, services
 from .._host.layout import Layout
 from .._host.snapshot import Snapshot
-from .._rules.attempt import BOOTSTRAP, RESTORE, WORKER, Attempt, Leaver, Restoring
+from .._rules.attempt import BOOTSTRAP, RESTORE, WORKER, Attempt, Leaver, Renewal, Restoring
 from .._rules.results import ABANDONED, COMMITTED, COMMITTING, OPEN, REVERTED
 from .._waiting import Deadline, wait_for
 from .stored import Unreadable, parse_stored, to_stored
@@ -117,6 +117,7 @@ class Journal:
     was_in_use: bool = False  # or may have been, while its run was stalled
     leaver: Leaver | None = None  # as a departure has committed it
     restoring: Restoring | None = None
+    renewal: Renewal | None = None
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -148,6 +149,7 @@ class Journal:
             "intents": list(data["intents"]),
             "leaver": Leaver(**data["leaver"]) if data.get("leaver") else None,
             "restoring": Restoring(**data["restoring"]) if data.get("restoring") else None,
+            "renewal": Renewal(**data["renewal"]) if data.get("renewal") else None,
         }
         return cls(**{**data, **parts})
 

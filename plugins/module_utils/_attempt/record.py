@@ -62,6 +62,9 @@ class Record:
     was_vacant: bool = False  # Our own join has found no Node and no member in the host's place.
     member_id: str = ""  # Our own join writes it before the member first starts.
     was_in_use: bool = False  # A later run has found it so.
+    was_ready: bool = False  # of the Node that is to take a change
+    node_uid: str = ""  # of the same
+    in_maintenance: bool = False  # The reboot or the user's tasks may have begun.
 
     @classmethod
     def parse(cls, key: str, text: str) -> Record:
@@ -147,7 +150,9 @@ class Ledger:
         if any(other.attempt.id == self._attempt.id for other in others.values()):
             return
         for key, other in others.items():
-            has_joined = other.committed and not other.attempt.departure
+            if other.attempt.change and self._attempt.departure and not self._store.get(_UNDECIDED + other.attempt.id):
+                continue  # It waits for a host that may never come back.
+            has_joined = other.committed and not (other.attempt.departure or other.attempt.change)
             # This machine's journal has let a new join begin, so an earlier commit of its own is complete.
             is_its_own = other.attempt.machine.is_same_as(self._attempt.machine)
             if not (has_joined and (self._attempt.departure or is_its_own)):

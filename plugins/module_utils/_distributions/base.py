@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .._host.snapshot import Snapshot
     from .._kube.api import Api
     from .._preflight.examination import Examination
-    from .._rules.attempt import Attempt, Candidate, Restoring, Secrets, Target
+    from .._rules.attempt import Attempt, Candidate, Renewal, Restoring, Secrets, Target
     from .._rules.results import Cleared
     from .._waiting import Checkpoint
     from .traits import Traits
@@ -82,6 +82,32 @@ class RestoreSteps(Protocol):
 
     def put_back(self, journal: Journal) -> Cleared:
         """The earlier data and keys, on a host that had some."""
+
+
+class RenewalSteps(Protocol):
+    def renewable(self) -> list[str]:
+        """The files whose certificates it can renew on this host."""
+
+    def snapshot(self, places: Places, renewal: Renewal) -> tuple[Layout, Snapshot]: ...
+
+    def renew(self, journal: Journal, token: str) -> None:
+        """`token` is for a kubelet whose host lacks the CA's key."""
+
+    def restart(self, journal: Journal) -> None:
+        """What reads its certificate only when it starts."""
+
+    def require_shown(self, journal: Journal) -> None:
+        """Raises Pending until handshakes show each new certificate at work."""
+
+    def shows_any(self, journal: Journal) -> bool: ...
+
+    def drop_token(self, journal: Journal) -> None: ...
+
+    def use(self, journal: Journal) -> str:
+        """Why it would do harm to put the earlier certificates back, if it would."""
+
+    def put_back(self, journal: Journal) -> list[str]:
+        """Returns what still differs."""
 
 
 class Steps(Protocol):
@@ -157,6 +183,18 @@ class Distribution(ABC):
 
     def restore_steps(self) -> RestoreSteps:
         raise Failure(self.traits.against_backups)
+
+    # How to take a change
+
+    def renewal_steps(self) -> RenewalSteps:
+        raise Failure(f"{self.name} renews its certificates by itself: {self.traits.renew_certificates}")
+
+    def require_to_survive_a_boot(self) -> None:
+        raise Failure(self.traits.against_maintenance)
+
+    def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
+        """Its kubelet and any control plane. `also` is waited for too."""
+        raise Failure(self.traits.against_maintenance)
 
     # How to start
 

@@ -20,3 +20,4 @@ class Traits:
     renew_certificates: str = ""  # if one command renews them all
     against_restoring_quorum: str = ""
     against_backups: str = ""
+    against_maintenance: str = ""

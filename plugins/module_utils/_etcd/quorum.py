@@ -24,3 +24,8 @@ def keeps_quorum(members: Sequence[Member], leaving: Member, working_ids: Collec
     """Whether the voters that are known to work would be a majority of those that remain."""
     remaining = voters_without(members, leaving)
     return sum(voter.id in working_ids for voter in remaining) >= majority(len(remaining))
+
+
+def can_spare(voters: int, others_working: int) -> bool:
+    """Whether a voter may be away for a while. With one or two, a pause cannot be helped."""
+    return others_working >= min(majority(voters), voters - 1)

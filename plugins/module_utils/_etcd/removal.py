@@ -10,7 +10,7 @@ from .health import Answering, survey
 from .matching import Selector, describe, might_be_meant, select
 from .model import Member
 from .quorum import keeps_quorum, majority, voters_without
-from .rpc import Rejected
+from .stepping_down import hand_over, leads
 
 
 class Removal(Change):
@@ -58,10 +58,10 @@ class Removal(Change):
     def _prepare_for_a_voter(self, members: list[Member]) -> Client:
         """The voter to send the removal to."""
         survivors = self._survivors(members)
-        if self._leads(survivors):
-            self._hand_over(max(survivors, key=lambda each: each.status.raft_index).member)
+        if leads(self._member, survivors):
+            hand_over(self.cluster, self._member, survivors)
             survivors = self._survivors(members)
-            if self._leads(survivors):
+            if leads(self._member, survivors):
                 raise Pending(f"{self._member} is still the leader.")
         return max(survivors, key=lambda each: each.status.leader_id == each.member.id).client
 
@@ -83,13 +83,3 @@ class Removal(Change):
             f"Removing {self._member} would cost etcd its quorum: {shortfall}. "
             f"First start or remove {describe([each.member for each in found.silent])}."
         )
-
-    def _leads(self, survivors: list[Answering]) -> bool:
-        return any(each.status.leader_id == self._member.id for each in survivors)
-
-    def _hand_over(self, successor: Member) -> None:
-        """Spares the cluster an election, during which it takes no writes. Only the leader can do it."""
-        try:
-            self.cluster.reach(self._member)[0].move_leader(successor)
-        except (Pending, Rejected) as problem:
-            raise Pending(f"{self._member} must first hand its leadership to {successor} ({problem}).") from problem

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Optional
 
-from .._rules.attempt import BOOTSTRAP, REVERT, Leaver, Seen
+from .._rules.attempt import REVERT, Leaver, Seen
 from .._rules.decision import Verdict, decide
 from .._rules.results import ABSENT, DONE, OPEN, ClusterView, Drained, HostView, Restarted, TakenOver, Watched
 from .step import ClusterStep, HostStep, Progress, Step
@@ -114,7 +114,7 @@ class WatchLease(ClusterStep[Watched]):
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[WatchLease]:
-        return cls() if progress.case.may_be_live and progress.case.attempt.kind != BOOTSTRAP else None
+        return cls() if progress.case.may_be_live and progress.case.attempt.has_record else None
 
     def run(self, cluster: Cluster) -> Watched:
         cluster.helper.require_usable(patient=False)
@@ -192,9 +192,11 @@ class LookAtHost(HostStep[HostView]):
         return super().take(host)
 
     def run(self, host: Host) -> HostView:
-        from .on_host import looking
+        from .on_host import changing, looking
 
         journal = host.any_journal()
+        if host.attempt.change:
+            return changing.look(host.attempt, journal, self.revisit)
         return looking.look(journal, self.revisit, self.if_in_use) if journal else looking.without_journal(host.attempt)
 
 
@@ -211,7 +213,7 @@ class LookAtCluster(ClusterStep[ClusterView]):
     @classmethod
     def due(cls, progress: Progress) -> Optional[LookAtCluster]:
         now = Situation(progress)
-        if not now.is_unfinished or now.attempt.kind == BOOTSTRAP:
+        if not now.is_unfinished or not now.attempt.has_record:
             return None
         unless_live = _may_be_live(progress) and now.host.state != OPEN
         return cls(progress.try_number > 1, unless_live, now.case.if_in_use, now.seen)

@@ -31,6 +31,7 @@ class Step(Generic[R]):
     name: ClassVar[str]  # A task gives it as `step`, and registers __cleanjoin_NAME.
     begins: ClassVar[bool] = False  # With it, the attempt has something to undo.
     departs: ClassVar[bool] = False  # It commits a departure.
+    closes: ClassVar[bool] = False  # It closes the journal of a change that has not ended by itself.
     chooses_helper: ClassVar[bool] = False  # Its task tries each control plane, until one can act for the cluster.
 
     @classmethod

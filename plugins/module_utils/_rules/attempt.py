@@ -1,4 +1,4 @@
-"""An attempt: one try of one host to found, join or leave a cluster."""
+"""An attempt: one try of one host to found, join or leave a cluster, or to take a change."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 BACKUP, RESTORE = "backup", "restore"  # The second is also a kind of attempt.
+MAINTAIN, RENEW = CHANGES = "maintain", "renew_certificates"
 REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
 KUBEADM_CONFIG = "cleanjoin_kubeadm_config"
 
@@ -44,6 +45,7 @@ class Attempt:
     step_timeout: int
     tasks_timeout: int  # 0 if the user has no tasks
     departure: str = ""  # the playbook, if the host is to leave
+    change: str = ""  # the playbook, if the host is in the cluster and is to stay
     distribution: str = KUBEADM
     datastore: str = ETCD
     join_tasks: bool = False  # The user's tasks take the place of our steps.
@@ -57,10 +59,8 @@ class Attempt:
     def from_json(cls, data: dict[str, Any]) -> Attempt:
         attempt = cls(**data)
         well_typed = all(str(it.type).startswith(type(getattr(attempt, it.name)).__name__) for it in fields(cls))
-        is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER, RESTORE) and attempt.departure in (
-            "",
-            *DEPARTURES,
-        )
+        is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER, RESTORE)
+        is_known &= attempt.departure in ("", *DEPARTURES) and attempt.change in ("", *CHANGES)
         if not (well_typed and is_known and attempt.distribution in NAMES):
             raise ValueError("not an attempt")
         return attempt
@@ -68,6 +68,11 @@ class Attempt:
     @property
     def machine(self) -> Machine:
         return Machine.of(vars(self))
+
+    @property
+    def has_record(self) -> bool:
+        """A bootstrap has no cluster to hold one, nor has a renewal that is to bring its cluster back."""
+        return self.kind != BOOTSTRAP and not (self.change and not self.cluster_uid)
 
     @property
     def has_member(self) -> bool:
@@ -149,6 +154,19 @@ class Restoring:
     # Once its data is prepared
     etcd_id: str = ""
     initial_cluster: str = ""
+
+
+@dataclass(frozen=True)
+class Renewal:
+    """What is to be renewed on a host."""
+
+    certificates: list[str]  # by kubeadm's names, and the kubelet's as kubelet.conf
+    settings: dict[str, Any]  # those of the ClusterConfiguration that concern a new certificate
+    has_served: bool
+    restarts_etcd: bool
+    earlier_end: float  # of the first of them to expire; 0 if one is not valid
+    installation: str  # tells whether the host has been set up anew since
+    written: float = 0  # when the new ones were
 
 
 @dataclass(frozen=True)

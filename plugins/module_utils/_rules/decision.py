@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Optional
 
-from .attempt import BOOTSTRAP, COMMIT, REFUSE, REVERT, Attempt, Leaver, Restoring
+from .attempt import BOOTSTRAP, COMMIT, MAINTAIN, REFUSE, RENEW, REVERT, Attempt, Leaver, Renewal, Restoring
 from .results import ABANDONED, ABSENT, COMMITTED, COMMITTING, GUARD_LIFTED, OPEN, REVERTED, ClusterView, HostView
 
 
 class Verdict(Enum):
-    ROLL_BACK = auto()  # It has not committed. For a departure, that means that the host stays.
-    ROLL_FORWARD = auto()  # A join has committed, and is completed.
+    ROLL_BACK = auto()  # It has not committed. For a departure or a change, that means that the host stays.
+    ROLL_FORWARD = auto()  # A join or a change has committed, and is completed.
     REMOVE = auto()  # A departure has committed, and is completed.
     RESTART_ETCD = auto()  # There is no quorum without the host's etcd. Decide again afterwards.
     WAIT = auto()  # Its own run is alive.
     NOTHING = auto()  # It has not begun, is over, or is to be kept.
-    # These three leave it to the operator.
+    # These leave it to the operator.
+    STAYS_CORDONED = auto()  # Its maintenance has failed, and cannot be undone.
     IN_USE = auto()  # Someone has built on it.
     SUPERSEDED = auto()  # What is in its place is not the attempt's any more.
     UNKNOWN = auto()  # Too little can be seen.
@@ -32,9 +33,12 @@ class Case:
     address: str = ""  # as the user has given it
     join_tasks: str = ""
     verify_tasks: str = ""
-    planned: str = ""  # of a departure, in words
+    maintenance_tasks: str = ""
+    reboots: bool = False  # They are ours.
+    planned: str = ""  # of a departure or a change, in words
     leaver: Optional[Leaver] = None  # of a departure: as planned, or as committed
     restoring: Optional[Restoring] = None
+    renewal: Optional[Renewal] = None
     keep: bool = False  # as cleanjoin_on_failure says
     if_in_use: str = REFUSE  # as cleanjoin_in_use says
     has_begun: bool = False  # This run has seen its first step act.
@@ -56,6 +60,10 @@ def decide(case: Case, host: HostView, cluster: ClusterView) -> Verdict:
         return Verdict.WAIT
     if case.keep or not _is_unfinished(case, host):
         return Verdict.NOTHING
+    if case.attempt.change == MAINTAIN:
+        return _of_a_maintenance(case, cluster)
+    if case.attempt.change == RENEW:
+        return _of_a_renewal(case, host)
     if not cluster.helper and _may_bring_quorum_back(case, host):
         return Verdict.RESTART_ETCD
     return _of_a_departure(case, host, cluster) if case.attempt.departure else _of_a_join(case, host, cluster)
@@ -102,6 +110,27 @@ def _of_a_join(case: Case, host: HostView, cluster: ClusterView) -> Verdict:
     may_be_in_use = host.seen.is_unattended and bool(host.intents) and not host.seen.is_stopped
     needs_the_cluster = GUARD_LIFTED in host.intents or (may_be_in_use and case.if_in_use != REVERT)
     return Verdict.ROLL_BACK if host.state == OPEN and not needs_the_cluster else Verdict.UNKNOWN
+
+
+def _of_a_maintenance(case: Case, cluster: ClusterView) -> Verdict:
+    """A later run puts the host back into service, if that serves."""
+    if not cluster.is_known:
+        return Verdict.UNKNOWN
+    if cluster.committed:
+        return Verdict.ROLL_FORWARD
+    may_serve = case.revisit and not case.out_of_reach
+    return Verdict.STAYS_CORDONED if cluster.in_maintenance and not may_serve else Verdict.ROLL_BACK
+
+
+def _of_a_renewal(case: Case, host: HostView) -> Verdict:
+    """Its journal is its commit point, as the cluster may be down for want of these very certificates."""
+    if not host.state:
+        return Verdict.UNKNOWN
+    if host.superseded:
+        return Verdict.SUPERSEDED
+    if host.state == COMMITTED or (host.use and case.if_in_use == COMMIT):
+        return Verdict.ROLL_FORWARD
+    return Verdict.IN_USE if host.use and case.if_in_use == REFUSE else Verdict.ROLL_BACK
 
 
 def _of_a_departure(case: Case, host: HostView, cluster: ClusterView) -> Verdict:

@@ -32,7 +32,7 @@ class HostView(Done):
     seen: Seen = field(default_factory=Seen)
     superseded: str = ""  # why the host is no longer the attempt's
     doubt: str = ""  # why that cannot be told
-    use: str = ""  # what shows that someone has built on a bootstrap
+    use: str = ""  # what shows that someone has built on a bootstrap or a renewal
     used_token: str = ""  # the public half of the one that it has
     late: list[str] = field(default_factory=list)  # what the user's tasks have made after another run's revert
     logs: str = ""
@@ -52,6 +52,7 @@ class ClusterView(Done):
     volumes: dict[str, bool] = field(default_factory=dict)  # its Pods' hostPaths, and whether each is writable
     pod_ranges: list[str] = field(default_factory=list)
     leaver: Optional[Leaver] = None  # as a departure has committed it
+    in_maintenance: bool = False  # The reboot or the user's tasks may have begun.
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,14 @@ class Checked(Done):
 @dataclass(frozen=True)
 class Drained(Done):
     pods: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Serving(Checked):
+    """As the host itself has seen it."""
+
+    since: float = 0  # by its own clock, which is its kubelet's
+    boot_id: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -32,6 +33,11 @@ def of_host(candidate: Candidate | None, target: Target | None) -> dict[str, Any
         "unfinished": unfinished and _describe(unfinished),
         "problems": [],
     }
+
+
+def is_settled(facts: Mapping[str, Any]) -> bool:
+    """Whether no attempt has to decide on its place in the cluster. A change leaves that alone."""
+    return not facts["unfinished"] or bool(facts["unfinished"]["attempt"].get("change"))
 
 
 def _describe(journal: journals.Journal) -> dict[str, Any]:

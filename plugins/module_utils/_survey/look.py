@@ -23,6 +23,7 @@ class Look:
     closely: bool = False
     for_joiners: bool = False
     for_audit: bool = False
+    for_a_change: bool = False
     examine: bool = False
     listen_for: int = 0
 
@@ -33,11 +34,11 @@ def look(request: Look) -> Result:
     facts = basics.of_host(would_be, to_join)
     distribution = distributions.named(facts["distribution"])
     facts["manifest_faults"] = manifests.faults()
-    if facts["runs_api_server"] or for_audit:
+    if facts["runs_api_server"] or for_audit or request.for_a_change:
         from . import pki
 
         facts["certificates"] = pki.of_host(distribution)
-    if facts["runs_api_server"] and not facts["unfinished"]:
+    if facts["runs_api_server"] and basics.is_settled(facts):
         from . import census
 
         facts.update(census.of_cluster(distribution, for_audit=for_audit))

@@ -36,6 +36,7 @@ def of_host(distribution: Distribution) -> list[dict[str, Any]]:
     now = datetime.now(timezone.utc)
     found = [(it, _invalidity(it, now)) for it in _in_use(distribution) if it.chain]
     problems = {it.name: why or _near_its_end(it, now) for it, why in found}
+    renewable = [] if distribution.traits.renew_certificates else distribution.renewal_steps().renewable()
     several = sum(bool(why) and name not in (*_AUTHORITIES, *_KUBELETS) for name, why in problems.items()) > 1
     return [
         {
@@ -43,6 +44,9 @@ def of_host(distribution: Distribution) -> list[dict[str, Any]]:
             "file": it.file,
             "expires": it.chain[0].not_after.isoformat(),
             "is_valid": not why,
+            "is_authority": it.name in _AUTHORITIES,
+            "is_renewable": it.file in renewable,
+            "rotates": it.rotates,
             "problem": problems[it.name],
             "remedy": problems[it.name] and _remedy(it, distribution, now, with_others=several),
         }

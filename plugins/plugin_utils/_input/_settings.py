@@ -48,6 +48,7 @@ class Settings:
     snap_config: dict[str, Any] = field(default_factory=dict)
     join_tasks: str = ""
     verify_tasks: str = ""
+    maintenance_tasks: str = ""
     on_failure: str = "revert"
     in_use: str = REFUSE
     step_timeout: int = 120
@@ -207,7 +208,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "hosts": _patterns,
     "kubeadm_config": _path_or_list,
     **dict.fromkeys(("join_tasks", "verify_tasks", "management_kubeconfig", "kubeconfig_dest", "report"), _path),
-    **dict.fromkeys(("backup_dest", "backup"), _path),
+    **dict.fromkeys(("backup_dest", "backup", "maintenance_tasks"), _path),
     "distribution": _one_of(*distributions.SUPPORTED),
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),

@@ -12,7 +12,7 @@ from ...module_utils._survey import validity
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Host, member_in_words
 from . import _outage, _successors
-from ._finding import Finding
+from ._finding import Finding, with_renewal
 from ._lineup import Item, Line, Lineup
 
 # The certificates for want of which each of these is found.
@@ -91,6 +91,7 @@ def _by_renewal(fault: Finding, hosts: Sequence[Host], needed: Collection[str]) 
     ]
     steps = [f"on {name}: {validity.remedies(its)}" for name, its in found.items()]
     command = f"{'; '.join(steps)}; then: {playbook_command('audit')}"
+    command = with_renewal(command, [it for its in found.values() for it in its])
     return replace(fault, message=" ".join([fault.message, *causes]), command=command)
 
 

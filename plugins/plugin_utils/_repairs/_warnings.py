@@ -13,7 +13,7 @@ from ...module_utils._survey import validity
 from .. import _registration
 from .._surveyed import Host
 from . import _disagreements, _outage, _skew
-from ._finding import Finding
+from ._finding import Finding, with_renewal
 from ._lineup import Line, Lineup
 
 _FULL = 0.8  # of etcd's quota
@@ -90,7 +90,9 @@ def _certificates(host: Host, lineup: Lineup) -> Iterator[Finding]:
         if certificate["problem"]:
             by_remedy[certificate["remedy"]].append(certificate)
     for remedy, alike in by_remedy.items():
-        yield Finding("certificate", host.name, validity.problems(alike), f"on {host.name}: {remedy}")
+        yield Finding(
+            "certificate", host.name, validity.problems(alike), with_renewal(f"on {host.name}: {remedy}", alike)
+        )
 
 
 def _database(host: Host, lineup: Lineup) -> Iterator[Finding]:

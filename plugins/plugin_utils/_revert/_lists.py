@@ -13,6 +13,8 @@ def for_a_restore(verdict: Verdict) -> list[str]:
 
 def for_verdict(now: Situation) -> list[str]:
     """Ansible keeps to their order only for a host that is alone in its turn, so a worker's join gets one."""
+    if now.attempt.change:
+        return ["end_change"] if now.is_unfinished else []
     take_away = ["remove_member", "roll_back"] if now.attempt.kind == CONTROL_PLANE else ["roll_back"]
     if now.attempt.departure:
         roll_back = ["call_off"]

@@ -18,9 +18,12 @@ from ...module_utils._host import endpoint
 from ...module_utils._redaction import gist, shown
 from ...module_utils._rules.attempt import (
     BOOTSTRAP,
+    CHANGES,
     CONTROL_PLANE,
     DEPARTURES,
     EXTERNAL,
+    MAINTAIN,
+    RENEW,
     REPLACE,
     RESTORE,
     WORKER,
@@ -28,6 +31,7 @@ from ...module_utils._rules.attempt import (
 )
 from ...module_utils._survey.look import Look
 from .. import _secrets, _surveyed
+from .._changing import _renewals
 from .._input import _settings, _templates
 from .._input._reading import documents_of, settings_of, tasks_in, users_file
 from .._input._settings import Settings
@@ -37,7 +41,7 @@ from . import _withheld
 from ._action import Result, Variables
 from ._steps import ModuleAction
 
-_LOOKING_CLOSELY = (*DEPARTURES, "audit", "restore_quorum", RESTORE)
+_LOOKING_CLOSELY = (*DEPARTURES, *CHANGES, "audit", "restore_quorum", RESTORE)
 
 
 class SurveyAction(ModuleAction):
@@ -79,8 +83,9 @@ class SurveyAction(ModuleAction):
         return [address for address in addresses if not ipaddress.ip_address(address).is_loopback]
 
     def perform(self, variables: Variables) -> Result:
-        kind, is_audit = self._kind(), self._task.args["operation"] == "audit"
-        look = replace(self.look, closely=self._looks_closely, for_joiners=self._may_join, for_audit=is_audit)
+        kind, operation = self._kind(), self._task.args["operation"]
+        look = replace(self.look, closely=self._looks_closely, for_joiners=self._may_join)
+        look = replace(look, for_audit=operation == "audit", for_a_change=operation in CHANGES)
         try:
             if kind or (self._looks_closely and "control_plane" in self._task.args):
                 _settings.require_known(variables)
@@ -88,8 +93,14 @@ class SurveyAction(ModuleAction):
                 self._settings_read = {
                     name: getattr(settings, name) for name in ("node_name", "address", "old_name", "step_timeout")
                 }
-                if self._task.args["operation"] == RESTORE:
+                if operation in (RESTORE, *CHANGES):
                     self._settings_read |= self._about_the_commit(settings, variables)
+                if operation == MAINTAIN:
+                    tasks = self._tasks_file("cleanjoin_maintenance_tasks", settings.maintenance_tasks, variables)
+                    self._settings_read["maintenance_tasks"] = tasks
+                if operation == RENEW:
+                    given = Documents(documents_of(settings, variables, self._loader)).get(config.CLUSTER)
+                    self._settings_read["about_certificates"] = _renewals.settings_in(given)
                 if kind:
                     look = replace(look, joiner=self._read_settings(kind, settings, variables))
         except Refusal as refusal:

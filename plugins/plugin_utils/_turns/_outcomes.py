@@ -45,7 +45,8 @@ def in_this_role(hosts: Iterable[str], variables: Variables) -> dict[str, Outcom
         for turn in (plan["turns"][number] for number in plan["order"].get(name, ())):
             if case := turn["cases"].get(name):
                 registered = variables_of(name, variables)
-                has_begun = registered.get("__cleanjoin_begin", {}).get("taken", {}).get("turn") == turn["id"]
+                first = registered.get("__cleanjoin_begin_change" if case["attempt"]["change"] else "__cleanjoin_begin")
+                has_begun = (first or {}).get("taken", {}).get("turn") == turn["id"]
                 if outcome := noted(turn["id"], registered) or (_cut_off(case) if has_begun else None):
                     found[str(case["name"])] = outcome
     return found

@@ -1,5 +1,5 @@
 ---
-# __cleanjoin_which is join or verify.
+# __cleanjoin_which is join, maintenance or verify.
 # The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
 - name: Note the time, and how the connection was chosen
   ansible.builtin.set_fact:
@@ -7,7 +7,8 @@
     __cleanjoin_tasks_timeout: "{{ __cleanjoin_now.attempt.tasks_timeout | string }}"
     __cleanjoin_by_keyword: "{{ ansible_connection == 'cleanjoin.k8s._ssh' }}"
     __cleanjoin_connection: >-
-      {{ ((__cleanjoin_begin_restore if __cleanjoin_now.attempt.kind == 'restore' else __cleanjoin_begin).connection
+      {{ ((__cleanjoin_begin_restore if __cleanjoin_now.attempt.kind == 'restore'
+           else __cleanjoin_begin_change if __cleanjoin_now.attempt.change else __cleanjoin_begin).connection
           if ansible_connection == 'cleanjoin.k8s._ssh' else ansible_connection) | string }}
     # By the first, the etcd modules know whose claim not to wait for. By the second, a revert finds what a join has left running.
     __cleanjoin_environment: >-
@@ -60,5 +61,5 @@
   ansible.builtin.fail:
     msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_tasks_timeout }} s).
   when:
-    - __cleanjoin_now.attempt.kind != 'worker'
+    - __cleanjoin_now.attempt.kind != 'worker' or __cleanjoin_now.attempt.change != ''
     - now().timestamp() - __cleanjoin_tasks_began | float > __cleanjoin_tasks_timeout | float

@@ -1,5 +1,5 @@
 ---
-# The one undo path, for a rescue, for recover and for a host that leaves.
+# The one undo path, for a rescue, for recover and for a host that leaves or has taken a change.
 # `decide`, in plugins/module_utils/_rules/decision.py, gives the verdict from the two looks:
 #
 #   It has not committed           remove_member.yml, for a control plane, and roll_back.yml
@@ -7,6 +7,7 @@
 #   A departure has committed      take_over.yml, and the same as for a join that has not
 #   Quorum needs the host's etcd   restart_etcd.yml
 #   It is in use, or superseded    leave_alone.yml
+#   It is a change, of any verdict end_change.yml
 #   Its run is alive, or too little is known: nothing is touched
 - name: Finish the attempt
   vars:

@@ -16,9 +16,9 @@ from types import SimpleNamespace
 
 
 @contextlib.contextmanager
-def writing_to(host, interval=0.25):
+def writing_to(host, interval=0.25, witness=None):
     """On leaving, fails unless every acknowledged write is there. What it yields then has the failed ones, and the
-    longest time for which a write was waiting."""
+    longest time for which a write was waiting. A host that is no control plane needs a `witness` that is."""
     from tests.scenarios.rig import observe
 
     argv = host.argv("/opt/python3.9/bin/python3.9", "-c", Path(__file__).read_text(), host.address, str(interval))
@@ -30,7 +30,9 @@ def writing_to(host, interval=0.25):
             output = writer.communicate(timeout=60)[0]
     acknowledged, writes.failed, writes.longest_pause = json.loads(output)
     assert acknowledged, "The client never wrote."
-    stored = observe.etcdctl(host, "get", "--prefix", "--keys-only", "/registry/configmaps/default/").stdout.split()
+    stored = observe.etcdctl(
+        witness or host, "get", "--prefix", "--keys-only", "/registry/configmaps/default/"
+    ).stdout.split()
     assert set(acknowledged) - {key.rpartition("/")[2] for key in stored} == set()
 
 

@@ -11,16 +11,16 @@ from urllib.parse import urlsplit
 
 from ..._attempt import journal as journals
 from ..._attempt.journal import Journal
-from ..._errors import Failure, Pending
+from ..._errors import Failure, Pending, Refusal
 from ..._etcd.urls import PEER_PORT
 from ..._host import disk, kubelet, layout, manifests, programs, runtime, services, written
 from ..._host.layout import Layout
 from ..._host.snapshot import Snapshot
 from ..._kube import local as kube
-from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, WORKER, Candidate, Secrets, Target
+from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, WORKER, Attempt, Candidate, Secrets, Target
 from ..._rules.distributions import KUBEADM
-from ..._waiting import Deadline, wait_for
-from ..base import ControlPlaneSteps, Distribution, Rebuild, RestoreSteps, Steps
+from ..._waiting import Checkpoint, Deadline, wait_for
+from ..base import ControlPlaneSteps, Distribution, Rebuild, RenewalSteps, RestoreSteps, Steps
 from . import config, phases, steps
 from .config import Documents
 from .traits import TRAITS
@@ -115,6 +115,20 @@ class Kubeadm(Distribution):
         from . import restoring
 
         return restoring
+
+    def renewal_steps(self) -> RenewalSteps:
+        from . import renewing
+
+        return renewing
+
+    def require_to_survive_a_boot(self) -> None:
+        if not services.state(kubelet.UNIT).enabled:
+            raise Refusal("Its kubelet would not start after a reboot. Run on it: systemctl enable kubelet")
+
+    def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
+        from . import serving
+
+        serving.await_it(attempt, runtime.Runtime(self.runtime_socket()), also, checkpoint)
 
     def examination(self, candidate: Candidate, target: Target | None) -> Examination:
         from .preflight import KubeadmExamination

@@ -7,6 +7,7 @@ from functools import cached_property
 from ..._errors import Failure, UnusableHelper
 from ..._rules.attempt import Attempt
 from ..step import ClusterStep, R
+from .change import Change
 from .departure import Departure
 from .handover import Handover
 from .helper import Helper, require_to_be_a_helper
@@ -29,7 +30,9 @@ class Cluster:
 
     @property
     def helper(self) -> Helper:
-        """For what joins and departures share."""
+        """For what all attempts share."""
+        if self._attempt.change:
+            return self.change
         return self.departure if self._attempt.departure else self.join
 
     @cached_property
@@ -39,6 +42,10 @@ class Cluster:
     @cached_property
     def handover(self) -> Handover:
         return Handover(self._attempt, self._step)
+
+    @cached_property
+    def change(self) -> Change:
+        return Change(self._attempt, self._step)
 
     @cached_property
     def departure(self) -> Departure:

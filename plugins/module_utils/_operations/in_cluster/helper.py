@@ -1,11 +1,11 @@
-"""What joins and departures share in the cluster. Their steps run on any healthy control plane, the helper."""
+"""What all attempts share in the cluster. Their steps run on any healthy control plane, the helper."""
 
 from __future__ import annotations
 
 import socket
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Callable, TypeVar
+from typing import Any, Callable, TypeVar
 
 from ..._attempt import journal, liveness, node
 from ..._attempt.record import Ledger
@@ -17,12 +17,12 @@ from ..._etcd import health
 from ..._etcd.cluster import Cluster
 from ..._etcd.model import Member
 from ..._etcd.store import Store
+from ..._kube import drain, store
 from ..._kube import local as kube
-from ..._kube import store
-from ..._kube.api import Api
+from ..._kube.api import Api, Object
 from ..._rules.attempt import ETCD, Attempt, Seen
-from ..._rules.results import Checked, Cleared, ClusterView, FoundNode, Released, Watched
-from ..._waiting import Deadline, wait_for
+from ..._rules.results import Checked, Cleared, ClusterView, Drained, FoundNode, Released, Watched
+from ..._waiting import Checkpoint, Deadline, wait_for
 
 T = TypeVar("T")
 
@@ -60,14 +60,14 @@ class Helper(ABC):
     def abort(self, unless_live: bool, if_in_use: str, seen: Seen) -> ClusterView:
         """Decide against the attempt, unless it has committed or is in use, and say what there is to undo."""
 
-    @abstractmethod
-    def revoke(self, used_token: str) -> Cleared: ...
+    def revoke(self, used_token: str) -> Cleared:
+        raise NotImplementedError
 
-    @abstractmethod
-    def find_node(self, seen: Seen) -> FoundNode: ...
+    def find_node(self, seen: Seen) -> FoundNode:
+        raise NotImplementedError
 
-    @abstractmethod
-    def release(self, seen: Seen, is_revoked: bool, keeps_record: bool) -> Released: ...
+    def release(self, seen: Seen, is_revoked: bool, keeps_record: bool) -> Released:
+        raise NotImplementedError
 
     def close_record(self, has_joined: bool) -> Checked:
         lacks: list[str] = []
@@ -162,6 +162,28 @@ class Helper(ABC):
             raise Pending(f"it is held by {holder}{advice}")
 
         wait_for("the claim on the cluster's membership", take, deadline, interval=1)
+
+    def _drain(self, find: Callable[[], Object | None], checkpoint: Checkpoint, wait: Callable[..., Any]) -> Drained:
+        attempt, api = self._attempt, self._api
+
+        def cordon() -> None:
+            if found := find():
+                drain.cordon(api, found, attempt.id)
+
+        wait("the Node to be cordoned", cordon)
+        pods = wait("the Pods", lambda: drain.pods_to_evict(api, attempt.node_name))
+        evicted = wait("the Pods", lambda: drain.describe(api, pods))
+        drain.Drain(api, attempt.node_name, pods, checkpoint).run(attempt.step_timeout)
+        return Drained(pods=evicted)
+
+    def _uncordon(self) -> bool:
+        if found := self._cordoned_node():
+            drain.uncordon(self._api, found)
+        return bool(found)
+
+    def _cordoned_node(self) -> Object | None:
+        found = node.named(self._api, self._attempt)
+        return found if found and drain.cordoned_by(found) == self._attempt.id else None
 
     def _member_at(self, peer_url: str) -> Member | None:
         members = self._members() if peer_url else []

@@ -1,0 +1,1 @@
+"""What a change to running hosts is to do, from a close survey."""

@@ -1,0 +1,157 @@
+"""How a change to a running host has ended. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...module_utils._operations import change, maintain, renew
+from ...module_utils._operations.change import CloseChange
+from ...module_utils._operations.look import Situation
+from ...module_utils._operations.step import Progress
+from ...module_utils._rules import results
+from ...module_utils._rules.attempt import COMMIT, MAINTAIN, REMOVE, REVERT
+from ...module_utils._rules.decision import Verdict, has_begun
+from .._outcome import (
+    COMMITTED,
+    KEPT,
+    NEEDS_OPERATOR,
+    REFUSED,
+    RESIDUE,
+    REVERTED,
+    SKIPPED,
+    UNCHANGED,
+    Outcome,
+    playbook_command,
+    recover_command,
+)
+from ._ending import choice_of, failures
+
+_EVICTIONS, _TASKS = "any evictions", "whatever the reboot or your tasks have done"
+
+
+def foreseen(progress: Progress) -> Outcome:
+    """In check mode."""
+    examined = progress.of(change.ExamineChange)
+    if progress.case.attempt.has_record and not examined:
+        return Outcome(REFUSED, progress.errors.get(change.ExamineChange) or progress.why_no_helper)
+    pods = ", ".join(examined.pods) if examined else ""
+    return Outcome(UNCHANGED, planned=progress.case.planned + (pods and f". The Pods to evict: {pods}"))
+
+
+def committed(progress: Progress) -> Outcome:
+    attempt = progress.case.attempt
+    known = Outcome(COMMITTED, attempt=attempt.id, node_name=attempt.node_name)
+    return _as_observed(_committed(progress, known), _lacks(progress))
+
+
+def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
+    """`so_far` has the first error and what an earlier try has found, which may have closed the record."""
+    progress, case, attempt = now.progress, now.case, now.attempt
+    if not has_begun(case, now.host):
+        return replace(so_far, outcome=REFUSED, node_name=attempt.node_name)
+    known = replace(so_far, attempt=attempt.id, node_name=attempt.node_name, logs=now.host.logs or so_far.logs)
+    if now.verdict is Verdict.WAIT:
+        cause = f"Attempt {attempt.id} may be live. It is left to its own run."
+        return replace(known, outcome=REFUSED if case.is_in_the_way else SKIPPED, cause=cause)
+    again = recover_command(attempt.host if case.has_no_host else case.name, **choice_of(case))
+    again += f", with an inventory that has {attempt.host}" * case.has_no_host
+    if case.keep:
+        return replace(known, outcome=KEPT, next_steps=[f"When you have looked, run: {again}"])
+
+    known = _with_changes(now, known)
+    obstacles = [*failures(now), *filter(None, [case.out_of_reach, progress.why_no_helper * attempt.has_record])]
+    if now.verdict is Verdict.IN_USE:
+        return _in_use(now, known)
+    if not change.is_over(now):
+        return _unfinished(now, obstacles, again, known)
+    if attempt.has_record and now.is_unfinished and not progress.of(CloseChange):
+        left = ["the attempt's record, and any cordon or token of it", *obstacles]
+        return replace(known, outcome=RESIDUE, left=left, next_steps=[f"When the cluster answers, run: {again}"])
+    if now.superseded or now.host.state == results.ABANDONED:
+        return known.for_audit([f"its certificates as they are, since {now.superseded or 'it has been set up anew'}"])
+    if known.done:
+        return _as_observed(_committed(progress, known), _lacks(progress))
+    if not (case.revisit or known.undone or known.never_undone):
+        return _as_observed(replace(known, outcome=REFUSED), _lacks(progress))
+    if case.recorded and not (now.cluster.recorded or now.host.state == results.OPEN) and progress.try_number == 1:
+        return replace(known, outcome=SKIPPED, cause=f"Another run has finished attempt {attempt.id} meanwhile.")
+    summary = "it serves, but its maintenance may not be done" if _TASKS in known.never_undone else ""
+    summary = "it is no longer in the cluster" if now.cluster.has_left else summary
+    return _as_observed(replace(known, outcome=REVERTED, summary=summary), _lacks(progress))
+
+
+def _committed(progress: Progress, known: Outcome) -> Outcome:
+    if progress.case.attempt.change == MAINTAIN:
+        closed = progress.of(CloseChange)
+        was_cordoned = closed and not closed.changed and progress.try_number <= 1
+        summary = "it serves again" + ", and stays cordoned as it was" * bool(was_cordoned)
+    else:
+        summary = "its certificates are renewed"
+    return replace(known, outcome=COMMITTED, summary=summary, done=_done(progress), undone=[], never_undone=[])
+
+
+def _done(progress: Progress) -> list[str]:
+    case, drained = progress.case, progress.ever(maintain.DrainHost)
+    if case.attempt.change != MAINTAIN:
+        return [f"renewed {', '.join(case.renewal.certificates) if case.renewal else 'its certificates'}"]
+    evicted = [f"evicted {', '.join(drained.pods)}"] if drained and drained.pods else []
+    return [*evicted, "rebooted it" if case.reboots else "ran its maintenance"]
+
+
+def _with_changes(now: Situation, known: Outcome) -> Outcome:
+    progress, cluster = now.progress, now.cluster
+    commits = (maintain.CommitMaintenance, renew.CommitRenewal)
+    has_committed = cluster.committed or now.host.state == results.COMMITTED or any(map(progress.ever, commits))
+    if has_committed or (now.verdict is Verdict.ROLL_FORWARD and progress.of(renew.KeepCertificates)):
+        return replace(known, done=_done(progress))
+    if now.attempt.change != MAINTAIN:
+        is_put_back = progress.of(renew.PutBackCertificates) or now.host.state == results.REVERTED
+        return known.with_more([], ["put the earlier certificates back"] * bool(is_put_back and now.host.intents))
+    closed, may_have_drained = progress.of(CloseChange), now.case.revisit or maintain.DrainHost in progress.taken
+    lasting = [*known.never_undone, *[_EVICTIONS] * may_have_drained, *[_TASKS] * cluster.in_maintenance]
+    known = known.with_more([], ["uncordoned the Node"] * bool(closed and closed.changed))
+    return replace(known, never_undone=[*dict.fromkeys(lasting)])
+
+
+def _unfinished(now: Situation, obstacles: Sequence[str], again: str, known: Outcome) -> Outcome:
+    attempt = now.attempt
+    steps = [f"Mend {attempt.host}, or the way to it. Then run: {again}"]
+    if attempt.change == MAINTAIN and now.cluster.is_known:
+        summary, left = "it stays cordoned", f"the cordon of Node {attempt.node_name}, until it is seen to serve"
+    elif attempt.change == MAINTAIN:
+        summary, left = "", "the attempt's record, and any cordon"
+    else:
+        summary, left = "", "its certificates, as far as they are renewed"
+    if now.cluster.is_known:
+        steps.append(f"If it is gone for good, run: {playbook_command(REMOVE, cleanjoin_hosts=attempt.host)}")
+    cause = known.cause or f"Attempt {attempt.id} of {attempt.change} is unfinished."
+    return replace(
+        known, outcome=NEEDS_OPERATOR, cause=cause, summary=summary, left=[left, *obstacles], next_steps=steps
+    )
+
+
+def _in_use(now: Situation, known: Outcome) -> Outcome:
+    keep, take = (recover_command(now.case.name, cleanjoin_in_use=choice) for choice in (COMMIT, REVERT))
+    return replace(
+        known,
+        outcome=NEEDS_OPERATOR,
+        cause=f"Attempt {now.attempt.id} is unfinished, and to revert it may do harm: {now.use}.",
+        left=["its certificates as they are"],
+        next_steps=[f"To keep them, run: {keep}", f"To put the earlier ones back all the same, run: {take}"],
+    )
+
+
+def _lacks(progress: Progress) -> list[str]:
+    looks = (it.result for it in progress.taken.values())
+    return [lack for it in looks if isinstance(it, results.Checked) for lack in it.lacks]
+
+
+def _as_observed(ended: Outcome, lacks: Sequence[str]) -> Outcome:
+    if not lacks:
+        return ended
+    found = "; ".join(lacks)
+    ended = replace(
+        ended, summary="", cause=ended.cause or f"The attempt is closed, but the host does not serve: {found}"
+    )
+    return ended.for_audit([f"a host that does not serve as it should: {found}"])

@@ -1,0 +1,142 @@
+"""`maintain`, on hosts that really reboot."""
+
+import contextlib
+import json
+import threading
+
+import pytest
+
+from tests.scenarios.rig import balancer, bare, firmware, observe, workloads
+from tests.scenarios.rig.controller import FAIL
+from tests.scenarios.rig.writer import writing_to
+
+
+def cordoned(host):
+    return sorted(name for name, node in observe.nodes(host).items() if node["spec"].get("unschedulable"))
+
+
+def deploy(control_plane, replicas, at_least):
+    """Pods that take some seconds to be ready."""
+    labels, probe = {"app": "web"}, {"exec": {"command": ["true"]}, "initialDelaySeconds": 5, "periodSeconds": 1}
+    spec = {"terminationGracePeriodSeconds": 1, "containers": [{**workloads.CONTAINER, "readinessProbe": probe}]}
+    common = {"metadata": {"name": "web"}, "spec": {"selector": {"matchLabels": labels}}}
+    template = {"replicas": replicas, "template": {"metadata": {"labels": labels}, "spec": spec}}
+    for version, kind, more in (
+        ("apps/v1", "Deployment", template),
+        ("policy/v1", "PodDisruptionBudget", {"minAvailable": at_least}),
+    ):
+        item = {**common, "apiVersion": version, "kind": kind, "spec": common["spec"] | more}
+        observe.kubectl(control_plane, "create", "-f-", input=json.dumps(item))
+    observe.kubectl(control_plane, "rollout", "status", "deployment/web", "--timeout=180s")
+
+
+@contextlib.contextmanager
+def counting_pods(client, workers):
+    """Yields how many were ready, not being deleted and on a running host, at each look that got an answer."""
+    counts, done = [], threading.Event()
+
+    def count():
+        while not done.wait(0.5):
+            up = [it.name for it in workers if it.is_running()]
+            asked = observe.kubectl(client, "get", "pods", "-ojson", "--request-timeout=3s", check=False)
+            if not asked.returncode:
+                pods = [it for it in json.loads(asked.stdout)["items"] if "deletionTimestamp" not in it["metadata"]]
+                states = (it["status"].get("containerStatuses", ()) for it in pods if it["spec"].get("nodeName") in up)
+                counts.append(sum(it["ready"] for its in states for it in its))
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    try:
+        yield counts
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.exhaustive
+def test_five_hosts_reboot_with_no_write_lost_and_no_budget_broken(lab, controller):
+    *hosts, client = bare.blank_hosts(lab, 1, 2, 3, 11, 12, 21)
+    first, workers, names = hosts[0], hosts[3:], ("cp1", "cp2", "cp3", "w1", "w2")
+    balancer.start(client, **{it.name: it for it in hosts[:3]})
+    documents = bare.documents()
+    documents["ClusterConfiguration"]["controlPlaneEndpoint"] = f"{client.address}:6443"
+    controller.variables["cleanjoin_kubeadm_config"] = [*documents.values()]
+    controller.inventory(*names)
+    for host in hosts:
+        host.install_network_plugin()
+    controller.play("cluster").expect(**dict.fromkeys(names, "committed"))
+    for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
+        client.write(file, first.run("cat", file).stdout)
+    deploy(first, replicas=3, at_least=2)
+    observe.kubectl(first, "cordon", "n2")
+    boots = {name: it["status"]["nodeInfo"]["bootID"] for name, it in observe.nodes(first).items()}
+
+    with (
+        writing_to(client, witness=first) as writes,
+        counting_pods(client, workers) as counts,
+        firmware.booting(*hosts) as booted,
+    ):
+        run = controller.play("maintain").expect(**dict.fromkeys(names, "committed"))
+
+    assert booted == [it.name for it in hosts]
+    assert len(counts) > 20
+    assert min(counts) >= 2
+    assert writes.longest_pause < 30
+    assert cordoned(first) == ["n2"]
+    assert "stays cordoned" in run.report["cp2"]["summary"]
+    assert "default/web" in run.report["w1"]["done"][0]
+    assert all(it["status"]["nodeInfo"]["bootID"] != boots[name] for name, it in observe.nodes(first).items())
+    assert "leadership transfer finished" in first.sh("cat /var/log/pods/*_etcd-*/etcd/*.log").stdout
+    assert observe.cluster_state(first)["our keys"] == []
+
+
+def test_the_only_control_plane_reboots_and_stays_cordoned_after_failed_tasks(lab, first, controller):
+    controller.inventory("cp1")
+    first.install_network_plugin()
+    plan = controller.play("maintain", "--check").expect(cp1="unchanged").report["cp1"]
+    assert "reboot it" in plan["planned"]
+    assert "the API pauses" in plan["warnings"][0]
+
+    with firmware.booting(first) as booted:
+        controller.play("maintain").expect(cp1="committed")
+    assert (booted, cordoned(first), observe.is_ready(first)) == (["n1"], [], True)
+
+    tasks = controller.write("tasks.yml", [{"command": "touch /root/maintained"}, FAIL])
+    run = controller.play("maintain", cleanjoin_maintenance_tasks=tasks).expect(cp1="needs_operator")
+    assert run.report["cp1"]["cause"] == FAIL["ansible.builtin.fail"]["msg"]
+    assert cordoned(first) == ["n1"]
+    controller.play("recover").expect(cp1="reverted")
+    assert (cordoned(first), observe.cluster_state(first)["our keys"]) == ([], [])
+    first.run("test", "-e", "/root/maintained")
+
+
+@pytest.mark.exhaustive
+def test_a_host_that_does_not_come_back_stays_cordoned_stops_the_rest_and_can_be_removed(lab, controller):
+    first, second, third = bare.cluster(lab, 3)
+    controller.inventory("cp1", "cp2", "cp3")
+    boot = third.run("cat", "/proc/sys/kernel/random/boot_id").stdout
+
+    run = controller.play("maintain", "-lcp2,cp3", cleanjoin_tasks_timeout=30, cleanjoin_step_timeout=30)
+    run.expect(cp2="needs_operator", cp3="skipped")
+    assert not second.is_running()
+    assert cordoned(first) == ["n2"]
+
+    second.off()
+    cause = controller.play("maintain", "-lcp3").expect(cp3="refused").report["cp3"]["cause"]
+    assert "no voter to spare" in cause
+    assert (cordoned(first), third.run("cat", "/proc/sys/kernel/random/boot_id").stdout) == (["n2"], boot)
+
+    controller.play("remove", cleanjoin_hosts="cp2").expect(cp2="committed")
+    observe.require_gone(first, second)
+
+
+@pytest.mark.exhaustive
+def test_a_budget_that_allows_no_eviction_keeps_the_host_from_its_reboot(lab, first, controller):
+    controller.inventory("cp1")
+    still_runs = workloads.run_a_pod(first, first, budget={"minAvailable": 1})
+
+    run = controller.play("maintain", cleanjoin_step_timeout=10).expect(cp1="reverted")
+
+    assert "disruption budget default/keep-one" in run.report["cp1"]["cause"]
+    assert still_runs()
+    assert (cordoned(first), observe.cluster_state(first)["our keys"]) == ([], [])
