@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import matrix
+from tests.support import change_matrix, matrix
 from tests.support.programs import CHECKOUT, collections_path
 
 MODULES = ("etcd_member", "learner_promote", "etcd_member_info", "etcd_snapshot", "k8s_node_cleanup")
@@ -35,6 +35,7 @@ def pages():
     variables = {name: spec for options in role_options().values() for name, spec in options.items()}
     parts = {"variables": _options("Variable", variables), "modules": _modules(), "matrix": matrix.as_table()}
     parts["restores"] = matrix.restores_as_table()
+    parts["changes"] = change_matrix.as_table()
     marked = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)")
     files = (CHECKOUT / "docs/reference.md", CHECKOUT / "docs/faults.md", CHECKOUT / "docs/restore.md")
     pages = {file: marked.sub(lambda it: f"{it[1]}{parts.pop(it[2])}\n", file.read_text()) for file in files}

@@ -19,6 +19,8 @@
       audit: ["{{ which_hosts }}"]
       backup: ["{{ which_hosts }}"]
       restore: ["{{ which_hosts }}", "{{ backup }}", "{{ confirm_restore }}", "{{ step_timeout }}"]
+      maintain: ["{{ named_hosts }}", "{{ step_timeout }}"]
+      renew_certificates: ["{{ which_hosts }}", "{{ step_timeout }}"]
       cleanup: ["{{ named_hosts }}"]
       remove: ["{{ named_hosts }}", "{{ step_timeout }}"]
       replace: ["{{ named_hosts }}", "{{ step_timeout }}"]

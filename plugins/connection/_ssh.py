@@ -12,7 +12,7 @@ from ansible.plugins.connection.ssh import DOCUMENTATION  # noqa: F401 (it defin
 
 from ..plugin_utils._running import _link, _losses
 
-_EXPECT_LOSS = ("reboot", "wait_for_connection")
+_EXPECT_LOSS = ("reboot", "_reboot", "wait_for_connection")
 
 
 class Connection(ssh.Connection):

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from tests.reference import MODULES
-from tests.scenarios.rig import bare, observe
+from tests.scenarios.rig import bare, firmware, observe
 from tests.scenarios.rig.controller import ansible_programs, galaxy
 from tests.support import manual
 from tests.support.programs import CHECKOUT
@@ -62,6 +62,9 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     os.rename(copy, dest / "cluster-1a2b3c4d-20261230T030000Z.tar.age")
     (tmp_path / "restore.yml").write_text(manual.example("# restore.yml").replace("/srv/backups", str(dest)))
     run("restore").expect(**dict.fromkeys(names, "committed"))
+    run("renew_certificates").expect(cp1="committed", cp2="committed", cp3="committed", w1="unchanged")
+    with firmware.booting(names["w1"]):
+        run("maintain").expect(w1="committed")
     run("reconcile").expect(cp1="unchanged", cp2="unchanged", cp3="unchanged")
     run("replace").expect(cp1="unchanged")
     run("remove").expect(cp3="committed")

@@ -90,6 +90,7 @@ def test_five_hosts_reboot_with_no_write_lost_and_no_budget_broken(lab, controll
     assert observe.cluster_state(first)["our keys"] == []
 
 
+@pytest.mark.exhaustive
 def test_the_only_control_plane_reboots_and_stays_cordoned_after_failed_tasks(lab, first, controller):
     controller.inventory("cp1")
     first.install_network_plugin()
@@ -118,7 +119,8 @@ def test_a_host_that_does_not_come_back_stays_cordoned_stops_the_rest_and_can_be
 
     run = controller.play("maintain", "-lcp2,cp3", cleanjoin_tasks_timeout=30, cleanjoin_step_timeout=30)
     run.expect(cp2="needs_operator", cp3="skipped")
-    assert not second.is_running()
+    assert "cp2 has not come back within 27 s" in run.report["cp2"]["cause"]
+    assert "still at: Reboot" in run.output
     assert cordoned(first) == ["n2"]
 
     second.off()
@@ -130,12 +132,11 @@ def test_a_host_that_does_not_come_back_stays_cordoned_stops_the_rest_and_can_be
     observe.require_gone(first, second)
 
 
-@pytest.mark.exhaustive
 def test_a_budget_that_allows_no_eviction_keeps_the_host_from_its_reboot(lab, first, controller):
     controller.inventory("cp1")
     still_runs = workloads.run_a_pod(first, first, budget={"minAvailable": 1})
 
-    run = controller.play("maintain", cleanjoin_step_timeout=10).expect(cp1="reverted")
+    run = controller.play("maintain", cleanjoin_step_timeout=5).expect(cp1="reverted")
 
     assert "disruption budget default/keep-one" in run.report["cp1"]["cause"]
     assert still_runs()

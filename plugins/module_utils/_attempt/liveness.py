@@ -74,6 +74,8 @@ def may_be_waiting(attempt: Attempt) -> bool:
         return False
     if time.time() > journal.live_until + attempt.step_timeout * OVERALL_FACTOR:
         return False
+    if attempt.change:
+        return attempt.has_record and not journal.intents
     if "start_etcd" not in journal.intents:
         return True
     try:

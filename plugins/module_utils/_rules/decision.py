@@ -80,8 +80,8 @@ def has_departed(host: HostView, cluster: ClusterView) -> bool:
 
 
 def _is_unfinished(case: Case, host: HostView) -> bool:
-    if case.revisit:
-        return case.recorded or host.state in (OPEN, COMMITTING, COMMITTED)
+    if case.revisit:  # A change may have kept the survey from seeing its record.
+        return case.recorded or bool(case.attempt.change) or host.state in (OPEN, COMMITTING, COMMITTED)
     if case.attempt.departure:
         return case.has_begun
     # Another run may have reverted the attempt while a step of this one was on its way.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...module_utils._rules.attempt import MAINTAIN, RENEW
+from ...module_utils._survey import validity
 from .._joining import _obstacles
 from .._outcome import REFUSED, Outcome, playbook_command
 from .._repairs._lineup import Line, Lineup
@@ -20,7 +21,7 @@ def plan(lineup: Lineup) -> Changes:
     changes = Changes()
     for host, line in candidates(MAINTAIN, lineup, changes):
         tasks = host.settings["maintenance_tasks"]
-        if why := _obstacles.why_no_cluster(lineup.hosts) if not lineup.cluster else _against_a_reboot(host, tasks):
+        if why := _against(host, lineup):
             changes.outcomes[host.name] = Outcome(REFUSED, why)
             continue
         case = case_of(MAINTAIN, host, line, lineup)
@@ -38,13 +39,16 @@ def plan(lineup: Lineup) -> Changes:
     return changes
 
 
-def _against_a_reboot(host: Host, tasks: str) -> str:
-    """Connections outlive the certificates with which they were made, but not a reboot."""
-    needed = (it for it in host.facts["certificates"] if it["name"] not in ("super-admin.conf", "kubelet-server"))
-    problems = " ".join(it["problem"] for it in needed if not it["is_valid"])
-    return f"{problems} It would not serve after a reboot. Run: {playbook_command(RENEW)}" * bool(
-        problems and not tasks
-    )
+def _against(host: Host, lineup: Lineup) -> str:
+    """The user's tasks may be there to mend what a reboot would make worse."""
+    if not lineup.cluster:
+        return _obstacles.why_no_cluster(lineup.hosts)
+    if host.settings["maintenance_tasks"]:
+        return ""
+    # Connections outlive the certificates with which they were made, but not a reboot.
+    if ended := validity.invalid(host.facts, (*validity.TO_ASK_THE_CLUSTER, *validity.TO_BE_A_NODE)):
+        return f"{validity.problems(ended)} It would not serve after a reboot. Run: {playbook_command(RENEW)}"
+    return " ".join(host.manifest_faults)
 
 
 def _warnings(host: Host, line: Line, lineup: Lineup) -> Iterator[str]:

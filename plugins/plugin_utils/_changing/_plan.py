@@ -112,4 +112,4 @@ def _against(operation: str, host: Host, line: Line, lineup: Lineup) -> str:
         attempt = unfinished["attempt"]
         recover = recover_command(host.name) if attempt["host"] == host.name else playbook_command("recover")
         return f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}"
-    return line.doubt or " ".join(host.manifest_faults)
+    return line.doubt

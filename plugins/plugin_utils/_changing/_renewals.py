@@ -104,7 +104,7 @@ def _against(host: Host) -> str:
         return f"{validity.problems(ended)} Nothing that it signs would be valid. First {validity.remedies(ended)}."
     if host.facts["runs_api_server"] and not _due(host):
         return f"Its CAs are external: the host has none of their keys. Have them issue {_files(_external(host))}."
-    return ""
+    return " ".join(host.manifest_faults)
 
 
 def _why_not_due(host: Host) -> str:

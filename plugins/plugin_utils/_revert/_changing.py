@@ -63,9 +63,9 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
     obstacles = [*failures(now), *filter(None, [case.out_of_reach, progress.why_no_helper * attempt.has_record])]
     if now.verdict is Verdict.IN_USE:
         return _in_use(now, known)
-    if not change.is_over(now):
+    if not change.is_over(now) and (attempt.change != MAINTAIN or _may_be_recorded(now)):
         return _unfinished(now, obstacles, again, known)
-    if attempt.has_record and now.is_unfinished and not progress.of(CloseChange):
+    if _may_be_recorded(now) and now.is_unfinished and not progress.of(CloseChange):
         left = ["the attempt's record, and any cordon or token of it", *obstacles]
         return replace(known, outcome=RESIDUE, left=left, next_steps=[f"When the cluster answers, run: {again}"])
     if now.superseded or now.host.state == results.ABANDONED:
@@ -79,6 +79,10 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
     summary = "it serves, but its maintenance may not be done" if _TASKS in known.never_undone else ""
     summary = "it is no longer in the cluster" if now.cluster.has_left else summary
     return _as_observed(replace(known, outcome=REVERTED, summary=summary), _lacks(progress))
+
+
+def _may_be_recorded(now: Situation) -> bool:
+    return now.attempt.has_record and (now.case.revisit or change.ClaimChange in now.progress.taken)
 
 
 def _committed(progress: Progress, known: Outcome) -> Outcome:

@@ -74,7 +74,7 @@ def test_the_modules_accept_the_definitions_and_they_fit_the_collection(api, tmp
         [survey] = api.stored[f"job_templates/{number}/survey_spec/"]
         defaults = {question["variable"]: question.get("default") for question in survey["spec"]}
         _settings.require_known(defaults)
-        is_destructive = Path(template["playbook"]).stem in ("cleanup", "remove", "replace")
+        is_destructive = Path(template["playbook"]).stem in ("cleanup", "remove", "replace", "maintain")
         assert defaults.pop("cleanjoin_hosts") == (None if is_destructive else "all")
         assert _settings.parse(defaults) == _settings.Settings()
 

@@ -5,14 +5,16 @@ import threading
 
 
 @contextlib.contextmanager
-def booting(*hosts, before=lambda host: None):
+def booting(*hosts):
     """Yields the names of those that it has booted, in order."""
+    for host in hosts:  # systemd would wait 90 s for the runtime's shims, as on a real host.
+        host.write("/etc/systemd/system.conf.d/lab.conf", "[Manager]\nDefaultTimeoutStopSec=10\n")
+        host.run("systemctl", "daemon-reexec")
     booted, done = [], threading.Event()
 
     def watch():
         while not done.wait(0.5):
             for host in (it for it in hosts if not it.is_running()):
-                before(host)
                 host.boot()
                 booted.append(host.name)
 

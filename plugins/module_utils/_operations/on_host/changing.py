@@ -58,7 +58,7 @@ def await_back(attempt: Attempt, has_rebooted: bool) -> Serving:
     serving = _now()
     if has_rebooted and serving.boot_id == attempt.boot_id:
         raise Failure("The host has not rebooted.")
-    distributions.named(attempt.distribution).await_serving(attempt, also=_nothing, checkpoint=_nothing)
+    distributions.named(attempt.distribution).await_serving(attempt, _nothing, _nothing)
     return serving
 
 
