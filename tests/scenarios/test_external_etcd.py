@@ -6,7 +6,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.scenarios.rig import bare, observe, systemd_etcd, tripwire
+from tests.scenarios.rig import backups, bare, expiry, observe, systemd_etcd, tripwire
+from tests.scenarios.rig.controller import FAIL
 from tests.support.programs import CHECKOUT
 
 
@@ -128,3 +129,45 @@ def test_a_backup_has_the_keys_and_says_that_the_data_is_left_out(controller, fi
     listed = first.run("tar", "-tf", run.backup["path"]).stdout.split()
     assert {"files/etc/kubernetes/pki/sa.key", "files/etc/ssl/etcd/ca.crt"} <= set(listed)
     assert ("etcd.db" in listed, len(run.backup["left_out"])) == (False, 1)
+
+
+@pytest.mark.exhaustive
+def test_a_restore_brings_back_the_keys_and_a_lost_host_but_not_onto_an_empty_etcd(lab, controller, first):
+    controller.inventory("cp1")
+    etcd, settings = lab.host(21), first.run("cat", observe.SETTINGS).stdout
+    backups.encrypt_secrets(first)
+    backups.store_secret(first, "kept", "swordfish")
+    variables = backups.to_the_controller(controller)
+    variables |= backups.restoring(controller.play("backup", **variables).backup["copy"])
+    files = backups.files_of(first)
+
+    verify = controller.write("verify.yml", [FAIL])
+    controller.play("restore", **variables, cleanjoin_verify_tasks=verify).expect(cp1="reverted")
+    assert "external etcd" in controller.play("restore", **variables).expect(cp1="committed").output
+    assert (backups.files_of(first), backups.secret(first, "kept")) == (files, "swordfish")
+
+    blank = bare.reimage(lab, first)
+    before, member = observe.host_state(blank), f"{systemd_etcd.DATA}/member"
+    etcd.sh(f"systemctl stop etcd; mv {member} /root/member; systemctl start etcd")
+    assert "holds no cluster" in controller.play("restore", **variables).expect(cp1="refused").report["cp1"]["cause"]
+    assert observe.host_state(blank) == before
+
+    etcd.sh(f"systemctl stop etcd; rm -r {member}; mv /root/member {member}; systemctl start etcd")
+    controller.play("restore", **variables).expect(cp1="committed")
+    blank.write(observe.SETTINGS, settings)
+    assert backups.secret(blank, "kept") == "swordfish"
+    assert blank.sh("ls /etc/kubernetes/manifests/etcd* /var/lib/etcd/*", check=False).stdout == ""
+
+
+@pytest.mark.exhaustive
+def test_a_renewal_and_a_maintenance_say_that_etcd_is_left_out(controller, first):
+    controller.inventory("cp1")
+    earlier, tasks = expiry.leaves(first), controller.write("tasks.yml", [{"ping": {}}])
+
+    run = controller.play("renew_certificates").expect(cp1="committed")
+    assert "etcd is external" in str(run.report["cp1"]["warnings"])
+    assert [file for file, it in expiry.leaves(first).items() if it == earlier[file]] == [expiry.KUBELETS]
+
+    run = controller.play("maintain", cleanjoin_maintenance_tasks=tasks).expect(cp1="committed")
+    assert "etcd is external" in str(run.report["cp1"]["warnings"])
+    assert [it for it in observe.cluster_state(first) if "cleanjoin" in it] == []

@@ -24,6 +24,7 @@ class Unpacked(Done):
     member_name: str = ""
     peer_url: str = ""
     made: str = ""  # A plain snapshot does not say.
+    has_data: bool = True  # An external etcd's is left out.
     revision: int = 0
     nodes: list[str] = field(default_factory=list)
     peer_urls: list[str] = field(default_factory=list)  # of the members

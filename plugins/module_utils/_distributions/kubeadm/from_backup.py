@@ -23,7 +23,7 @@ from ..._host.snapshot import Snapshot
 from ..._preflight import versions
 from ..._rules.attempt import Attempt, Restoring
 from ..base import Fit
-from . import config, named_files, phases
+from . import config, external_etcd, named_files, phases
 
 _SHARED = ("ca", "sa", "front-proxy-ca", "etcd/ca")
 _KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler", "kubelet", "bootstrap-kubelet")
@@ -53,6 +53,11 @@ class Unpacked:
         return [f"/{it.relative_to(self.path('/'))}" for it in sorted(self.path("/").rglob("*")) if it.is_file()]
 
     @property
+    def has_data(self) -> bool:
+        """That of an external etcd is left out."""
+        return not self.files() or self.path(layout.manifest("etcd")).exists()
+
+    @property
     def configuration(self) -> str:
         return str(json.loads((self._folder / "backup.json").read_text())["configuration"])
 
@@ -64,7 +69,7 @@ class Unpacked:
     def folders(self) -> Layout:
         certificates = os.path.dirname(self.manifest("kube-apiserver").flags["client-ca-file"])
         root = written.flag(written.text_of(self.path(layout.KUBELET_FLAGS)), "root-dir") or str(layout.KUBELET)
-        usual = Layout(certificates, root, self.manifest("etcd").flags["data-dir"])
+        usual = Layout(certificates, root, self.manifest("etcd").flags["data-dir"] if self.has_data else "")
         others = [it for it in self.files() if not any(is_within(it, folder) for folder in usual.folders())]
         return Layout(certificates, root, usual.etcd_data, others)
 
@@ -84,7 +89,9 @@ def fit(backup: Unpacked, attempt: Attempt, plan: Restoring, address: str) -> Fi
     address = address or network.address_towards([backup.address])
     if problems := [*_against(backup, plan, address)]:
         raise Refusal("\n".join(problems))
-    port = urlsplit(backup.manifest("etcd").flags["initial-advertise-peer-urls"].split(",")[0]).port
+    if not backup.has_data:
+        external_etcd.require_a_cluster(backup.manifest("kube-apiserver").flags, backup.path)
+    port = urlsplit(backup.manifest("etcd").flags.get("initial-advertise-peer-urls", "").split(",")[0]).port
     flags, settings = (written.text_of(backup.path(it)) for it in (layout.KUBELET_FLAGS, layout.KUBELET_CONFIG))
     has_provider_id = bool(written.flag(flags, "provider-id") or _PROVIDER_ID.search(settings))
     return Fit(
@@ -101,7 +108,8 @@ def _against(backup: Unpacked, plan: Restoring, address: str) -> Iterator[str]:
         yield f"cleanjoin_address is {address}, which the host does not have."
     if traces := folders.traces():
         yield f"It is not blank: it has {', '.join(traces)}."
-    if not all(backup.path(f"{folders.certificates}/{name}.key").exists() for name in _SHARED):
+    signing = layout.keys_among(_SHARED, with_etcd=backup.has_data)
+    if not all(backup.path(f"{folders.certificates}/{name}.key").exists() for name in signing):
         yield "The backup's CA is external, so a blank host can get no certificates from it."
     if any(
         re.search(r"runAsUser\W+[1-9]", written.text_of(backup.path(layout.manifest(it)))) for it in layout.COMPONENTS
@@ -127,13 +135,14 @@ def snapshot(backup: Unpacked, places: Places) -> tuple[Layout, Snapshot]:
 def prepare(backup: Unpacked, journal: Journal) -> None:
     """All but the manifests. The kubelet can then run static Pods, but cannot register in the earlier cluster."""
     folders, places = journal.layout, journal.places
-    own = {f"{folders.certificates}/{name}" for name in layout.PKI_FILES if name.rpartition(".")[0] not in _SHARED}
+    renewed = (it for it in layout.PKI_FILES if backup.has_data or "etcd" not in it)
+    own = {f"{folders.certificates}/{name}" for name in renewed if name.rpartition(".")[0] not in _SHARED}
     own |= {str(layout.CONFIG / f"{name}.conf") for name in _KUBECONFIGS}
     for left_over in (it for it in (*own, str(_OWN_CERTIFICATE)) if os.path.lexists(it)):  # kubeadm would keep them.
         disk.move_aside(os.path.join(os.path.realpath(os.path.dirname(left_over)), Path(left_over).name), places.aside)
     # Outside Kubernetes' folders the host's own file wins, such as its /etc/hosts.
-    encryption = backup.manifest("kube-apiserver").flags.get(named_files.ENCRYPTION)
-    own |= {path for path in folders.others if os.path.exists(path) and path != encryption}
+    needed = [*map(backup.manifest("kube-apiserver").flags.get, (named_files.ENCRYPTION, *external_etcd.FILES))]
+    own |= {path for path in folders.others if os.path.exists(path) and path not in needed}
     for path in backup.files():
         if path not in own and not is_within(path, str(layout.MANIFESTS)):
             put(backup.path(path), path, places)

@@ -26,7 +26,7 @@ from ..._rules.restoring import START
 from ..._rules.results import Cleared
 from ..._waiting import Checkpoint, Deadline, wait_for
 from ..base import Fit
-from . import from_backup, named_files, restore_tool
+from . import external_etcd, from_backup, named_files, restore_tool
 from .distribution import Kubeadm
 from .from_backup import Unpacked
 
@@ -42,21 +42,18 @@ def fit(attempt: Attempt, plan: Restoring, address: str) -> Fit:
     backup = Unpacked(Places(attempt.id))
     if plan.is_blank:
         found = from_backup.fit(backup, attempt, plan, address)
-        _require_room(backup.folders.etcd_data, attempt)
+        if backup.has_data:
+            _require_room(backup.folders.etcd_data, attempt)
         return found
-    _require_room(Kubeadm().etcd_data(), attempt)
     for problem, remedy in manifests.faults():
         raise Refusal(f"{problem} {remedy.capitalize()}.")
     own, etcd, theirs = manifests.of("kube-apiserver"), manifests.of("etcd").flags, backup.manifest("kube-apiserver")
-    if not all(map(etcd.get, ("name", "initial-advertise-peer-urls", "data-dir"))) or etcd.get("wal-dir"):
-        raise Refusal(
-            "etcd's manifest must have --name, --initial-advertise-peer-urls and --data-dir, and no --wal-dir."
-        )
+    _require_a_place_for_the_data(backup, attempt)
     keys, encryption = dict(_keys_to_replace(backup)), own.flags.get(named_files.ENCRYPTION, "")
     has_changed = theirs.image not in ("", own.image)
     return Fit(
-        member_name=etcd["name"],
-        peer_url=etcd["initial-advertise-peer-urls"].split(",")[0],
+        member_name=etcd.get("name", ""),
+        peer_url=etcd.get("initial-advertise-peer-urls", "").split(",")[0],
         encryption=encryption and written.text_of(keys.get(encryption, Path(encryption))),
         own_authority=own.flags.get("client-ca-file", ""),
         backups_authority=backup.named_by("client-ca-file"),
@@ -69,7 +66,10 @@ def fit(attempt: Attempt, plan: Restoring, address: str) -> Fit:
 def snapshot(places: Places, plan: Restoring) -> tuple[Layout, Snapshot]:
     if plan.is_blank:
         return from_backup.snapshot(Unpacked(places), places)
-    folders, keys = Kubeadm().installed_layout(with_etcd=True), dict(_keys_to_replace(Unpacked(places)))
+    folders, keys = (
+        Kubeadm().installed_layout(with_etcd=Kubeadm().runs("etcd")),
+        dict(_keys_to_replace(Unpacked(places))),
+    )
     whole = Snapshot.take([*keys], folders.kubelet_root, Kubeadm().runtime_socket(), places.copies)
     return folders, replace(whole, trees=[it for it in whole.trees if not it.names_only], cni_trees=[])
 
@@ -78,6 +78,8 @@ def prepare_data(journal: Journal, member_name: str, initial_cluster: str, bump:
     backup = Unpacked(journal.places)
     if _plan(journal).is_blank:
         from_backup.prepare(backup, journal)
+    if not journal.layout.etcd_data:
+        return
     image = (backup.manifest("etcd") if _plan(journal).is_blank else manifests.of("etcd")).image
     options = [f"--name={member_name}", f"--initial-advertise-peer-urls={journal.peer_url}"]
     # The token gives the cluster an ID of its own, so that no member with the earlier data can ever talk to it.
@@ -123,7 +125,7 @@ def stop(journal: Journal) -> None:
 
 def start(journal: Journal) -> None:
     backup, member = Unpacked(journal.places), Path(journal.layout.etcd_data, "member")
-    if not _has_restored_data(journal):
+    if journal.layout.etcd_data and not _has_restored_data(journal):
         if member.exists():
             _rename(member, _earlier(journal))
         _rename(_restored(journal) / "member", member)
@@ -137,13 +139,14 @@ def start(journal: Journal) -> None:
 
 def await_serving(journal: Journal, checkpoint: Checkpoint) -> None:
     since, runtime = time.time(), journal.snapshot.runtime
-    watch = Watch(runtime, layout.COMPONENTS, journal.snapshot.pod_ids, lambda: since)
+    components = layout.COMPONENTS if journal.layout.etcd_data else layout.API_COMPONENTS
+    watch = Watch(runtime, components, journal.snapshot.pod_ids, lambda: since)
 
     def look() -> None:
         checkpoint()
         watch.check()
         running = {container.name for container in runtime.running_containers()}
-        if missing := [component for component in layout.COMPONENTS if component not in running]:
+        if missing := [component for component in components if component not in running]:
             raise Pending(f"no container runs for {', '.join(missing)}")
         connect_local().ready()
         _mark_control_plane(journal.attempt)
@@ -159,11 +162,21 @@ def await_serving(journal: Journal, checkpoint: Checkpoint) -> None:
 
 
 def set_aside(journal: Journal) -> list[str]:
+    if not journal.layout.etcd_data:
+        return []
     disk.delete_folder(_restored(journal))
     return _move_aside(_earlier(journal), journal.places)
 
 
 def put_back(journal: Journal) -> Cleared:
+    places, trees = journal.places, journal.snapshot.trees
+    stays = _put_the_data_back(journal) if journal.layout.etcd_data else []
+    errors = [error for tree in trees for error in tree.restore(places.copies, places.aside)]
+    changes = [change for tree in trees for change in tree.changes()]
+    return Cleared(residue=[*changes, *errors] if changes else [], never_undone=stays)
+
+
+def _put_the_data_back(journal: Journal) -> list[str]:
     """Restored data that has run is kept too, since someone may have written to it."""
     places, member = journal.places, Path(journal.layout.etcd_data, "member")
     restore_tool.remove(journal)
@@ -172,12 +185,9 @@ def put_back(journal: Journal) -> Cleared:
         _rename(member, _restored(journal) / "member")
     if _earlier(journal).exists():
         _rename(_earlier(journal), member)
-    errors = [error for tree in journal.snapshot.trees for error in tree.restore(places.copies, places.aside)]
     if START not in journal.intents:
         disk.delete_folder(_restored(journal))
-    stays = [f"{it} has the restored data, and is yours to delete" for it in _move_aside(_restored(journal), places)]
-    changes = [change for tree in journal.snapshot.trees for change in tree.changes()]
-    return Cleared(residue=[*changes, *errors] if changes else [], never_undone=stays)
+    return [f"{it} has the restored data, and is yours to delete" for it in _move_aside(_restored(journal), places)]
 
 
 def _move_aside(folder: Path, places: Places) -> list[str]:
@@ -189,6 +199,21 @@ def _move_aside(folder: Path, places: Places) -> list[str]:
         return [str(folder)]
     disk.move_aside(str(folder), places.aside)
     return []
+
+
+def _require_a_place_for_the_data(backup: Unpacked, attempt: Attempt) -> None:
+    etcd = manifests.of("etcd").flags
+    if not Kubeadm().runs("etcd"):
+        if backup.has_data:
+            raise Refusal("It runs no etcd. Restore the data of an external one with etcd's own tools.")
+        return external_etcd.require_a_cluster(manifests.of("kube-apiserver").flags, Path)
+    if not backup.has_data:
+        raise Refusal("The backup is of a cluster with an external etcd, and has no data for the host's own.")
+    if not all(map(etcd.get, ("name", "initial-advertise-peer-urls", "data-dir"))) or etcd.get("wal-dir"):
+        raise Refusal(
+            "etcd's manifest must have --name, --initial-advertise-peer-urls and --data-dir, and no --wal-dir."
+        )
+    return _require_room(Kubeadm().etcd_data(), attempt)
 
 
 def _require_room(folder: str, attempt: Attempt) -> None:

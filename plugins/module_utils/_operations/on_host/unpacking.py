@@ -31,8 +31,9 @@ def unpack(attempt: Attempt, plan: Restoring, address: str, upload: str, passphr
         places.make(places.unpacked)
         description = opening.unpack(given, passphrase, places.unpacked)
     if description and not description.snapshot:
-        raise Refusal("The backup is of a cluster with an external etcd, and has none of its data.")
-    inside = look_inside(places.unpacked / archive.SNAPSHOT)
+        inside = Inside(0, [], [*description.nodes], is_kubernetes=True, cluster_uid=description.cluster_uid)
+    else:
+        inside = look_inside(places.unpacked / archive.SNAPSHOT)
     if not inside.is_kubernetes:
         raise Refusal("The snapshot is whole, but holds no Kubernetes cluster.")
 
@@ -50,6 +51,7 @@ def unpack(attempt: Attempt, plan: Restoring, address: str, upload: str, passphr
         member_name=fit.member_name,
         peer_url=fit.peer_url,
         made=description.made if description else "",
+        has_data=not description or bool(description.snapshot),
         revision=inside.revision,
         nodes=inside.nodes,
         peer_urls=inside.peer_urls,
