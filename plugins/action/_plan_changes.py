@@ -20,7 +20,7 @@ class ActionModule(PlanAction):
         earlier = [*map(str, variables["__cleanjoin_plan"].get("changed_first", ()))]
         changes = _maintenance.plan(lineup) if run["operation"] == MAINTAIN else _renewals.plan(lineup, earlier)
         if any(before[name].fails for name in earlier):
-            changes = _plan.Changes(outcomes=changes.outcomes | dict.fromkeys(changes.cases, _plan.STOPPED))
+            changes = changes.stopped()
         known = {**recovery.plan(hosts, run, check_mode, forks=1).outcomes, **before}
         outcomes = _plan.outcomes_until_then(changes, known)
         tasks = "foresee" if check_mode else "maintain" if run["operation"] == MAINTAIN else "renew"

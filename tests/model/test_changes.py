@@ -205,3 +205,53 @@ def test_a_host_that_was_set_up_anew_does_not_get_the_earlier_certificates(world
     machine.write_kubelet_files("an operator", "")
     assert world.play("recover", machine).outcome == "needs_operator"
     assert (world.certificates[machine].files, world.leftovers()) == (NEW, [])
+    assert [it.read_text() for it in machine.store.rglob("files")] == [EARLIER]
+
+
+def test_a_control_plane_that_has_restarted_does_not_get_expired_certificates_back_unasked(world):
+    world.expire(*world.inventory)
+    run = world.play(RENEW, world.founders, verify=faults.fails)
+    assert outcomes(run) == ["needs_operator"] * 3
+    assert all(map(world.serves, world.founders))
+
+
+def test_a_later_run_does_not_go_past_a_host_that_has_not_come_back(world):
+    world.never_boots.add(world.worker)
+    world.play(MAINTAIN, world.worker)
+    assert outcomes(world.play(MAINTAIN, world.inventory)) == ["skipped"] * 3 + ["needs_operator"]
+    assert world.reboots == [world.worker]
+
+
+def test_a_renewal_passes_a_failed_maintenance_and_neither_it_nor_a_join_lifts_the_cordon(world):
+    world.play(MAINTAIN, world.worker, verify=faults.fails)
+    assert world.play("join", world.worker).outcome == "needs_operator"
+    assert world.play(RENEW, world.worker).outcome == "committed"
+    assert world.is_cordoned(world.worker)
+    assert world.play("recover", world.worker).outcome == "reverted"
+    assert (world.is_cordoned(world.worker), world.leftovers()) == (False, [])
+
+
+def test_a_renewal_that_has_committed_is_reported_so_though_its_host_is_then_lost(world):
+    world.expire(*world.inventory)
+    run, lost = world.start(RENEW, world.inventory), world.founders[2]
+    while run.steps.count("commit_renewal") < 3 or run.steps[-1] != "survey":
+        world.proceed(1)
+    lost.answers_ssh = False
+    world.finish()
+    assert outcomes(run) == ["committed"] * 4
+
+
+@pytest.mark.parametrize("playbook", STEPS)
+def test_the_record_of_a_host_that_has_gone_with_its_node_is_closed(world, playbook):
+    world.play(playbook, world.worker, "await_host", POWER_CUT)
+    world.operator.delete_the_node(world.worker)
+    world.inventory.remove(world.worker)
+    world.play("recover", world.inventory)
+    assert world.cluster.keys == {}
+
+
+def test_a_node_that_has_registered_anew_is_left_to_the_operator(world):
+    run = world.start(MAINTAIN, world.worker)
+    run.after["maintenance"] = lambda _: world.operator.delete_the_node(world.worker)
+    world.finish()
+    assert (run.outcome, "registered anew" in run.report["w1"]["left"][0]) == ("needs_operator", True)

@@ -141,3 +141,15 @@ def test_a_budget_that_allows_no_eviction_keeps_the_host_from_its_reboot(lab, fi
     assert "disruption budget default/keep-one" in run.report["cp1"]["cause"]
     assert still_runs()
     assert (cordoned(first), observe.cluster_state(first)["our keys"]) == ([], [])
+
+
+@pytest.mark.exhaustive
+def test_no_task_starts_once_the_time_for_all_of_them_is_up(first, controller):
+    controller.inventory("cp1")
+    slow = {"command": "sleep 5", "ignore_errors": True}
+    tasks = controller.write("tasks.yml", [slow, slow, {"command": "touch /root/late"}])
+
+    run = controller.play("maintain", cleanjoin_maintenance_tasks=tasks, cleanjoin_tasks_timeout=8)
+
+    assert "cleanjoin_tasks_timeout" in run.expect(cp1="needs_operator").report["cp1"]["cause"]
+    assert first.sh("ls /root/late", check=False).stdout == ""

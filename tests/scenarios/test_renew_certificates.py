@@ -1,5 +1,7 @@
 """`renew_certificates`, judged by handshakes and by the files. The reports are named in the tests that have them."""
 
+import re
+
 import pytest
 
 from tests.scenarios.rig import bare, expiry, observe
@@ -81,7 +83,7 @@ def test_one_command_brings_back_a_cluster_whose_certificates_have_all_expired(l
     require_heartbeats(first)
     observe.kubectl(first, "logs", "--namespace=kube-system", "etcd-n2", "--tail=1")
     assert observe.objects(first, "secrets") == tokens
-    assert "PRIVATE KEY" not in run.output
+    assert re.findall(r"PRIVATE KEY|key-data|LS0tLS1CRUdJTiB[SF]|\b[a-z0-9]{6}\.[a-z0-9]{16}\b", run.output) == []
     controller.play("audit").expect_faults()
 
 
@@ -122,3 +124,15 @@ def test_a_ca_that_is_external_or_near_its_end_fails_the_run(first, controller):
     assert f"{in_days(20):%Y-%m-%d}" in run.report[f"the CA {PKI}/ca.crt"]["cause"]
     assert "front-proxy-client.crt" in run.report["other certificates of cp1"]["cause"]
     require_served(first)
+
+
+@pytest.mark.exhaustive
+def test_the_control_plane_is_left_running_if_its_kubelet_would_not_start_it_again(first, controller):
+    controller.inventory("cp1")
+    first.sh("echo 'maxPods: many' >> /var/lib/kubelet/config.yaml")
+    files, running = first.sh(FILES).stdout, containers(first)
+
+    run = controller.play("renew_certificates").expect(cp1="needs_operator")
+
+    assert "The kubelet does not stay up" in run.report["cp1"]["cause"]
+    assert (first.sh(FILES).stdout, containers(first), observe.is_ready(first)) == (files, running, True)

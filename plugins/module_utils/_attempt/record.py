@@ -4,6 +4,7 @@ Four keys in etcd, outside Kubernetes' own prefix, or in one Secret where the da
 
 - attempts/NODE is the record. It is there from before the first change until both halves are done. A departure
   has attempts/NODE/departure, since a committed join's record must outlast a departure that is aborted.
+  A maintenance has attempts/NODE/maintenance, since it may have to outlast a renewal.
 - undecided/ATTEMPT is consumed by the commit or by the abort, so only one of them happens. The abort
   is a delete, which etcd accepts even when it is out of space.
 - live/ATTEMPT is under an etcd lease, which each step renews. Without it, another run may abort the attempt.
@@ -22,7 +23,7 @@ from typing import Any, Protocol
 
 from .._errors import Failure, Pending, Refusal
 from .._etcd.model import Member
-from .._rules.attempt import CONTROL_PLANE, Attempt, Before, Leaver
+from .._rules.attempt import CONTROL_PLANE, MAINTAIN, Attempt, Before, Leaver, may_pass
 from .._rules.results import DONE
 from .stored import Unreadable, parse_stored, to_stored
 
@@ -126,8 +127,9 @@ class Ledger:
     def __init__(self, store: KeyValues, attempt: Attempt) -> None:
         self._store = store
         self._attempt = attempt
-        keys = _RECORDS + attempt.node_name, f"{_RECORDS}{attempt.node_name}/departure"
-        self._key, self._counterpart = reversed(keys) if attempt.departure else keys
+        keys = [f"{_RECORDS}{attempt.node_name}{ending}" for ending in ("", "/departure", "/maintenance")]
+        self._key = keys.pop(1 if attempt.departure else 2 if attempt.change == MAINTAIN else 0)
+        self._counterparts = keys
         self._undecided = _UNDECIDED + attempt.id
         self._live = _LIVE + attempt.id
         self._renewed: float | None = None
@@ -145,13 +147,14 @@ class Ledger:
         self._store.transact({self._live: None}, {self._live: _FIRST_STEP}, ttl=self._attempt.lease)
 
     def open(self) -> None:
-        found = {key: self._store.get(key) for key in (self._key, self._counterpart)}
+        found = {key: self._store.get(key) for key in (self._key, *self._counterparts)}
         others = {key: Record.parse(key, text) for key, text in found.items() if text is not None}
         if any(other.attempt.id == self._attempt.id for other in others.values()):
             return
         for key, other in others.items():
-            if other.attempt.change and self._attempt.departure and not self._store.get(_UNDECIDED + other.attempt.id):
-                continue  # It waits for a host that may never come back.
+            operation = self._attempt.departure or self._attempt.change
+            if may_pass(operation, other.attempt.change) and not self._store.get(_UNDECIDED + other.attempt.id):
+                continue
             has_joined = other.committed and not (other.attempt.departure or other.attempt.change)
             # This machine's journal has let a new join begin, so an earlier commit of its own is complete.
             is_its_own = other.attempt.machine.is_same_as(self._attempt.machine)
@@ -240,7 +243,7 @@ class Ledger:
         """For a departure that is complete. While its record is there, no join of that name can have begun."""
         text, record = self._own()
         if record:
-            self._store.transact({self._key: text}, delete=[self._counterpart])
+            self._store.transact({self._key: text}, delete=self._counterparts)
 
     def _is_undecided(self) -> bool:
         return self._store.get(self._undecided) is not None

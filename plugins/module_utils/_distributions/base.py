@@ -99,8 +99,6 @@ class RenewalSteps(Protocol):
     def require_shown(self, journal: Journal) -> None:
         """Raises Pending until handshakes show each new certificate at work."""
 
-    def shows_any(self, journal: Journal) -> bool: ...
-
     def drop_token(self, journal: Journal) -> None: ...
 
     def use(self, journal: Journal) -> str:
@@ -188,9 +186,6 @@ class Distribution(ABC):
 
     def renewal_steps(self) -> RenewalSteps:
         raise Failure(f"{self.name} renews its certificates by itself: {self.traits.renew_certificates}")
-
-    def require_to_survive_a_boot(self) -> None:
-        raise Failure(self.traits.against_maintenance)
 
     def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
         """Its kubelet and any control plane. `also` is waited for too."""

@@ -35,16 +35,15 @@ class ExamineChange(ClusterStep[Drained]):
 class BeginChange(HostStep[Done]):
     name, begins = "begin_change", True
     renewal: Optional[Renewal]
-    reboots: bool
 
     @classmethod
     def due(cls, progress: Progress) -> BeginChange:
-        return cls(progress.case.renewal, progress.case.reboots)
+        return cls(progress.case.renewal)
 
     def run(self, host: Host) -> Done:
         from .on_host import changing
 
-        return changing.begin(host.attempt, self.renewal, self.reboots)
+        return changing.begin(host.attempt, self.renewal)
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class AwaitReturn(ClusterStep[Done]):
     @classmethod
     def due(cls, progress: Progress) -> Optional[AwaitReturn]:
         serving, case = progress.of(AwaitHost), progress.case
-        is_due = serving and not serving.lacks and case.attempt.has_record
+        is_due = case.attempt.has_record
         return cls(serving, progress.try_number != FORWARD, bool(case.verify_tasks)) if serving and is_due else None
 
     def run(self, cluster: Cluster) -> Done:
@@ -140,10 +139,10 @@ def is_over(now: Situation) -> bool:
     """Whether nothing is left to do on the host."""
     if now.attempt.change == RENEW:
         has_closed = any(step.closes and now.progress.of(step) for step in now.progress.taken)
-        return has_closed or now.host.state not in ("", OPEN)
+        return has_closed or (now.host.state != OPEN if now.host.state else now.cluster.has_left)
     if _may_be_back(now):
         return bool(now.progress.of(AwaitReturn))
-    return now.verdict in (Verdict.ROLL_BACK, Verdict.ROLL_FORWARD)
+    return now.verdict in (Verdict.ROLL_BACK, Verdict.ROLL_FORWARD, Verdict.SUPERSEDED)
 
 
 def _may_be_back(now: Situation) -> bool:

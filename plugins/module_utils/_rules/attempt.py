@@ -164,7 +164,7 @@ class Renewal:
     settings: dict[str, Any]  # those of the ClusterConfiguration that concern a new certificate
     has_served: bool
     restarts_etcd: bool
-    earlier_end: float  # of the first of them to expire; 0 if one is not valid
+    earlier_end: float  # of the first to expire, of those that the host needs to serve; 0 if one is not valid
     installation: str  # tells whether the host has been set up anew since
     written: float = 0  # when the new ones were
 
@@ -223,6 +223,11 @@ class Candidate:
     address: str
     secrets: Secrets
     source: str = KUBEADM_CONFIG  # of the documents, in words
+
+
+def may_pass(operation: str, decided_change: str) -> bool:
+    """A change may wait for a host that never comes back, or that does only with new certificates."""
+    return bool(decided_change and operation in DEPARTURES) or (operation, decided_change) == (RENEW, MAINTAIN)
 
 
 def new_id() -> str:

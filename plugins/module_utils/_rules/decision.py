@@ -52,6 +52,7 @@ class Case:
     was_recorded: bool = False  # It has had a record, so having none now means that it is over.
     may_hold_the_claim: bool = False
     may_be_live: bool = False
+    ends_maintenance: bool = False  # The run is asked to put a host that serves back into service.
     is_in_the_way: bool = False  # of what the run is for, should it be live
 
 
@@ -113,12 +114,13 @@ def _of_a_join(case: Case, host: HostView, cluster: ClusterView) -> Verdict:
 
 
 def _of_a_maintenance(case: Case, cluster: ClusterView) -> Verdict:
-    """A later run puts the host back into service, if that serves."""
     if not cluster.is_known:
         return Verdict.UNKNOWN
     if cluster.committed:
         return Verdict.ROLL_FORWARD
-    may_serve = case.revisit and not case.out_of_reach
+    if cluster.superseded:
+        return Verdict.SUPERSEDED
+    may_serve = case.ends_maintenance and not case.out_of_reach
     return Verdict.STAYS_CORDONED if cluster.in_maintenance and not may_serve else Verdict.ROLL_BACK
 
 

@@ -109,7 +109,7 @@ class Drained(Done):
 
 
 @dataclass(frozen=True)
-class Serving(Checked):
+class Serving(Done):
     """As the host itself has seen it."""
 
     since: float = 0  # by its own clock, which is its kubelet's

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Optional
 
 from .._distributions import choice as distributions
-from .._host import manifests
+from .._host import manifests, services
 from .._rules.attempt import Candidate, Result, Target
 from . import basics, validity
 
@@ -38,6 +38,7 @@ def look(request: Look) -> Result:
         from . import pki
 
         facts["certificates"] = pki.of_host(distribution)
+        facts["unread_kubeconfigs"] = pki.unread(distribution, facts["certificates"]) if request.for_a_change else {}
     if facts["runs_api_server"] and basics.is_settled(facts):
         from . import census
 
@@ -54,6 +55,8 @@ def look(request: Look) -> Result:
         from . import checkup
 
         checkup.add_to(facts, distribution)
+    if request.for_a_change and facts["authorities"]:
+        facts["kubelet_is_enabled"] = services.state(distribution.kubelet_unit).enabled
     _name_the_cause(facts)
     if "cluster" in facts:  # Ansible would walk through thousands of them again and again.
         facts["cluster"]["nodes"] = json.dumps(facts["cluster"]["nodes"])

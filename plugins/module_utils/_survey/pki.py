@@ -54,6 +54,12 @@ def of_host(distribution: Distribution) -> list[dict[str, Any]]:
     ]
 
 
+def unread(distribution: Distribution, found: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """The kubeconfigs that do not have just one certificate, each with the file in which that should be."""
+    others = {name: path for name, path in kubeconfigs(distribution).items() if all(it["name"] != name for it in found)}
+    return {name: written.setting(path.read_text(), "client-certificate") or str(path) for name, path in others.items()}
+
+
 def _in_use(distribution: Distribution) -> Iterator[_InUse]:
     flag = distribution.flag
     root = flag("kube-controller-manager", "root-ca-file")

@@ -36,6 +36,9 @@ def plan(lineup: Lineup) -> Changes:
             case, maintenance_tasks=tasks or _REBOOT, reboots=not tasks, planned="; ".join(steps)
         )
         changes.warnings[host.name] = [*_warnings(host, line, lineup)]
+    selected = (line for line in lineup.lines if line.host and line.host.selected)
+    if any(it["attempt"]["change"] == MAINTAIN for line in selected for it in lineup.attempts_of(line)):
+        return changes.stopped()  # Or each run would lose one more host.
     return changes
 
 
@@ -45,6 +48,8 @@ def _against(host: Host, lineup: Lineup) -> str:
         return _obstacles.why_no_cluster(lineup.hosts)
     if host.settings["maintenance_tasks"]:
         return ""
+    if not host.facts.get("kubelet_is_enabled"):
+        return "Its kubelet would not start after a reboot. Run on it: systemctl enable kubelet"
     # Connections outlive the certificates with which they were made, but not a reboot.
     if ended := validity.invalid(host.facts, (*validity.TO_ASK_THE_CLUSTER, *validity.TO_BE_A_NODE)):
         return f"{validity.problems(ended)} It would not serve after a reboot. Run: {playbook_command(RENEW)}"

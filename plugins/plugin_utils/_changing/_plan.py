@@ -26,6 +26,9 @@ class Changes:
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # of the others, and of what has no host
     warnings: dict[str, list[str]] = field(default_factory=dict)
 
+    def stopped(self) -> Changes:
+        return Changes(outcomes=self.outcomes | dict.fromkeys(self.cases, STOPPED))
+
     def turns(self, tasks: str, hosts: Sequence[Host]) -> list[Turn]:
         """Those that have no cluster to work through go together."""
         if any(not case.attempt.has_record for case in self.cases.values()):
@@ -108,7 +111,7 @@ def _against(operation: str, host: Host, line: Line, lineup: Lineup) -> str:
         return why
     if host in lineup.foreign:
         return "It belongs to another cluster."
-    for unfinished in filter(None, (host.facts["unfinished"], *lineup.attempts_of(line))):
+    for unfinished in filter(None, (host.facts["unfinished"], *lineup.attempts_against(operation, line))):
         attempt = unfinished["attempt"]
         recover = recover_command(host.name) if attempt["host"] == host.name else playbook_command("recover")
         return f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}"

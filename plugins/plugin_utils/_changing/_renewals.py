@@ -22,6 +22,7 @@ Certificate = Mapping[str, Any]
 _KUBELETS, _LIFETIME = "kubelet.conf", "certificateValidityPeriod"
 _OF_A_MEMBER = ("etcd-server", "etcd-peer")
 _TO_SERVE = ("apiserver", "apiserver-etcd-client", *_OF_A_MEMBER)
+_ONLY_TO_ASK = ("admin.conf", "super-admin.conf", "etcd-healthcheck-client")
 _USUAL_LIFETIME = timedelta(days=365)
 
 
@@ -35,15 +36,18 @@ def plan(lineup: Lineup, renewed: Sequence[str]) -> Changes:
     changes = Changes()
     for host, line in candidates(RENEW, lineup, changes):
         changes.outcomes |= _for_the_operator(host)
-        if host.name in renewed:
-            continue
+        is_stranded = host.facts["runs_api_server"] and _needs_token(host)  # Its kubelet would have nobody to ask.
+        due = [it for it in _due(host) if it != _KUBELETS or lineup.cluster or not is_stranded]
         if why := _against(host):
             changes.outcomes[host.name] = Outcome(REFUSED, why)
-        elif due := _due(host):
+        elif due:
             changes.cases[host.name] = _case(host, line, lineup, due)
             changes.warnings[host.name] = [*_warnings(host, line, lineup)]
         else:
             changes.outcomes[host.name] = Outcome(UNCHANGED, summary=_why_not_due(host))
+    for name in renewed:
+        changes.cases.pop(name, None)
+        changes.outcomes.pop(name, None)
     if not lineup.cluster:
         first = [] if renewed else _first([host for host in lineup.hosts if host.name in changes.cases])
         waiting = {name: changes.cases.pop(name) for name in [*changes.cases] if name not in first}
@@ -65,23 +69,24 @@ def _first(hosts: Sequence[Host]) -> list[str]:
 def _due(host: Host) -> list[str]:
     """All that can be, but for a kubelet's that it is going to renew by itself."""
     due = [it["name"] for it in _leaves(host) if it["is_renewable"] and (it["problem"] or not it["rotates"])]
-    has_none = host.facts["authorities"] and all(it["name"] != _KUBELETS for it in _leaves(host))
+    has_none = host.facts["unread_kubeconfigs"].get(_KUBELETS, "").endswith("/kubelet-client-current.pem")
     return [*due, _KUBELETS] if has_none else due
 
 
 def _case(host: Host, line: Line, lineup: Lineup, due: list[str]) -> Case:
     case, earlier = case_of(RENEW, host, line, lineup), [it for it in _leaves(host) if it["name"] in due]
-    is_valid = len(earlier) == len(due) and all(it["is_valid"] for it in earlier)
+    needed = [it for it in earlier if it["name"] not in _ONLY_TO_ASK]
+    is_valid = len(earlier) == len(due) and all(it["is_valid"] for it in needed)
     is_control_plane, restarts_etcd = host.facts["runs_api_server"], bool(validity.invalid(host.facts, _OF_A_MEMBER))
     renewal = Renewal(
         certificates=due,
         settings=_settings(host, lineup),
         has_served="cluster" in host.facts if is_control_plane else is_valid and host.facts["kubelet_runs"],
         restarts_etcd=restarts_etcd,
-        earlier_end=min(_end(it).timestamp() for it in earlier) if is_valid else 0,
+        earlier_end=min(_end(it).timestamp() for it in needed or earlier) if is_valid else 0,
         installation=host.facts["installation"],
     )
-    needs_token = _KUBELETS in due and "admin.conf" not in due  # which shows that the host has the CA's key
+    needs_token = _KUBELETS in due and _needs_token(host)
     restarted = [
         *["etcd"] * restarts_etcd,
         *["the API server and its controllers"] * (due != [_KUBELETS]),
@@ -93,6 +98,11 @@ def _case(host: Host, line: Line, lineup: Lineup, due: list[str]) -> Case:
         renewal=renewal,
         planned=f"renew {', '.join(due)}; restart {', '.join(restarted)}",
     )
+
+
+def _needs_token(host: Host) -> bool:
+    """It lacks the CA's key."""
+    return not any(it["is_renewable"] for it in _leaves(host) if it["name"] in ("apiserver", "admin.conf"))
 
 
 def _settings(host: Host, lineup: Lineup) -> dict[str, str]:
@@ -130,6 +140,13 @@ def _for_the_operator(host: Host) -> dict[str, Outcome]:
         found[f"other certificates of {host.name}"] = Outcome(
             NEEDS_OPERATOR, cause, summary="they are not renewed", next_steps=[f"On {host.name}: {'; '.join(steps)}."]
         )
+    if unread := ", ".join(file for name, file in host.facts["unread_kubeconfigs"].items() if name != _KUBELETS):
+        found[f"other kubeconfigs of {host.name}"] = Outcome(
+            NEEDS_OPERATOR,
+            f"Not with just one user and its certificate, as kubeadm writes them: {unread}.",
+            summary="they are not renewed",
+            next_steps=[f"On {host.name}, renew each with `kubeadm certs renew NAME`."],
+        )
     return found
 
 
@@ -140,6 +157,10 @@ def _warnings(host: Host, line: Line, lineup: Lineup) -> Iterator[str]:
     for it in (it for it in host.facts["certificates"] if it["is_authority"] and host.facts["runs_api_server"]):
         if not it["problem"] and _end(it) < datetime.now(timezone.utc) + _USUAL_LIFETIME:
             yield f"The CA {it['file']} expires on {_day(it)}, and the new certificates are valid no longer than that."
+    if not lineup.cluster and validity.invalid(host.facts, _TO_SERVE):
+        yield "It restarts together with the others that have such certificates. If the API still serves, it pauses."
+    if not lineup.cluster and _KUBELETS in _due(host) and _needs_token(host):
+        yield "Its kubelet needs the cluster for a new certificate. Run this again afterwards."
     if not lineup.cluster and _LIFETIME not in _settings(host, lineup):
         yield f"The cluster cannot be asked for its {_LIFETIME}, so the new certificates get kubeadm's one year."
 

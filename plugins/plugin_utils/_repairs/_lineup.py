@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils._attempt.node import accounts_for, signs_of
-from ...module_utils._rules.attempt import ETCD
+from ...module_utils._rules.attempt import ETCD, may_pass
 from ...module_utils._rules.machine import Machine
 from .._surveyed import Cluster, Host, listing_of
 
@@ -131,6 +131,12 @@ class Lineup:
             return bool(has_member or has_node or (line.host and line.host.name == record["attempt"]["host"]))
 
         return list(filter(concerns, self.records["attempts"]))
+
+    def attempts_against(self, operation: str, line: Line) -> list[Item]:
+        """Those of them that stand in its way."""
+        return [
+            it for it in self.attempts_of(line) if not (it["decided"] and may_pass(operation, it["attempt"]["change"]))
+        ]
 
 
 def leads_only_to(name: str, answers: Iterable[str], signs: set[str]) -> set[str]:

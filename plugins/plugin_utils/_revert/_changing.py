@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...module_utils._attempt.journal import Places
 from ...module_utils._operations import change, maintain, renew
 from ...module_utils._operations.change import CloseChange
 from ...module_utils._operations.look import Situation
@@ -69,7 +70,8 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
         left = ["the attempt's record, and any cordon or token of it", *obstacles]
         return replace(known, outcome=RESIDUE, left=left, next_steps=[f"When the cluster answers, run: {again}"])
     if now.superseded or now.host.state == results.ABANDONED:
-        return known.for_audit([f"its certificates as they are, since {now.superseded or 'it has been set up anew'}"])
+        earlier = [f"the earlier certificates, in {Places(attempt.id).aside}"] * (attempt.change != MAINTAIN)
+        return known.for_audit([f"the host as it is, since {now.superseded or 'it has been set up anew'}", *earlier])
     if known.done:
         return _as_observed(_committed(progress, known), _lacks(progress))
     if not (case.revisit or known.undone or known.never_undone):
@@ -127,7 +129,7 @@ def _unfinished(now: Situation, obstacles: Sequence[str], again: str, known: Out
         summary, left = "", "the attempt's record, and any cordon"
     else:
         summary, left = "", "its certificates, as far as they are renewed"
-    if now.cluster.is_known:
+    if now.cluster.is_known and not now.case.has_no_host:
         steps.append(f"If it is gone for good, run: {playbook_command(REMOVE, cleanjoin_hosts=attempt.host)}")
     cause = known.cause or f"Attempt {attempt.id} of {attempt.change} is unfinished."
     return replace(
@@ -140,8 +142,8 @@ def _in_use(now: Situation, known: Outcome) -> Outcome:
     return replace(
         known,
         outcome=NEEDS_OPERATOR,
-        cause=f"Attempt {now.attempt.id} is unfinished, and to revert it may do harm: {now.use}.",
-        left=["its certificates as they are"],
+        cause=known.cause or f"Attempt {now.attempt.id} is unfinished.",
+        left=[f"its certificates as they are, since {now.use}"],
         next_steps=[f"To keep them, run: {keep}", f"To put the earlier ones back all the same, run: {take}"],
     )
 

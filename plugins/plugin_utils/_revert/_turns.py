@@ -41,7 +41,8 @@ def plan(hosts: Sequence[Host], run: Mapping[str, Any], check_mode: bool, forks:
     def as_asked(name: str, case: Case) -> Case:
         is_asked_again = operation in (REMOVE, RENEW) and operation in (case.attempt.departure, case.attempt.change)
         if_in_use = COMMIT if is_asked_again and run["in_use"] == REFUSE else run["in_use"]
-        return replace(case, name=name, is_in_the_way=operation != "recover", if_in_use=if_in_use)
+        asked = replace(case, if_in_use=if_in_use, ends_maintenance=operation in (*OPERATIONS, MAINTAIN))
+        return replace(asked, name=name, is_in_the_way=operation != "recover")
 
     cases = [(name, as_asked(name, case)) for name, case in found.own.items()]
     cases += [(run["hosts"][0], as_asked(name, case)) for name, case in hostless.items()]

@@ -5,6 +5,9 @@
   ansible.builtin.set_fact:
     __cleanjoin_tasks_began: "{{ now().timestamp() | string }}"
     __cleanjoin_tasks_timeout: "{{ __cleanjoin_now.attempt.tasks_timeout | string }}"
+    # A change's claim ends soon after that, and another host may then be rebooting.
+    __cleanjoin_tasks_end: >-
+      {{ (now().timestamp() + __cleanjoin_now.attempt.tasks_timeout if __cleanjoin_now.attempt.change else '') | string }}
     __cleanjoin_by_keyword: "{{ ansible_connection == 'cleanjoin.k8s._ssh' }}"
     __cleanjoin_connection: >-
       {{ ((__cleanjoin_begin_restore if __cleanjoin_now.attempt.kind == 'restore'
@@ -22,7 +25,10 @@
   ansible.builtin.include_tasks:
     file: "{{ __cleanjoin_file }}"
     apply:
-      timeout: "{{ __cleanjoin_tasks_timeout | string }}"
+      timeout: &time_left >-
+        {{ (__cleanjoin_tasks_timeout if __cleanjoin_tasks_end == ''
+            else [1, (__cleanjoin_tasks_end | float - now().timestamp()) | round(0, 'ceil') | int] | max) | string }}
+      when: &in_time __cleanjoin_tasks_end == '' or now().timestamp() < __cleanjoin_tasks_end | float
       environment: "{{ __cleanjoin_environment }}"
       connection: "{{ __cleanjoin_connection | cleanjoin.k8s._rescuable }}"
   loop: ["{{ __cleanjoin_now[__cleanjoin_which ~ '_tasks'] | string }}"]
@@ -43,7 +49,8 @@
       ansible.builtin.include_tasks:
         file: "{{ __cleanjoin_file }}"
         apply:
-          timeout: "{{ __cleanjoin_tasks_timeout | string }}"
+          timeout: *time_left
+          when: *in_time
           environment: "{{ __cleanjoin_environment }}"
       loop: ["{{ __cleanjoin_now[__cleanjoin_which ~ '_tasks'] | string }}"]
       loop_control:
@@ -62,4 +69,4 @@
     msg: The {{ __cleanjoin_which }} tasks took longer than cleanjoin_tasks_timeout ({{ __cleanjoin_tasks_timeout }} s).
   when:
     - __cleanjoin_now.attempt.kind != 'worker' or __cleanjoin_now.attempt.change != ''
-    - now().timestamp() - __cleanjoin_tasks_began | float > __cleanjoin_tasks_timeout | float
+    - now().timestamp() - __cleanjoin_tasks_began | float >= __cleanjoin_tasks_timeout | float

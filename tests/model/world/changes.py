@@ -177,11 +177,8 @@ class Renewing:
         self._its.loaded = self._its.files
 
     def require_shown(self, journal):
-        if not self.shows_any(journal):
+        if not self._its.loaded == self._its.files == NEW:
             raise Pending("it shows another certificate")
-
-    def shows_any(self, journal):
-        return self._its.loaded == self._its.files == NEW
 
     def drop_token(self, journal):
         pass

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ..._attempt import journal as journals
 from ..._attempt.journal import Journal
-from ..._errors import Failure, Pending, Refusal
+from ..._errors import Failure, Pending
 from ..._etcd.urls import PEER_PORT
 from ..._host import disk, kubelet, layout, manifests, programs, runtime, services, written
 from ..._host.layout import Layout
@@ -120,10 +120,6 @@ class Kubeadm(Distribution):
         from . import renewing
 
         return renewing
-
-    def require_to_survive_a_boot(self) -> None:
-        if not services.state(kubelet.UNIT).enabled:
-            raise Refusal("Its kubelet would not start after a reboot. Run on it: systemctl enable kubelet")
 
     def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
         from . import serving

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,18 @@ from urllib.parse import urlsplit
 from ..._attempt.advance import require_not_stopped
 from ..._attempt.journal import Journal, Places
 from ..._errors import Failure, Pending
-from ..._host import certificates, disk, kubelet, layout, manifests, programs, services, serving_certificate, written
+from ..._host import (
+    certificates,
+    crashes,
+    disk,
+    kubelet,
+    layout,
+    manifests,
+    programs,
+    services,
+    serving_certificate,
+    written,
+)
 from ..._host.certificates import Certificate
 from ..._host.files import Tree
 from ..._host.layout import Layout
@@ -39,6 +49,7 @@ _PAIRS = {
     **{f"etcd-{name}": (f"etcd/{name}", "etcd/ca") for name in ("server", "peer", "healthcheck-client")},
 }
 _KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
+_KUBELETS_START = 4
 _ALGORITHMS = {
     65: "ECDSA-P256",
     97: "ECDSA-P384",
@@ -82,6 +93,9 @@ def restart(journal: Journal) -> None:
     renewal, runtime = _renewal(journal), journal.snapshot.runtime
     components = [*layout.API_COMPONENTS] if set(renewal.certificates) - {KUBELETS} else []
     names = {f"{it}-{journal.attempt.node_name}" for it in (*components, *["etcd"] * renewal.restarts_etcd)}
+    services.systemctl("restart", kubelet.UNIT)  # It then starts Pods with no back-off.
+    if names:
+        _require_kubelet_to_stay()
     deadline = Deadline(journal.attempt.undo_timeout)
     pods = [pod for pod in wait_for("the container runtime", runtime.pods, deadline) if pod.name in names]
     ids = {pod.id for pod in pods}
@@ -93,7 +107,6 @@ def restart(journal: Journal) -> None:
             raise Pending(f"{container.name} still runs")
 
     wait_for("the control plane to stop", remove, deadline)
-    services.systemctl("restart", kubelet.UNIT)  # It then starts them with no back-off.
 
 
 def require_shown(journal: Journal) -> None:
@@ -111,14 +124,6 @@ def require_shown(journal: Journal) -> None:
                 raise Pending(f"{_file(name)} does not work: {failure}") from failure
 
 
-def shows_any(journal: Journal) -> bool:
-    for url, file in _servers(journal):
-        with suppress(Pending):
-            serving_certificate.require(url, file)
-            return True
-    return False
-
-
 drop_token = kubelet_certificate.drop_token
 
 
@@ -127,6 +132,9 @@ def use(journal: Journal) -> str:
     for file in filter(Path.exists, _written_by_kubeadm(renewal)):
         if file.stat().st_mtime > (renewal.written or journal.live_until):
             return f"{file} has been written since"
+    own = layout.KUBELET_CONF
+    if KUBELETS in renewal.certificates and own.exists() and own.stat().st_mtime > journal.live_until:
+        return f"{own} has been written since"
     is_whole = renewal.written and all(map(_certificate, renewal.certificates))
     return (
         "the certificates that it has replaced are not valid" if is_whole and renewal.earlier_end < time.time() else ""
@@ -137,14 +145,26 @@ def put_back(journal: Journal) -> list[str]:
     """The new keys are deleted, unless they may be someone else's."""
     places, trees = journal.places, journal.snapshot.trees
     drop_token(journal)
-    if KUBELETS in _renewal(journal).certificates:
+    if stops_kubelet := KUBELETS in _renewal(journal).certificates:
         services.systemctl("stop", kubelet.UNIT)  # It writes to these files.
     secrets = [] if journal.was_in_use else [tree.root for tree in trees]
     errors = [error for tree in trees for error in tree.restore(places.copies, places.aside, secrets)]
     for folder in {Path(tree.root if os.path.isdir(tree.root) else os.path.dirname(tree.root)) for tree in trees}:
         disk.flush(folder)
     changes = [change for tree in trees for change in tree.changes()]
+    if stops_kubelet:
+        services.systemctl("start", kubelet.UNIT)
     return [*changes, *errors] if changes else []
+
+
+def _require_kubelet_to_stay() -> None:
+    """Only it could start the control plane again. One that cannot run ends within a second or two."""
+    since, deadline = time.time() - _KUBELETS_START, Deadline(_KUBELETS_START)
+    while deadline.remaining:
+        deadline.pause(0.5)
+        if not services.is_running(kubelet.UNIT):
+            log = crashes.telling_lines(services.log([kubelet.UNIT], since, 30))
+            raise Failure(f"The kubelet does not stay up, so the control plane is not restarted:\n{log}")
 
 
 def _kubeadm(journal: Journal, *arguments: str) -> str:

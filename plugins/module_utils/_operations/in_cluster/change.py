@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._attempt import credentials, node
 from ..._attempt.record import Record
 from ..._errors import Failure, Pending, Refusal
@@ -56,15 +58,14 @@ class Change(Helper):
 
     def abort(self, unless_live: bool, if_in_use: str, seen: Seen) -> ClusterView:
         found = self._undo("the abort", lambda: self._ledger.abort(unless_live=unless_live))
-        has_left = bool(found and found.node_uid) and not self._undo("the Node", lambda: self._recorded_node(found))
-        return ClusterView(
-            changed=False,
-            is_known=True,
-            recorded=bool(found),
-            committed=bool(found and found.committed),
-            has_left=has_left,
-            in_maintenance=bool(found and found.in_maintenance) and not has_left,
-        )
+        named = self._undo("the Node", lambda: node.named(self._api, self._attempt)) if found else None
+        view = ClusterView(changed=False, is_known=True, recorded=bool(found), has_left=bool(found and not named))
+        if not found or self._attempt.change != MAINTAIN:
+            return view
+        is_anew = named and found.node_uid not in ("", named["metadata"]["uid"])
+        superseded = f"Node {self._attempt.node_name} has registered anew, without the cordon" if is_anew else ""
+        in_maintenance = found.in_maintenance and bool(named)
+        return replace(view, committed=found.committed, superseded=superseded, in_maintenance=in_maintenance)
 
     def close(self, is_over: bool, has_committed: bool) -> Checked:
         if self._attempt.token_id:
@@ -91,15 +92,17 @@ class Change(Helper):
             raise Refusal(f"Node {self._attempt.node_name} is no longer the host's.")
         return found
 
-    def _recorded_node(self, record: Record | None) -> Object | None:
+    def _recorded_node(self, record: Record) -> Object | None:
         found = node.named(self._api, self._attempt)
-        return found if record and found and found["metadata"]["uid"] == record.node_uid else None
+        return found if found and found["metadata"]["uid"] == record.node_uid else None
 
     def _other_voters(self) -> list[tuple[Member, list[Answering]]]:
         """For the host's voter, if it has one. They must be able to do without it."""
         members = self._members()
-        own = (it for it in members if not it.is_learner and self._is_at_the_host(it))
-        return [(member, stepping_down.require_spare(self._etcd, members, member)) for member in own]
+        own = [*filter(self._is_at_the_host, members)]
+        if self._attempt.has_member and not own:
+            raise Refusal("No etcd member has its name or address, so it cannot be told whether quorum needs it.")
+        return [(it, stepping_down.require_spare(self._etcd, members, it)) for it in own if not it.is_learner]
 
     def _step_down(self) -> None:
         for member, others in self._other_voters():

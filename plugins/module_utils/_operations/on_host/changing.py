@@ -12,7 +12,7 @@ from ..._distributions import choice as distributions
 from ..._distributions.base import RenewalSteps
 from ..._errors import Failure, Refusal
 from ..._host import disk, identity
-from ..._rules.attempt import Attempt, Renewal
+from ..._rules.attempt import CONTROL_PLANE, Attempt, Renewal
 from ..._rules.results import ABANDONED, ABSENT, COMMITTED, OPEN, REVERTED, Checked, Done, HostView, Serving
 from ..._waiting import Checkpoint
 from . import looking
@@ -20,15 +20,13 @@ from . import looking
 _RENEW, _RESTART, _PUT_BACK = "renew", "restart_renewed", "put_back"
 
 
-def begin(attempt: Attempt, renewal: Renewal | None, reboots: bool) -> Done:
+def begin(attempt: Attempt, renewal: Renewal | None) -> Done:
     places, distribution = Places(attempt.id), distributions.named(attempt.distribution)
     if places.early_stop_mark.exists():
         raise Refusal(f"Attempt {attempt.id} has been given up.")
     journals.require_none_unfinished()
     if installer := distribution.running_installer():
         raise Refusal(f"{installer} is running on it. Let that finish.")
-    if reboots:
-        distribution.require_to_survive_a_boot()
     if not renewal:
         return Done(changed=False)
     places.make(places.volatile)
@@ -50,7 +48,9 @@ def look(attempt: Attempt, journal: Journal | None, revisit: bool) -> HostView:
     if distribution.fingerprint() != _renewal(journal).installation:
         return replace(view, superseded=f"{distribution.name} has set the host up anew, or upgraded it")
     looking.save_logs(journal, distribution.logged_units)
-    may_be_in_use = revisit and _RENEW in journal.intents and _PUT_BACK not in journal.intents
+    # A control plane may have served on connections that were older than its certificates' end.
+    is_past_return = attempt.kind == CONTROL_PLANE and _RESTART in journal.intents
+    may_be_in_use = (revisit or is_past_return) and _RENEW in journal.intents and _PUT_BACK not in journal.intents
     return replace(view, use=_steps(journal).use(journal) if may_be_in_use else "")
 
 
@@ -78,14 +78,7 @@ def restart(journal: Journal) -> Done:
 def await_renewed(journal: Journal) -> Serving:
     serving = _now()
     with step(journal, "await_host", journal.attempt.step_timeout + journal.attempt.tasks_timeout):
-        try:
-            _await_shown(journal, lambda: require_not_stopped(journal))
-        except Failure as failure:
-            require_not_stopped(journal)
-            # What else keeps it from serving, such as a lost quorum, cannot be mended with expired certificates.
-            if _renewal(journal).has_served or not _steps(journal).shows_any(journal):
-                raise
-            return replace(serving, lacks=[str(failure)])
+        _await_shown(journal, lambda: require_not_stopped(journal))
     return serving
 
 
@@ -97,35 +90,35 @@ def commit(journal: Journal) -> Done:
 
 
 def keep(journal: Journal) -> Checked:
-    _steps(journal).restart(journal)
-    lacks = _lacks(lambda: _await_shown(journal, _nothing))
+    lacks = _lacks(lambda: _steps(journal).restart(journal)) or _lacks(lambda: _await_shown(journal, _nothing))
     _steps(journal).drop_token(journal)
     journal.finish(COMMITTED)
     return Checked(lacks=lacks)
 
 
 def abandon(journal: Journal) -> Checked:
+    """The copies may be the only ones of keys that work."""
     _steps(journal).drop_token(journal)
+    if journal.places.copies.exists():
+        disk.move_aside(str(journal.places.copies), journal.places.aside)
+    journal.was_in_use = True
     journal.finish(ABANDONED)
     return Checked()
 
 
 def put_back(journal: Journal) -> Checked:
-    attempt, lacks = journal.attempt, list[str]()
+    attempt, steps, lacks = journal.attempt, _steps(journal), list[str]()
     if has_renewed := _RENEW in journal.intents:
-        journal.was_in_use = journal.was_in_use or (_PUT_BACK not in journal.intents and _is_in_use(journal))
+        journal.was_in_use |= _PUT_BACK not in journal.intents and bool(steps.use(journal)) and journal.is_overdue
         journal.note(_PUT_BACK)
-        if residue := _steps(journal).put_back(journal):
+        if residue := steps.put_back(journal):
             raise Failure(f"The earlier certificates could not be put back: {'; '.join(residue)}.")
-        _steps(journal).restart(journal)
-    if has_renewed and _renewal(journal).has_served:
+    if _RESTART in journal.intents or (has_renewed and identity.here().boot_id != attempt.boot_id):
+        lacks = _lacks(lambda: steps.restart(journal))
+    if has_renewed and not lacks and _renewal(journal).has_served:
         lacks = _lacks(lambda: distributions.named(attempt.distribution).await_serving(attempt, _nothing, _nothing))
     journal.finish(REVERTED)
-    return Checked(changed=has_renewed, lacks=lacks)
-
-
-def _is_in_use(journal: Journal) -> bool:
-    return time.time() > journal.live_until and bool(_steps(journal).use(journal))
+    return Checked(changed=has_renewed, lacks=lacks if _renewal(journal).has_served else [])
 
 
 def _await_shown(journal: Journal, checkpoint: Checkpoint) -> None:
