@@ -16,10 +16,10 @@ def encode(*fields: tuple[int, Value]) -> bytes:
     encoded = b""
     for number, value in fields:
         if isinstance(value, int):
-            encoded += _varint(number << 3 | _VARINT) + _varint(value)
+            encoded += varint(number << 3 | _VARINT) + varint(value)
         else:
             data = value.encode() if isinstance(value, str) else value
-            encoded += _varint(number << 3 | _LENGTH) + _varint(len(data)) + data
+            encoded += varint(number << 3 | _LENGTH) + varint(len(data)) + data
     return encoded
 
 
@@ -66,7 +66,7 @@ class Message:
         return [Message(blob) for blob in self._blobs.get(number, [])]
 
 
-def _varint(value: int) -> bytes:
+def varint(value: int) -> bytes:
     encoded = bytearray()
     while value > 0x7F:
         encoded.append(value & 0x7F | 0x80)

@@ -10,7 +10,7 @@ from typing import Callable, Protocol, TypeVar, runtime_checkable
 from .._errors import Failure, Pending, Refusal
 from .client import READ_TIMEOUT, Client
 from .model import Member, Status
-from .rpc import Expired, Transport, Unusable
+from .rpc import Expired, Interrupted, Transport, Unusable
 from .urls import CLIENT_PORT, normalise_url
 
 T = TypeVar("T")
@@ -162,6 +162,8 @@ class Cluster:
         is_expired = any(isinstance(problem, Expired) for problem in problems.values())
         if is_expired or all(isinstance(problem, Unusable) for problem in problems.values()):
             return Failure(f"No etcd endpoint can be used: {found}.")
+        if any(isinstance(problem, Interrupted) for problem in problems.values()):
+            return Pending(f"{found}.")
         if self._voters:
             return Pending(
                 f"etcd has no quorum that can be reached from here ({found}). Start the voters that are down."

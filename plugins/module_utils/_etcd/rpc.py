@@ -59,6 +59,10 @@ class HungUp(Pending):
     """A lost reply, a port that serves gRPC alone, the wrong scheme or a refused certificate: they look alike."""
 
 
+class Interrupted(Pending):
+    """A voter that had just proved its quorum did not finish its answer."""
+
+
 # etcd's versions disagree on status codes, so errors are told apart by their whole text.
 ID_EXISTS = "member ID already exist"
 LEARNER_BEHIND = "can only promote a learner member which is in sync with leader"

@@ -14,6 +14,7 @@ from .._waiting import Deadline, wait_for
 from . import bolt
 from .client import Client
 from .cluster import Cluster
+from .rpc import Interrupted
 
 _HASH_SIZE, _SECTOR, _BLOCK = 32, 512, 1 << 20
 
@@ -40,7 +41,9 @@ def take(cluster: Cluster, file: IO[bytes], deadline: Deadline) -> Snapshot:
         try:
             return _checked(_written(client.snapshot(), file, client.status().database_size))
         except Damaged as damage:
-            raise Pending(f"{client.url}: {damage}") from damage
+            raise Interrupted(f"{client.url}: {damage}") from damage
+        except Pending as problem:
+            raise Interrupted(str(problem)) from problem
 
     size, checksum = wait_for("a snapshot", lambda: cluster.ask(receive), deadline)
     file.flush()

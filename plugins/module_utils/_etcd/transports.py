@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from . import streaming
 from .channel import Channel
 from .gateway import Gateway, NoGateway
 from .handshake import naming_faults
@@ -34,7 +35,11 @@ class Transports:
             return self._call(url, method, request, timeout)
 
     def snapshot(self, url: str, silence: float) -> Iterator[bytes]:
-        return (self._fixed or self._chosen[url]).snapshot(url, silence)
+        if self._fixed:
+            yield from self._fixed.snapshot(url, silence)
+        elif not (yield from streaming.snapshot(url, self._certificates, silence)):
+            # This gets through a proxy that has no HTTP/2, or else can tell what etcd has against it.
+            yield from self._chosen[url].snapshot(url, silence)
 
     def page(self, url: str, path: str, timeout: float) -> str:
         # etcd serves these over HTTP alone, and also where its gateway is off.

@@ -10,10 +10,32 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import bolt
 
+from tests.integration.etcd.conftest import PAIRINGS
+from tests.support.etcd import VERSIONS
 from tests.support.etcd_relay import Cable
+from tests.support.etcd_user import User
 from tests.support.waiting import until
 
 MB = 1 << 20
+# With auto, the stream is plain gRPC.
+AUTO = [
+    pytest.param((it, "auto"), id=f"{it}-auto", marks=() if it == "3.5" else pytest.mark.exhaustive) for it in VERSIONS
+]
+
+
+class OnAStockHost(User):
+    def run(self, module, **options):
+        return super().run(module, **{"transport": "auto", **options})
+
+
+@pytest.fixture(params=[*PAIRINGS, *AUTO])
+def pairing(request):
+    return request.param
+
+
+@pytest.fixture
+def user(etcd, pairing):
+    return OnAStockHost(etcd, "gateway") if pairing[1] == "auto" else User(etcd, pairing[1])
 
 
 @pytest.fixture
