@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +21,9 @@ from ..plugin_utils._running._copies import FetchAction
 
 class ActionModule(FetchAction):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        # Ansible parses every file of the module that it packs, and would spend two fifths of that time in search of
+        # garbage. This process ends with the task.
+        gc.disable()
         try:
             result = super().run(tmp, task_vars)
         except AnsibleError as error:
