@@ -11,7 +11,9 @@ from .._etcd.urls import LOOPBACK
 from .._kube.api import Api, Object
 from .._kube.resources import NODES, is_static, pods_on
 from .._rules.attempt import LABEL, TAINT_KEY, WORKER, Attempt
+from .._rules.labels import CONTROL_PLANE, Change, Wanted, merged
 
+LABELS_AND_TAINTS = "the Node to take its labels and taints"  # what is waited for
 _IDENTITY_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 
@@ -25,7 +27,7 @@ def summary(node: Object) -> dict[str, Any]:
         "system_uuid": machine.get("systemUUID", "").lower(),
         "boot_id": machine.get("bootID", ""),
         "addresses": [address["address"] for address in status.get("addresses", [])],
-        "is_control_plane": "node-role.kubernetes.io/control-plane" in metadata.get("labels", {}),
+        "is_control_plane": CONTROL_PLANE in metadata.get("labels", {}),
         "ready": next((it["status"] for it in status.get("conditions", []) if it["type"] == "Ready"), "Unknown"),
     }
 
@@ -93,6 +95,20 @@ def mark(api: Api, attempt: Attempt) -> None:
         api.replace(f"{NODES}/{attempt.node_name}", node)
 
 
+def set_labels_and_taints(api: Api, attempt: Attempt, *, in_use: bool) -> None:
+    """Before the commit, so that a policy which forbids them fails an attempt that can still be reverted."""
+    node = named(api, attempt)
+    if not (node and (_has_label(node, attempt) or _is_of_its_machine(node, attempt))):
+        if in_use:
+            return  # The operator has asked to keep the host as it is.
+        raise Pending(f"the host has no Node {attempt.node_name}")
+    node, changes = _as_wanted(node, attempt, may_evict=not in_use)
+    if changes:
+        api.replace(f"{NODES}/{attempt.node_name}", node)
+        if _as_wanted(named(api, attempt) or node, attempt, may_evict=not in_use)[1]:
+            raise Pending("something else, such as a webhook or a controller, sets them back")
+
+
 def is_complete(node: Object, attempt: Attempt) -> bool:
     """Whether it is as kubeadm's last phase leaves it."""
     found = summary(node)
@@ -103,8 +119,8 @@ def has_lost_its_taint(node: Object, attempt: Attempt, *, came_unmarked: bool) -
     return not _has_taint(node) and (_has_label(node, attempt) or not came_unmarked)
 
 
-def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
-    """Leave the Node with the labels and taints that bare kubeadm gives it."""
+def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object], *, may_evict: bool) -> None:
+    """In one write, leave the Node as bare kubeadm would, but with the labels and taints of the host's variables."""
     node = own(api, attempt, even_unmarked=False)
     if not node:
         return
@@ -112,6 +128,7 @@ def unmark(api: Api, attempt: Attempt, owed_taints: Sequence[Object]) -> None:
     taints = [taint for taint in node["spec"].get("taints", []) if taint["key"] != TAINT_KEY]
     present = {(taint["key"], taint["effect"]) for taint in taints}
     node["spec"]["taints"] = taints + [taint for taint in owed_taints if (taint["key"], taint["effect"]) not in present]
+    node, _ = _as_wanted(node, attempt, may_evict=may_evict)  # It has them already, unless it has registered anew.
     api.replace(f"{NODES}/{node['metadata']['name']}", {"apiVersion": "v1", "kind": "Node", **node})
 
 
@@ -153,6 +170,11 @@ def delete_identity_leases(api: Api, attempt: Attempt, spare: Sequence[str]) -> 
     for name, uid in identity_leases(api, attempt).items():
         if name not in spare:
             api.delete(f"{_IDENTITY_LEASES}/{name}", uid=uid)
+
+
+def _as_wanted(node: Object, attempt: Attempt, *, may_evict: bool) -> tuple[Object, list[Change]]:
+    wanted = Wanted(**attempt.labels_and_taints)
+    return merged(node, wanted if may_evict else wanted.without_evictions_from(node))
 
 
 def _is_of_its_machine(node: Object, attempt: Attempt) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ...module_utils._rules.attempt import CLEANUP
 from ...module_utils._rules.machine import Machine
@@ -119,7 +120,11 @@ def why_no_cluster(hosts: Sequence[Host]) -> str:
 
 
 def has_node(host: Host, cluster: Cluster) -> bool:
+    return any(nodes_of(host, cluster))
+
+
+def nodes_of(host: Host, cluster: Cluster) -> Iterator[Mapping[str, Any]]:
     if not host.facts or host.facts["unfinished"] or not host.facts["authorities"]:
-        return False
+        return
     machine, names = Machine.of(host.facts), (host.kubelet_name, host.node_name)
-    return any(machine.has_registered(node, names) for node in cluster["nodes"])
+    yield from (node for node in cluster["nodes"] if machine.has_registered(node, names))

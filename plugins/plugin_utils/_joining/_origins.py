@@ -53,6 +53,7 @@ def identity(settings: Settings, documents: Documents, kind: str, *, with_addres
         "name_origin": name_origin,
         "address_origin": address_origin,
         "has_example_token": _EXAMPLE_TOKEN in str(tokens),
+        "documents_give_taints": config.lookup(documents.get(kind), "nodeRegistration", "taints") is not None,
     }
 
 

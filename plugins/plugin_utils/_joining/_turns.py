@@ -21,7 +21,7 @@ from .._running import _withheld
 from .._surveyed import Cluster, Host, Variables, cluster_of
 from .._turns import _outcomes
 from .._turns._plan import Plan, Turn, batches
-from . import _control_planes, _drift, _origins, _plan, _preflight
+from . import _control_planes, _drift, _labels, _origins, _plan, _preflight
 from ._plan import Decision
 
 _WOULD = {BOOTSTRAP: "found a cluster", CONTROL_PLANE: "join as a control plane", WORKER: "join as a worker"}
@@ -45,15 +45,17 @@ def plan(operation: str, hosts: Sequence[Host], variables: Variables, check_mode
         would_found = next((name for name, it in before.items() if it.planned.startswith(_WOULD[BOOTSTRAP])), "")
         decisions = _plan.join(hosts, dropped, would_found)
 
-    cases, outcomes = {}, {}
+    cases, outcomes, hints = {}, {}, {}
     for host in (it for it in _plan.in_turn(hosts, cluster) if it.selected):
         decision, earlier = decisions[host.name], before.get(host.name)
         if not decision.kind:
             outcomes[host.name] = _without_attempt(decision, earlier, host)
             continue
-        case = _case(host.as_founder() if decision.kind == BOOTSTRAP else host, decision.kind, cluster)
+        joiner = host.as_founder() if decision.kind == BOOTSTRAP else host
+        case, hints[host.name] = _case(joiner, decision.kind, cluster), _labels.hints(joiner)
         if check_mode:
             planned = f"{_WOULD[decision.kind]}, with the Node name {case.attempt.node_name}"
+            planned += _labels.planned_at_the_join(joiner)
             outcomes[host.name] = Outcome(UNCHANGED, planned=planned, node_name=case.attempt.node_name)
         else:
             whose = "host" if decision.kind == WORKER else "control plane"
@@ -62,9 +64,11 @@ def plan(operation: str, hosts: Sequence[Host], variables: Variables, check_mode
     if check_mode:
         outcomes.update(_after_recovery(outcomes, unfinished))
     founder = _plan.founder_among(hosts) if operation == "bootstrap" or would_found else None
-    for name, cautions in _cautions(hosts, founder).items():
+    for name, cautions in (*_cautions(hosts, founder).items(), *hints.items()):
         outcomes[name] = replace(outcomes[name], warnings=[*dict.fromkeys([*outcomes[name].warnings, *cautions])])
     turns = [*_turns(cases, _surveyed.helpers(hosts), variables["ansible_forks"])]
+    if operation != "bootstrap" and (to_label := [*_to_label(hosts, decisions, outcomes)]):
+        turns.append(Turn("join", "labels", hosts=to_label))
     if refused := [name for name, outcome in outcomes.items() if outcome.fails]:
         turns.append(Turn("_attempt", "fail", hosts=refused))
     return Plan(turns, {name: outcomes[name] for name in run["hosts"]}, before)
@@ -83,6 +87,17 @@ def _turns(cases: Mapping[str, Case], helpers: Sequence[str], forks: int) -> Ite
             workers[tasks or ("verified_workers" if case.verify_tasks else "workers")][name] = case
     for tasks, its in workers.items():
         yield from (Turn("join", tasks, batch, helpers=helpers) for batch in batches(its, forks))
+
+
+def _to_label(
+    hosts: Sequence[Host], decisions: Mapping[str, Decision], outcomes: Mapping[str, Outcome]
+) -> Iterator[str]:
+    """Those that are in the cluster already, and have either variable."""
+    for host in (it for it in hosts if it.selected and _labels.wanted_by(it)):
+        outcome = outcomes[host.name]
+        is_settled = not (outcome.fails or outcome.planned or outcome.outcome == SKIPPED)
+        if decisions[host.name].outcome == UNCHANGED and is_settled:
+            yield host.name
 
 
 def _case(host: Host, kind: str, cluster: Cluster | None) -> Case:
@@ -158,5 +173,6 @@ def _new_attempt(host: Host, kind: str, cluster: Cluster | None) -> Attempt:
         distribution=host.facts["distribution"],
         datastore=cluster["datastore"] if cluster else ETCD,
         join_tasks=join_tasks,
+        labels_and_taints=_labels.wanted_by(host),
         **vars(Machine.of(host.facts)),
     )

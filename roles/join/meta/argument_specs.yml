@@ -56,6 +56,16 @@ argument_specs:
           The host's address, for its API server, etcd and kubelet. A joining control plane's default is the one from
           which it reaches the etcd members, and several are refused. A founder's and a worker's is left to kubeadm and
           the kubelet.
+      cleanjoin_node_labels:
+        type: raw
+        description: >-
+          The labels of the host's Node, as a mapping or a list of C(key=value). One that you drop is removed, and other
+          people's stay. If it is unset, no label is touched.
+      cleanjoin_node_taints:
+        type: raw
+        description: >-
+          The taints of the host's Node, as a list of C(key=value:Effect) or of kubeadm's mappings. They replace kubeadm's
+          default, so an empty list makes a control plane schedulable. If it is unset, no taint is touched.
       cleanjoin_in_use:
         type: str
         default: refuse

@@ -27,6 +27,7 @@ class Registration:
     label: str  # key=value
     taint: str  # key:effect
     moot_checks: Sequence[str] = ()  # of kubeadm's preflight
+    has_own_taints: bool = False  # They take the place of the document's, and are set through the API.
 
 
 def lookup(document: Mapping[str, Any], *path: str) -> Any:
@@ -166,6 +167,8 @@ def _register(document: Document, host: Registration, *, taints_by_flag: bool) -
     """Have the kubelet register with the attempt's label and taint, beside the user's."""
     node = _section(document, "nodeRegistration")
     node["name"] = host.name
+    if host.has_own_taints:
+        node.pop("taints", None)
     ignored = node.get("ignorePreflightErrors") or []
     if host.moot_checks and "all" not in map(str.lower, ignored):  # Beside `all`, kubeadm wants no other.
         node["ignorePreflightErrors"] = [*ignored, *host.moot_checks]

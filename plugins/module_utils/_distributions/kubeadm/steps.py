@@ -36,7 +36,8 @@ def prepare(journal: Journal, secrets: Secrets, address: str, target: Target | N
     _move_old_certificate_aside(journal)
     advertised = advertised_address(attempt.kind, address, target)
     node_ip = address or ("" if not advertised or network.is_default(advertised) else advertised)
-    host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT, _moot_checks(journal.layout))
+    moot_checks, has_own_taints = _moot_checks(journal.layout), "taints" in attempt.labels_and_taints
+    host = Registration(attempt.node_name, advertised, node_ip, attempt.label, TAINT, moot_checks, has_own_taints)
     phases = Phases(journal.places.volatile, programs.run)
     if target:
         certificate_key = secrets.certificate_key if attempt.kind == CONTROL_PLANE else ""

@@ -6,6 +6,7 @@ TRAITS = Traits(
     runs_static_pods=False,
     brings_network_plugin=True,
     uses_bootstrap_tokens=False,
+    taints_control_planes=False,
     if_not_asked_for=f"It has the k8s snap (Canonical Kubernetes). To use that, set cleanjoin_distribution to {SNAP}.",
     external_etcd_setting="datastore-type in cleanjoin_snap_config",
     show_log="snap logs k8s.{component}",

@@ -47,6 +47,12 @@ class Join(Helper):
         self._await_registration()
         if self._attempt.has_member:
             self._wait("the host's etcd to work with the other voters", self._require_joined)
+        if self._attempt.labels_and_taints:
+            # Without the joining taint, a control plane that loses kubeadm's would take Pods before the commit.
+            self._wait("the Node to be tainted", lambda: node.mark(self._api, self._attempt))
+            self._wait(
+                node.LABELS_AND_TAINTS, lambda: node.set_labels_and_taints(self._api, self._attempt, in_use=False)
+            )
         wait_for("the commit", lambda: self._ledger.commit(taints), Deadline(self._attempt.step_timeout))
         self.finish_commit()
         return Committed(warnings=self._about_the_kubelets_port() if self._attempt.kind == WORKER else [])
@@ -56,13 +62,19 @@ class Join(Helper):
         found = self._undo("the Node", lambda: node.named(self._api, self._attempt))
         if seen.is_unseen and not (found and node.is_complete(found, self._attempt)):
             raise Refusal("Its Node is not yet a control plane's, and the host cannot be looked at.")
+        if self._attempt.labels_and_taints:
+            self._undo(
+                node.LABELS_AND_TAINTS, lambda: node.set_labels_and_taints(self._api, self._attempt, in_use=True)
+            )
         self._undo("the commit", lambda: self._ledger.note_use(commit=True))
         return Done()
 
     def finish_commit(self) -> Done:
         record = self._undo("the record", self._ledger.read)
         taints = record.taints if record else []
-        self._undo("the Node to lose its joining taint", lambda: node.unmark(self._api, self._attempt, taints))
+        may_evict = bool(record and record.committed and not record.was_in_use)
+        unmark = partial(node.unmark, self._api, self._attempt, taints, may_evict=may_evict)
+        self._undo("the Node to lose its joining taint", unmark)
         self._revoke_after_commit(record)
         self._undo("the claim's release", self._ledger.release_claim)
         return Done()
