@@ -39,6 +39,7 @@ _ONLY_LOOK = (
     "examine_backup",
     "hand_out_backup",
     "drop_copy",
+    "foresee_labels",
 )
 _OF_BACKUPS = ("back_up", "foresee_backup", "hand_out_backup", "drop_copy")
 
@@ -57,6 +58,10 @@ def performer(name: str) -> Callable[[dict[str, Any]], Result]:
         from ..module_utils._host import kubelet
 
         return lambda _: {"changed": kubelet.restart_if_joined()}
+    if name in ("set_labels", "foresee_labels"):
+        from ..module_utils._operations import labels
+
+        return lambda call: labels.take(parse(labels.Request, call["request"]), only_look=name == "foresee_labels")
     if name in _OF_BACKUPS:
         return lambda call: _of_a_backup(name, call["request"])
     from ..module_utils._operations.catalogue import STEPS

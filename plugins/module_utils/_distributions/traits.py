@@ -21,3 +21,5 @@ class Traits:
     against_restoring_quorum: str = ""
     against_backups: str = ""
     against_maintenance: str = ""
+
+    taints_control_planes: bool = True

@@ -54,6 +54,7 @@ class Attempt:
     system_uuid: str = ""
     mac_addresses: list[str] = field(default_factory=list)
     boot_id: str = ""
+    labels_and_taints: dict[str, Any] = field(default_factory=dict)  # see labels.Wanted
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Attempt:

@@ -20,7 +20,7 @@ from ...module_utils._rules.attempt import (
     REFUSE,
     WORKER,
 )
-from . import _documents, _size
+from . import _documents, _labels, _size
 
 PREFIX = "cleanjoin_"
 RESULT = "cleanjoin_result"  # We set it.
@@ -55,6 +55,8 @@ class Settings:
     tasks_timeout: int = 600
     node_name: str = ""
     address: str = ""
+    node_labels: dict[str, str] | None = None
+    node_taints: list[dict[str, str]] | None = None
     kubeconfig_dest: str = ""
     report: str = ""
     old_name: str = ""
@@ -217,6 +219,8 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "tasks_timeout": _seconds,
     "node_name": node_name,
     "address": address,
+    "node_labels": _labels.labels,
+    "node_taints": _labels.taints,
     "old_name": node_name,
     "management_cluster": _namespaced_name,
 }

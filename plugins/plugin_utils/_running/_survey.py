@@ -35,7 +35,7 @@ from .._changing import _renewals
 from .._input import _settings, _templates
 from .._input._reading import documents_of, settings_of, tasks_in, users_file
 from .._input._settings import Settings
-from .._joining import _drift, _origins
+from .._joining import _drift, _labels, _origins
 from .._outcome import error_of
 from . import _withheld
 from ._action import Result, Variables
@@ -136,6 +136,7 @@ class SurveyAction(ModuleAction):
         snap_datastore = settings.snap_config.get(BOOTSTRAP, {}).get("datastore-type")
         self._settings_read |= {
             **identity,
+            **_labels.settings_of(settings, variables),
             "source": _origins.source_of(settings),
             "as_founder": _origins.identity(settings, documents, config.INIT, with_address=True),
             "endpoint": shown(cluster.get("controlPlaneEndpoint") or ""),

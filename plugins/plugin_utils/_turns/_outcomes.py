@@ -49,6 +49,8 @@ def in_this_role(hosts: Iterable[str], variables: Variables) -> dict[str, Outcom
                 has_begun = (first or {}).get("taken", {}).get("turn") == turn["id"]
                 if outcome := noted(turn["id"], registered) or (_cut_off(case) if has_begun else None):
                     found[str(case["name"])] = outcome
+            elif turn["file"]["tasks"] == "labels" and (outcome := noted(turn["id"], variables_of(name, variables))):
+                found[name] = outcome
     return found
 
 

@@ -81,5 +81,5 @@ class AnsibleRun(Run):
             return {
                 "replies": [{"facts": found["facts"]} if found["facts"] else {"failed": True, "msg": found["problem"]}]
             }
-        self._last_attempt = calls[0]["attempt"]
+        self._last_attempt = calls[0].get("attempt")
         return self._call(machine, options["step"], calls)

@@ -231,6 +231,8 @@ class Judge:
         elif outcome == "reverted" and entry["summary"].startswith("it stays"):
             self._require(machine.node or attempt.is_disturbed, "outcome", f"{machine} does not stay")
             self._require(machine.is_in_the_cluster or not attempt.is_committed, "outcome", f"{machine} has half left")
+        elif outcome == "committed" and not attempt:  # Its labels and taints
+            self._require(machine.node, "outcome", f"{machine} has no Node")
         elif outcome in ("committed", "reverted") and attempt.is_departure:
             self._require_left(machine, "outcome", is_cleaned=not entry["left"])
         elif outcome == "committed":

@@ -34,6 +34,7 @@ class Run:
         self.machine = machines[0]
         self.before, self.after = {}, {}
         self.helper, self.forks = None, 5
+        self.settings = {}  # further ones, by host
         self.steps = []
         self.batches = []  # the steps that one module has taken for several workers
         self.report = {}
@@ -110,6 +111,7 @@ class Run:
         plugin = importlib.import_module(f"ansible_collections.cleanjoin.k8s.plugins.action.{module}")
         action = object.__new__(plugin.ActionModule)
         action._task = SimpleNamespace(name=task["name"], args=arguments, check_mode=False, connection="ssh")
+        action._task.delegate_to = machine.name
         action._secrets = lambda _: credentials_of(variables["inventory_hostname"], variables)
         action.call = lambda step, calls, *_: self._call(machine, step, json.loads(json.dumps(calls)))
         with contextlib.redirect_stdout(io.StringIO()):
@@ -121,7 +123,7 @@ class Run:
     def _call(self, machine, step, calls):
         """As the private module answers, unless it has failed as a whole."""
         self.batches += [step] * (len(calls) > 1)
-        works = [(call["attempt"], partial(_step.performer(step), call)) for call in calls]
+        works = [(call.get("attempt", {}), partial(_step.performer(step), call)) for call in calls]
         replies = self._on_machine(step, machine, works)
         return replies[0] if replies[0].get("failed") and "unusable" not in replies[0] else {"replies": replies}
 
@@ -137,6 +139,7 @@ class Run:
             "keep": self._keep,
             "step_timeout": STEP_TIMEOUT,
             "tasks_timeout": TASKS_TIMEOUT,
+            **self.settings.get(machine.name, {}),
         }
         if result.get("failed"):
             return {"facts": {}, "problem": result["msg"], "settings": settings, "is_lost": "host_lost" in result}

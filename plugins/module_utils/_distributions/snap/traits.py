@@ -15,6 +15,9 @@ TRAITS = Traits(
     against_restoring_quorum=(
         "The snap keeps a quorum of its own beside etcd's. Follow its guide to recovering from a loss of quorum."
     ),
+    against_maintenance=(
+        "It has the k8s snap. Take it out of service with `k8s kubectl drain`, and back with `k8s kubectl uncordon`."
+    ),
     against_backups=(
         "It has the k8s snap, which cannot be rebuilt from such an archive. The snap's own guide uses"
         " `velero backup create`. The module etcd_snapshot saves its etcd."
