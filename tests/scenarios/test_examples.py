@@ -43,13 +43,19 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     [install] = manual.commands("ansible-galaxy collection ")
     galaxy(*install.replace("./path/to/the/clone", str(CHECKOUT)).split()[2:], cwd=tmp_path)
     lines = (shlex.split(line)[3:] for line in manual.commands("ansible-playbook -i hosts.ini "))
-    unrun = {playbook.removeprefix("cleanjoin.k8s."): arguments for playbook, *arguments in lines}
+    unrun = [(playbook.removeprefix("cleanjoin.k8s."), arguments) for playbook, *arguments in lines]
 
     def run(playbook):
-        return controller.play(playbook, *unrun.pop(playbook))
+        """Its first line that is left. The README's come first."""
+        return controller.play(playbook, *unrun.pop([name for name, _ in unrun].index(playbook))[1])
 
     run("preflight").expect(**dict.fromkeys(names, "unchanged"))
     run("cluster").expect(**dict.fromkeys(names, "committed"))
+    for name, example in {"w1": "# group_vars/gpu.yml", "cp1": "# host_vars/cp1.yml"}.items():
+        given = yaml.safe_load(manual.example(example))
+        controller.write(f"host_vars/{name}.json", {"ansible_host": names[name].address, **given})
+    assert "gpu" in run("cluster").report["w1"]["planned"]
+    run("cluster").expect(cp1="committed", cp2="unchanged", cp3="unchanged", w1="committed")
     run("recover").expect(**dict.fromkeys(names, "unchanged"))
     run("audit").expect_faults()
     dest = tmp_path / "backups"
@@ -74,7 +80,7 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     run("cleanup").expect(cp2="reverted")
 
     assert (observe.voters(first), sorted(observe.nodes(first))) == (["n1"], ["n1", "n11"])
-    assert unrun == {}
+    assert unrun == []
 
 
 def test_the_modules_examples(lab, controller, tmp_path):

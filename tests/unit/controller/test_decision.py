@@ -43,8 +43,34 @@ def table():
     return [(*it, decide(*it)) for it in itertools.product(CASES, HOSTS, CLUSTERS)]
 
 
+def changes(change):
+    attempts = [replace(it, change=change) for it in KINDS[1:]]
+    more = {"revisit": BOTH, "ends_maintenance": BOTH, "out_of_reach": ("", "why"), "has_begun": [True]}
+    cases = every(Case, attempt=attempts, if_in_use=("refuse", "commit", "revert"), **more)
+    states = ("", "absent", "open", "committed", "reverted")
+    hosts = every(HostView, state=states, is_live=BOTH, superseded=("", "why"), use=("", "expired"))
+    clusters = every(ClusterView, is_known=[True], committed=BOTH, in_maintenance=BOTH, superseded=("", "why"))
+    return [(*it, decide(*it)) for it in itertools.product(cases, hosts, [ClusterView(), *clusters])]
+
+
 def test_it_has_every_verdict(table):
-    assert {verdict for *_, verdict in table} == set(Verdict)
+    assert {verdict for *_, verdict in (*table, *changes("maintain"))} == set(Verdict)
+
+
+def test_a_cordon_is_lifted_only_before_the_maintenance_after_its_commit_or_when_asked():
+    for case, host, cluster, verdict in changes("maintain"):
+        if verdict in (Verdict.ROLL_BACK, Verdict.ROLL_FORWARD):
+            assert (cluster.is_known, host.is_live) == (True, False)
+            assert cluster.committed == (verdict is Verdict.ROLL_FORWARD)
+            assert cluster.committed or not cluster.in_maintenance or (case.ends_maintenance and not case.out_of_reach)
+
+
+def test_certificates_go_back_only_on_a_host_that_is_seen_and_does_not_need_the_new_ones():
+    for case, host, _, verdict in changes("renew_certificates"):
+        if verdict is Verdict.ROLL_BACK:
+            assert host.state not in ("", "committed")
+            assert (host.is_live, host.superseded) == (False, "")
+            assert not host.use or case.if_in_use == "revert"
 
 
 def test_nothing_is_taken_away_that_is_live_superseded_or_in_use_unasked(table):
