@@ -42,7 +42,7 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     controller.variables, controller.collections = {}, tmp_path
     [install] = manual.commands("ansible-galaxy collection ")
     galaxy(*install.replace("./path/to/the/clone", str(CHECKOUT)).split()[2:], cwd=tmp_path)
-    lines = (shlex.split(line)[3:] for line in manual.commands("ansible-playbook -i hosts.ini "))
+    lines = (shlex.split(line, comments=True)[3:] for line in manual.commands("ansible-playbook -i hosts.ini "))
     unrun = [(playbook.removeprefix("cleanjoin.k8s."), arguments) for playbook, *arguments in lines]
 
     def run(playbook):
@@ -56,7 +56,8 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
         controller.write(f"host_vars/{name}.json", {"ansible_host": names[name].address, **given})
     assert "gpu" in run("cluster").report["w1"]["planned"]
     run("cluster").expect(cp1="committed", cp2="unchanged", cp3="unchanged", w1="committed")
-    run("recover").expect(**dict.fromkeys(names, "unchanged"))
+    for _ in ("with cleanjoin_in_use", "without"):
+        run("recover").expect(**dict.fromkeys(names, "unchanged"))
     run("audit").expect_faults()
     dest = tmp_path / "backups"
     dest.mkdir()

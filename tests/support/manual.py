@@ -17,4 +17,4 @@ def example(beginning):
 
 
 def commands(beginning):
-    return sorted({line for block in blocks() for line in block.splitlines() if line.startswith(beginning)})
+    return [*dict.fromkeys(line for block in blocks() for line in block.splitlines() if line.startswith(beginning))]
