@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-
-from ansible.errors import AnsibleError
 
 from ..module_utils._backup.taking import Request, Taken
 from ..module_utils._errors import Failure
@@ -21,13 +18,7 @@ from ..plugin_utils._running._copies import FetchAction
 
 class ActionModule(FetchAction):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
-        # Ansible parses every file of the module that it packs, and would spend two fifths of that time in search of
-        # garbage. This process ends with the task.
-        gc.disable()
-        try:
-            result = super().run(tmp, task_vars)
-        except AnsibleError as error:
-            result = {"failed": True, "msg": error.message}
+        result = super().run(tmp, task_vars)
         if result.get("failed"):
             # A host that was lost may have gone on with it.
             outcome = Outcome(REFUSED, error_of(result), summary="no backup has come of it")

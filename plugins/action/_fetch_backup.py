@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-from ansible.errors import AnsibleError
-
 from ..module_utils._backup.outbox import Copy
 from ..module_utils._rules.wire import parse
 from ..plugin_utils._input._reading import settings_of
@@ -18,10 +16,7 @@ from ..plugin_utils._running._copies import FetchAction, in_transit
 class ActionModule(FetchAction):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         """A failure would end the play for every host, with no report. The next task fails with it."""
-        try:
-            result = super().run(tmp, task_vars)
-        except AnsibleError as error:
-            result = {"failed": True, "msg": error.message}
+        result = super().run(tmp, task_vars)
         return {"changed": False, "problem": error_of(result) if result.get("failed") else ""}
 
     def perform(self, variables: Variables) -> Result:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible.errors import AnsibleError
-
 from ..plugin_utils._outcome import COMMITTED, RESIDUE, SKIPPED, Outcome, error_of
 from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Result, Variables
@@ -15,10 +13,7 @@ from ..plugin_utils._turns._progress import variables_of
 
 class ActionModule(ModuleAction):
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
-        try:
-            result = super().run(tmp, task_vars)
-        except AnsibleError as error:
-            result = {"failed": True, "msg": error.message}
+        result = super().run(tmp, task_vars)
         if result.get("skipped") or not (result.get("failed") or result.get("changed")):
             return result
         outcome = Outcome(COMMITTED, summary="its kubelet is restarted, and its Pods go on")

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
-
 from ..module_utils._operations.labels import Request
 from ..plugin_utils import _surveyed
 from ..plugin_utils._joining import _labels
@@ -24,17 +22,10 @@ class ActionModule(ModuleAction):
         hosts = [it for it in everyone if number in plan["order"].get(it.name, ())]
         uids = _labels.uids_of(hosts, _surveyed.cluster_of(everyone) or {})
         wanted = {uids[it.name]: _labels.wanted_by(it) for it in hosts if it.name in uids}
-        reply = self._reply_to(Request(wanted, max(it.settings["step_timeout"] for it in hosts)), variables)
+        request = Request(wanted, max(it.settings["step_timeout"] for it in hosts))
+        reply = self.ask("foresee_labels" if self._task.check_mode else "set_labels", asdict(request), variables)
         reports = {it.name: asdict(_labels.IN_DOUBT) for it in hosts}
         for name, uid in uids.items():
             reports[name] = reply["nodes"][uid] if "nodes" in reply else {"is_lost": True, "error": error_of(reply)}
         try_the_next = any(it.get("is_open", True) for it in reports.values())
         return {"changed": False, "reports": plain(reports), "try_the_next": try_the_next}
-
-    def _reply_to(self, request: Request, variables: Variables) -> Result:
-        try:
-            return self.ask("foresee_labels" if self._task.check_mode else "set_labels", asdict(request), variables)
-        except AnsibleConnectionFailure as error:
-            return self.lost(error, variables)
-        except AnsibleError as error:
-            return {"msg": error.message}

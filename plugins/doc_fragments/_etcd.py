@@ -31,7 +31,8 @@ options:
     description: How to talk to etcd.
     type: str
     choices:
-      auto: The gateway, or etcd3 for an endpoint where a read-only probe finds no usable gateway.
+      auto: The gateway, or etcd3 for an endpoint where a read-only probe finds no usable gateway. A snapshot
+        comes over plain gRPC where it can.
       gateway: The JSON gateway on etcd's client port. It needs nothing installed, and kubeadm's etcd has it.
       etcd3: gRPC, for clusters whose gateway is off, is on another port, or refuses the client certificate.
     default: auto

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -37,6 +38,9 @@ class Action(ActionBase):
         self, variables: Variables, name: str | None = None, options: Any = None, *, wrap_async: bool = False
     ) -> Result:
         """By default the task's own."""
+        # Ansible parses every file of the module that it packs, and would spend two fifths of that time in search of
+        # garbage. This process ends with the task.
+        gc.disable()
         with _link.watched(self._connection):
             result: Result = self._execute_module(name, options, task_vars=variables, wrap_async=wrap_async)
         return result

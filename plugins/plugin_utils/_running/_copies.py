@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -39,8 +38,7 @@ class FetchAction(ModuleAction):
         except (AnsibleError, Failure, OSError) as error:
             raise Failure(f"It could not be copied to {dest}: {error}") from None
         finally:
-            with suppress(AnsibleError):  # The next backup would.
-                self.ask("drop_copy", asdict(copy), variables)
+            self.ask("drop_copy", asdict(copy), variables)  # If that fails, the next backup does it.
 
 
 def in_transit(variables: Variables) -> tuple[Path, str]:

@@ -29,8 +29,13 @@ class ModuleAction(Action):
     def call(self, step: str, calls: Sequence[Mapping[str, Any]], subject: str, variables: Variables) -> Result:
         """Its `replies` has one for each call, unless the module itself has failed."""
         options = {"step": step, "calls": json.dumps(_withheld.restored(calls))}
-        with narrated(self._task, self._connection, subject):
-            return self.run_module(variables, "cleanjoin.k8s._step", options)
+        try:
+            with narrated(self._task, self._connection, subject):
+                return self.run_module(variables, "cleanjoin.k8s._step", options)
+        except AnsibleConnectionFailure as error:
+            return self.lost(error, variables)
+        except AnsibleError as error:
+            return {"failed": True, "msg": error.message}
 
     def ask(self, step: str, request: Any, variables: Variables) -> Result:
         """For a look that belongs to no attempt."""
@@ -48,12 +53,7 @@ class StepAction(ModuleAction):
             return {"changed": False, "skipped": True, "taken": taken}
         calls = [{"attempt": asdict(attempt), "request": asdict(step)} for attempt, step in requests.values()]
         subject = ", ".join(attempt.host for attempt, _ in requests.values())
-        try:
-            result = self.call(self._task.args["step"], calls, subject, variables)
-        except AnsibleConnectionFailure as error:
-            result = self.lost(error, variables)
-        except AnsibleError as error:
-            result = {"failed": True, "msg": error.message}
+        result = self.call(self._task.args["step"], calls, subject, variables)
         replies = dict(zip(requests, result.pop("replies", ())))
         if not replies:
             failed = {"failed": True, "try_the_next": True, "taken": {**taken, "hosts": dict.fromkeys(requests)}}
