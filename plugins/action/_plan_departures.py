@@ -18,7 +18,7 @@ from ..plugin_utils import _surveyed
 from ..plugin_utils._input._reading import users_file
 from ..plugin_utils._outcome import REFUSED, UNCHANGED, Outcome
 from ..plugin_utils._plain import plain
-from ..plugin_utils._repairs import _leavers, _lineup, _orphans
+from ..plugin_utils._repairs import _leavers, _lineup, _orphans, _wiping
 from ..plugin_utils._repairs._leavers import Departure
 from ..plugin_utils._repairs._lineup import Lineup
 from ..plugin_utils._revert import _turns as recovery
@@ -38,7 +38,8 @@ class ActionModule(PlanAction):
             except Refusal as refusal:
                 plan = _leavers.Plan([], dict.fromkeys(run["hosts"], Outcome(REFUSED, str(refusal))))
         else:
-            plan = _leavers.plan(operation, lineup, [*map(_left_out, variables["__cleanjoin_left_out"]["results"])])
+            left_out = map(_leavers.left_out, variables["__cleanjoin_left_out"]["results"])
+            plan = _leavers.plan(operation, lineup, [*left_out])
 
         before = _outcomes.of_all(variables)
         outcomes = {**dict.fromkeys(run["hosts"], Outcome(UNCHANGED)), **plan.outcomes}
@@ -56,6 +57,8 @@ class ActionModule(PlanAction):
             outcomes[name] = earlier if earlier and says_more else outcome.after(before.get(name))
         for it in plan.departures:
             warnings = [*filter(None, [_about_the_datastore(it, lineup)]), *plan.warnings.get(it.name, ())]
+            if it.line.host and it.leaver.wipes:
+                warnings += _wiping.warnings(it.line.host, it.leaver.cleans_host)
             outcomes[it.name] = replace(outcomes[it.name], warnings=warnings)
 
         leaving = {it.name for it in plan.departures}
@@ -72,11 +75,6 @@ class ActionModule(PlanAction):
             for it in plan.departures
         ]
         return self.result_of(Plan(turns, outcomes, before), stay, variables)
-
-
-def _left_out(survey: Result) -> _surveyed.Host:
-    seen = {"facts": survey["facts"], "problem": survey["problem"], "reached_at": survey.get("reached_at", ())}
-    return _surveyed.Host(survey["item"], is_control_plane=False, selected=False, **seen)
 
 
 def _machines(run: Mapping[str, Any], variables: Variables) -> list[machines.Machine]:
@@ -147,7 +145,6 @@ def _new_attempt(operation: str, departure: Departure, lineup: Lineup, step_time
 def _planned(attempt: Attempt, departure: Departure) -> str:
     member, leaver, name = departure.line.member, departure.leaver, attempt.node_name
     role = "learner" if member and member["is_learner"] else "voter"
-    data = " and etcd data" if leaver.cleans_etcd_data else ""
     steps = (
         leaver.drains and f"cordon and drain Node {name}",
         member and member["is_leader"] and "move etcd's leadership",
@@ -155,7 +152,7 @@ def _planned(attempt: Attempt, departure: Departure) -> str:
         leaver.cleans_host and "stop the kubelet and every Pod",
         leaver.node_uid and f"delete Node {name} (UID {leaver.node_uid})",
         leaver.snap_member and f"have the snap remove its member {leaver.snap_member}",
-        leaver.cleans_host and f"move {attempt.distribution}'s files{data} aside",
+        leaver.cleans_host and _wiping.planned(attempt, leaver),
         attempt.departure == REPLACE and "join it anew",
     )
     return "; ".join(step for step in steps if step)

@@ -162,6 +162,24 @@ def test_a_removal_that_is_cancelled_is_finished_by_running_it_again(lab, contro
 
 
 @pytest.mark.exhaustive
+def test_recover_wipes_as_the_removal_was_asked_to_and_leaves_the_backups(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    controller.inventory("cp1", "cp2")
+    controller.variables.update(cleanjoin_step_timeout=15)
+    backup = controller.play("backup", cleanjoin_hosts="cp2").backup["path"]
+    wire = tripwire.Tripwire()
+    wire.after["commit_departure"] = lambda _: controller.cancel()
+    with wire.on(first, second):
+        controller.play("remove", cleanjoin_hosts="cp2", cleanjoin_wipe="true", **wire.variables)
+
+    run = controller.colleague().play("recover").expect(cp1="unchanged", cp2="committed")
+
+    observe.require_gone(first, second)
+    assert second.sh("grep -rlE 'PRIVATE KEY|/registry/' /var/lib/cleanjoin").stdout.split() == [backup]
+    assert backup in run.report["cp2"]["next_steps"][0]
+
+
+@pytest.mark.exhaustive
 def test_a_host_whose_removal_was_cancelled_can_be_the_survivor_and_clears_its_own_record(lab, controller):
     first, second = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Optional
 from .._errors import Failure
 from .._rules.attempt import BOOTSTRAP, CONTROL_PLANE, REVERT, Secrets, Seen, Target
 from .._rules.decision import Verdict
+from .._rules.leftovers import Cleaned
 from .._rules.results import OPEN, Added, Begun, Claimed, Cleared, Done, FoundNode, Invited, Released
 from .look import Situation
 from .step import ClusterStep, HostStep, ModuleStep, Progress
@@ -38,7 +39,7 @@ class Begin(HostStep[Begun]):
 
 
 @dataclass(frozen=True)
-class Restore(HostStep[Cleared]):
+class Restore(HostStep[Cleaned]):
     name = "restore"
     cluster_is_clean: bool
 
@@ -48,7 +49,7 @@ class Restore(HostStep[Cleared]):
         is_off_the_roster = not _may_be_on_the_roster(now) or (released and released.has_left_the_roster)
         return cls(cluster_is_clean(progress)) if progress.of(Stop) and is_off_the_roster else None
 
-    def run(self, host: Host) -> Cleared:
+    def run(self, host: Host) -> Cleaned:
         from .on_host import roll_back
 
         return roll_back.restore(host.journal(), self.cluster_is_clean)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._errors import Refusal
 from ...module_utils._etcd.model import Member
 from ...module_utils._etcd.quorum import keeps_quorum
-from ...module_utils._rules.attempt import CLEANUP, REMOVE, REPLACE, Leaver
+from ...module_utils._rules.attempt import CLEANUP, REMOVE, REPLACE, TEARDOWN, Leaver
 from ...module_utils._survey import validity
 from .._joining import _obstacles, _preflight
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from .._surveyed import Host, invalid_certificates
-from . import _dependents
+from . import _dependents, _wiping
 from ._lineup import Item, Line, Lineup, line_up
 
 
@@ -56,7 +56,8 @@ def plan(operation: str, lineup: Lineup, left_out: Sequence[Host] = ()) -> Plan:
         if leaver:
             departures.append(Departure(host.name, lines[host.name], leaver))
         else:
-            outcomes[host.name] = Outcome(UNCHANGED, "" if host.facts else _nothing_found(host))
+            unwiped = _wiping.warnings(host, is_cleaned=False) if operation == REMOVE else []
+            outcomes[host.name] = Outcome(UNCHANGED, "" if host.facts else _nothing_found(host), warnings=unwiped)
 
     departures.sort(key=_turn)
     outcomes.update(_against_quorum(departures, lineup))
@@ -71,6 +72,12 @@ def plan(operation: str, lineup: Lineup, left_out: Sequence[Host] = ()) -> Plan:
         outcomes.update(dict.fromkeys(held_up, skipped(f"The control plane {stopper} was refused.")))
     warnings = {name: it.warnings for name, it in found.items() if it.warnings}
     return Plan([it for it in departures if it.name not in outcomes], outcomes, warnings)
+
+
+def left_out(survey: Mapping[str, Any]) -> Host:
+    """A worker outside the run's limit, from the look that another host has had at it."""
+    seen = {"facts": survey["facts"], "problem": survey["problem"], "reached_at": survey.get("reached_at", ())}
+    return Host(survey["item"], is_control_plane=False, selected=False, **seen)
 
 
 def skipped(cause: str) -> Outcome:
@@ -148,6 +155,7 @@ def _leaver(operation: str, host: Host, line: Line, lineup: Lineup) -> Leaver | 
         learner_may_answer=line.runs_member,
         node_must_be_silent=not line.runs_node or (operation != REMOVE and is_worker),
         must_be_idle=operation == CLEANUP,
+        wipes=operation == REMOVE and host.settings.get("wipe", False),
     )
 
 
@@ -162,7 +170,8 @@ def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
     unfinished += [it for it in lineup.attempts_of(line) if not it["committed"] or it["attempt"]["departure"]]
     if unfinished:
         attempt = unfinished[0]["attempt"]
-        recover = recover_command(host.name) if attempt["host"] == host.name else playbook_command("recover")
+        is_its_alone = attempt["host"] == host.name and attempt["departure"] != TEARDOWN
+        recover = recover_command(host.name) if is_its_alone else playbook_command("recover")
         raise Refusal(f"Attempt {attempt['id']} of {attempt['host']} is not finished. Run: {recover}")
     if line.doubt:
         raise Refusal(line.doubt)

@@ -26,6 +26,7 @@ from .._outcome import (
     playbook_command,
     recover_command,
 )
+from .._repairs import _wiping
 from ._ending import RESTARTED, as_observed, changes, choice_of, failures, in_use, lacks_of, residue_of
 
 
@@ -113,6 +114,8 @@ def outcome_of(now: Situation, so_far: Outcome, found: Findings) -> Outcome:
             left=[f"the host, which could not be reached, and may still hold {keys}"],
             next_steps=[f"Wipe it. If it boots as it is, its Node comes back: then run {anew}"],
         )
+    if restored and restored.held:
+        known = replace(known, next_steps=_wiping.about_what_is_held(restored.held))
     if attempt.departure == CLEANUP:
         return replace(known, outcome=REVERTED, summary="its failed join is undone")
     return replace(known, outcome=COMMITTED, summary="it has left the cluster")
@@ -144,6 +147,8 @@ def _with_changes(now: Situation, known: Outcome) -> Outcome:
     drains = filter(None, (progress.ever(leave.Drain), progress.of(look.DrainAgain)))
     done = [f"cordoned the Node, and evicted {', '.join(it.pods or ['no Pod'])}" for it in drains]
     done += changes(progress, {look.RestartEtcd: RESTARTED})
+    cleaned = progress.of(Restore)
+    is_wiped = bool(cleaned and not cleaned.residue) and now.leaver.wipes and join.cluster_is_clean(progress)
     removed = changes(
         progress,
         {
@@ -151,7 +156,7 @@ def _with_changes(now: Situation, known: Outcome) -> Outcome:
             join.Stop: "stopped the kubelet and its Pods",
             join.DeleteNode: f"deleted Node {attempt.node_name} and what it left",
             Release: f"had the snap remove its member {now.leaver.snap_member}",
-            Restore: f"moved {attempt.distribution}'s files and data to {Places(attempt.id).aside}",
+            Restore: _wiping.done(attempt, is_wiped, cleaned.wiped if cleaned else ()),
         },
     )
     undone = changes(progress, {join.Revoke: "uncordoned the Node"})

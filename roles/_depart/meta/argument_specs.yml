@@ -19,3 +19,7 @@ argument_specs:
         description: >-
           For C(reconcile), the Cluster whose Machines count, as V(NAMESPACE/NAME). By default all. With no kubeconfig,
           the controller's E(K8S_AUTH_HOST) and its like are used.
+      cleanjoin_wipe:
+        type: bool
+        description: >-
+          For C(remove) and C(teardown), delete the keys and data that are otherwise moved aside. It may differ by host.

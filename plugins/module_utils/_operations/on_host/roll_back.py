@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from urllib.parse import urlsplit
 
+from ..._attempt import wiping
 from ..._attempt.journal import Journal
 from ..._distributions import choice as distributions
 from ..._errors import Pending
 from ..._host import disk, kubelet, layout, manifests, pod_bridges, services, virtual_addresses
 from ..._rules.attempt import BOOTSTRAP
-from ..._rules.results import REVERTED, Cleared, Done
+from ..._rules.leftovers import Cleaned
+from ..._rules.results import REVERTED, Done
 from ..._waiting import Deadline, wait_for
 
 _PATIENCE = 60
@@ -50,7 +53,7 @@ def stop(journal: Journal, volumes: Mapping[str, bool], pod_ranges: Collection[s
     return Done()
 
 
-def restore(journal: Journal, cluster_is_clean: bool) -> Cleared:
+def restore(journal: Journal, cluster_is_clean: bool) -> Cleaned:
     """Put the files and services back. The journal stays unfinished for as long as anything is left."""
     places, distribution = journal.places, distributions.named(journal.attempt.distribution)
     addresses_left = []
@@ -66,9 +69,12 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Cleared:
     findings.residue += addresses_left
     if findings.residue and kubelet.is_guarded(distribution.kubelet_unit, places.volatile):
         kubelet.set_guard(distribution.kubelet_unit, places.volatile)  # What arms it has gone with the kubelet's files.
-    if cluster_is_clean and not findings.residue:
+    cleaned = Cleaned(residue=findings.residue)
+    if cluster_is_clean and not cleaned.residue and journal.leaver and journal.leaver.wipes:
+        cleaned = replace(wiping.wipe(journal), held=wiping.held())
+    if cluster_is_clean and not cleaned.residue:
         journal.finish(REVERTED)
-    return Cleared(residue=findings.residue, never_undone=findings.never_undone)
+    return replace(cleaned, never_undone=findings.never_undone)
 
 
 def _remove_virtual_addresses(journal: Journal) -> list[str]:
