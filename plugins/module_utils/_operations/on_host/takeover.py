@@ -16,14 +16,25 @@ def take_over(attempt: Attempt, who: Leaver) -> TakenOver:
     """Only once the departure has committed: whoever finds this journal open cleans the host."""
     if Journal.load(attempt.id):
         return TakenOver(changed=False)
+    if superseded := why_not(attempt, who):
+        return TakenOver(changed=False, superseded=superseded)
+    journal_for(attempt, who).save()
+    return TakenOver()
+
+
+def why_not(attempt: Attempt, who: Leaver) -> str:
+    """Empty if the host is as it was when the departure was planned."""
     journals.require_none_unfinished()
-    places = Places(attempt.id)
     distribution = distributions.named(attempt.distribution)
-    if distribution.has_files() and distribution.fingerprint() != who.installation:
-        return TakenOver(changed=False, superseded=f"{distribution.name} has set the host up anew since")
+    is_anew = distribution.has_files() and distribution.fingerprint() != who.installation
+    return f"{distribution.name} has set the host up anew since" if is_anew else ""
+
+
+def journal_for(attempt: Attempt, who: Leaver) -> Journal:
+    """It is yet to be saved."""
+    places, distribution = Places(attempt.id), distributions.named(attempt.distribution)
     folders = distribution.installed_layout(with_etcd=who.cleans_etcd_data)
     snapshot = distribution.snapshot_without(folders, with_etcd_keys=attempt.datastore == ETCD)
     places.make()
     disk.flush_folders(places.folder)
-    Journal(attempt, who.peer_url, folders, snapshot, began=time.time(), intents=["take_over"], leaver=who).save()
-    return TakenOver()
+    return Journal(attempt, who.peer_url, folders, snapshot, began=time.time(), intents=["take_over"], leaver=who)

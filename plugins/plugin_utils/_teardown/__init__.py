@@ -1,0 +1,1 @@
+"""A teardown, as the controller plans it and tells of it."""

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The cleanjoin.k8s maintainers
+  description: Private. Take a whole cluster apart.
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+allow_duplicates: true
