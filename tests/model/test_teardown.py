@@ -136,9 +136,10 @@ def test_at_any_moment(stride, wipe, fault):
         fault(world, run)
         world.finish()
         require_true(run)
-        if "the cluster is torn down without it" in str(run.report):  # It was down from the start.
+        if "the cluster is torn down without it" in str(run.report):  # It was down for the survey.
             world.hosts[-1].boot()
-            assert world.play("teardown", wipe=wipe).outcomes == ["unchanged", "unchanged", "committed"]
+            again = world.play("teardown", wipe=wipe)
+            assert again.outcomes == ["committed" if it == "residue" else "unchanged" for it in run.outcomes]
         endings.add(is_gone := recovered(world))
         assert ("reverted" if is_gone else "committed") not in run.outcomes
     assert endings == {False, True}
@@ -163,6 +164,18 @@ def test_another_run_does_not_call_a_live_teardown_off(playbook, stride):
         require_true(rival)
         assert "reverted" not in (*run.outcomes, *rival.outcomes)
         assert recovered(world)
+
+
+@pytest.mark.parametrize(("playbook", "outcome"), [("recover", "skipped"), ("teardown", "refused")])
+def test_a_slow_teardown_is_left_to_its_own_run(playbook, outcome):
+    with World() as world:
+        run = Run(world, "teardown")
+        run.before["commit_teardown", world.hosts[0]] = lambda: world.clock.sleep(60)
+        run.after["commit_teardown", world.hosts[0]] = lambda: world.clock.sleep(60)
+        while "commit_teardown" not in run.steps:
+            world.proceed(1)
+        rival = world.play(playbook)
+        assert (set(run.outcomes), set(rival.outcomes)) == ({"committed"}, {outcome})
 
 
 def test_a_run_that_stalls_past_its_time_cannot_commit_after_recover():

@@ -32,7 +32,7 @@ def test_it_needs_the_clusters_name_and_keeps_the_keys_and_the_data(controller, 
 
 
 @pytest.mark.exhaustive
-def test_a_cluster_is_wiped_but_for_its_backup_and_its_volumes_and_is_built_anew(lab, controller):
+def test_a_cluster_is_wiped_but_for_its_backup_and_its_volumes(lab, controller):
     first, second = bare.cluster(lab, 2)
     worker, blank = bare.blank_hosts(lab, 11, 12)
     bare.join(first, worker, control_plane=False)
@@ -64,13 +64,9 @@ def test_a_cluster_is_wiped_but_for_its_backup_and_its_volumes_and_is_built_anew
     controller.play("teardown", cleanjoin_wipe=True, **CONFIRMED).expect(**unchanged)
     assert observe.untouched([first, worker]) == before
 
-    controller.inventory("cp1", "cp2", "w1")
-    controller.play("cluster").expect(cp1="committed", cp2="committed", w1="committed")
-    assert (observe.voters(first), sorted(observe.nodes(first))) == (["n1", "n2"], ["n1", "n11", "n2"])
-
 
 @pytest.mark.exhaustive
-def test_without_quorum_it_takes_the_host_that_is_there_and_later_the_other(lab, controller):
+def test_without_quorum_it_takes_each_host_when_it_is_there_and_a_new_cluster_is_built(lab, controller):
     first, second = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")
     second.off()
@@ -81,6 +77,9 @@ def test_without_quorum_it_takes_the_host_that_is_there_and_later_the_other(lab,
     second.boot()
     controller.play("teardown", **CONFIRMED).expect(cp1="unchanged", cp2="committed")
     require_blank(second)
+
+    controller.play("cluster").expect(cp1="committed", cp2="committed")
+    assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1", "n2"]
 
 
 @pytest.mark.exhaustive
