@@ -15,6 +15,12 @@ def require_blank(host):
     assert host.sh("grep -rl cleanjoin /etc; grep /var/lib/kubelet/ /proc/mounts", check=False).stdout == ""
 
 
+def at_work(host):
+    """Its settings, its containers and its kubelet. The logs and etcd's data change by themselves."""
+    script = "find /etc -type f -exec sha256sum {} +; ctr -n k8s.io tasks list; systemctl show kubelet -p MainPID"
+    return set(host.sh(script).stdout.splitlines())
+
+
 def secrets_on(host):
     return host.sh("grep -rlE 'PRIVATE KEY|/registry/' /var/lib/cleanjoin", check=False).stdout.split()
 
@@ -99,7 +105,7 @@ def test_cell(lab, controller, step, fault, ending):
     hosts = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")
     controller.variables.update(cleanjoin_step_timeout=10)
-    before = observe.cluster_state(hosts[0]), [*map(observe.host_state, hosts)]
+    before = observe.cluster_state(hosts[0]), [*map(at_work, hosts)]
     wire = tripwire.Tripwire()
     moment, action = {
         FAILS: (wire.before, lambda _: tripwire.FAIL),
@@ -119,7 +125,7 @@ def test_cell(lab, controller, step, fault, ending):
 
     assert {ending} <= set(run.outcomes.values()) <= {ending, "unchanged", "refused"}, run.output[-6000:]
     if ending == "reverted":
-        assert (observe.cluster_state(hosts[0]), [*map(observe.host_state, hosts)]) == before
+        assert (observe.cluster_state(hosts[0]), [*map(at_work, hosts)]) == before
         controller.play("audit").expect_faults()
     for host in hosts if ending == "committed" else ():
         require_blank(host)
