@@ -36,8 +36,9 @@ def pages():
     parts = {"variables": _options("Variable", variables), "modules": _modules(), "matrix": matrix.as_table()}
     parts["restores"] = matrix.restores_as_table()
     parts["changes"] = change_matrix.as_table()
+    parts["teardowns"] = matrix.teardowns_as_table()
     marked = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)")
-    files = (CHECKOUT / "docs/reference.md", CHECKOUT / "docs/faults.md", CHECKOUT / "docs/restore.md")
+    files = [CHECKOUT / f"docs/{name}.md" for name in ("reference", "faults", "restore", "teardown")]
     pages = {file: marked.sub(lambda it: f"{it[1]}{parts.pop(it[2])}\n", file.read_text()) for file in files}
     assert not parts, "No page has a place for these."
     return pages

@@ -22,8 +22,9 @@
       maintain: ["{{ named_hosts }}", "{{ step_timeout }}"]
       renew_certificates: ["{{ which_hosts }}", "{{ step_timeout }}"]
       cleanup: ["{{ named_hosts }}"]
-      remove: ["{{ named_hosts }}", "{{ step_timeout }}"]
+      remove: ["{{ named_hosts }}", "{{ step_timeout }}", "{{ wipe }}"]
       replace: ["{{ named_hosts }}", "{{ step_timeout }}"]
+      teardown: ["{{ which_hosts }}", "{{ confirm_teardown }}", "{{ wipe }}"]
   tasks:
     - name: Require the answers, before anything is made
       ansible.builtin.assert:

@@ -49,3 +49,18 @@ confirm_restore:
   question_description: All that was written since that backup is lost. A job of the type Check needs no answer
   type: text
   required: false
+
+confirm_teardown:
+  variable: cleanjoin_confirm_teardown
+  question_name: The cluster's endpoint
+  question_description: As HOST:PORT. The whole cluster is taken apart. A job of the type Check needs no answer, and names it
+  type: text
+  required: false
+
+wipe:
+  variable: cleanjoin_wipe
+  question_name: Wipe
+  question_description: true deletes the keys and data for good. Otherwise they are moved aside on each host
+  type: multiplechoice
+  choices: ["false", "true"]
+  required: false

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..module_utils._rules.attempt import CHANGES, DEPARTURES, RENEW, RESTORE
+from ..module_utils._rules.attempt import CHANGES, DEPARTURES, RENEW, RESTORE, TEARDOWN
 from ..plugin_utils import _surveyed
 from ..plugin_utils._joining import _turns as joining
 from ..plugin_utils._revert import _turns as recovery
@@ -32,6 +32,8 @@ class ActionModule(PlanAction):
         elif operation in recovery.OPERATIONS:
             plan = Plan(outcomes=unfinished.outcomes)
             stages += [stage("_attempt", "fail")] * bool(stages or any(it.fails for it in plan.outcomes.values()))
+        elif operation == TEARDOWN:
+            stages += [*look_again, stage("_teardown", "teardown")]
         elif operation in DEPARTURES:
             stages += [*look_again, stage("_depart", "departures")]
         elif operation in CHANGES:

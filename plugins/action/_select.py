@@ -7,7 +7,7 @@ import uuid
 
 from ..module_utils._errors import Refusal
 from ..module_utils._redaction import may_be_secret, require_path, shown
-from ..module_utils._rules.attempt import BACKUP, CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE
+from ..module_utils._rules.attempt import BACKUP, CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE, TEARDOWN
 from ..plugin_utils._input import _patterns, _settings, _templates
 from ..plugin_utils._input._reading import passphrase_of, run_wide, users_file
 from ..plugin_utils._input._settings import Settings
@@ -54,8 +54,9 @@ class ActionModule(ControllerAction):
             )
         wanted.intersection_update(variables["ansible_play_batch"])
         # What has a named host's name or address may be another worker's.
-        in_play = variables["ansible_play_batch"] if self._operation in _BY_NAME else []
+        in_play = variables["ansible_play_batch"] if self._operation in (*_BY_NAME, TEARDOWN) else []
         may_strand = self._operation in (REMOVE, REPLACE) and not wanted.isdisjoint(control_planes)
+        may_strand |= self._operation == TEARDOWN
         hosts = [host for host in members if host in wanted]
         # Each control plane of the run looks at itself, and the run's first host at the others.
         looks = {host: [host] for host in control_planes if host in wanted}
@@ -83,6 +84,7 @@ class ActionModule(ControllerAction):
             "management_cluster": settings.management_cluster,
             "backup_dest": self._backup_dest(settings, variables) if self._operation == BACKUP else "",
             "backup": self._to_restore(settings) if self._operation == RESTORE else "",
+            "confirm_teardown": settings.confirm_teardown if self._operation == TEARDOWN else "",
         }
 
     def _to_restore(self, settings: Settings) -> str:

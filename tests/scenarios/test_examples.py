@@ -75,12 +75,15 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     run("reconcile").expect(cp1="unchanged", cp2="unchanged", cp3="unchanged")
     run("replace").expect(cp1="unchanged")
     run("remove").expect(cp3="committed")
+    assert "nothing is wiped" in run("remove").expect(cp3="unchanged").report["cp3"]["warnings"][0]
     second.off()
     run("restore_quorum").expect(cp1="committed")
     observe.until("the API server", lambda: observe.is_ready(first))
     run("cleanup").expect(cp2="reverted")
 
     assert (observe.voters(first), sorted(observe.nodes(first))) == (["n1"], ["n1", "n11"])
+    run("teardown").expect(**dict.fromkeys(names, "unchanged"))
+    run("teardown").expect(cp1="committed", cp2="residue", cp3="unchanged", w1="committed")
     assert unrun == []
 
 

@@ -42,6 +42,10 @@ RESTORE_STEPS = (
     *("verify", "ready", "watch_restore", "look_at_restore", "keep_restored", "close_restore"),
     *("stop_restored", "put_back", "await_earlier"),
 )
+TEARDOWN_STEPS = (
+    *("begin_teardown", "enter_teardown", "commit_teardown", "watch_teardown", "look_at_teardown"),
+    *("call_off_teardown", "stop_workloads", "stop_host", "clean_host"),
+)
 
 
 @dataclass(frozen=True)
@@ -178,6 +182,23 @@ RESTORE_CELLS = (
     RestoreCell("await_restored", FAILS, "reverted", is_blank=True),
     RestoreCell("start_restored", POWER_CUT, "committed", choice="commit", is_blank=True),
 )
+
+
+# On the lab: the step, the fault, and how it ends after `recover` at the latest. A killed job's step runs on.
+TEARDOWN_CELLS = (
+    ("enter_teardown", FAILS, "reverted"),
+    ("enter_teardown", KILLED, "reverted"),
+    ("commit_teardown", KILLED, "committed"),
+    ("commit_teardown", POWER_CUT, "committed"),
+    ("stop_workloads", KILLED, "committed"),
+    ("stop_host", POWER_CUT, "committed"),
+)
+
+
+def teardowns_as_table():
+    rows = [["Step", "Fault", "Ends, after `recover` at the latest"], ["---"] * 3]
+    rows += [[f"`{step}`", fault.replace("_", " "), ending] for step, fault, ending in TEARDOWN_CELLS]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def restores_as_table():

@@ -14,7 +14,7 @@ from .._errors import Failure, Pending, Refusal
 from .._host import disk, identity, kubelet, services
 from .._host.layout import Layout
 from .._host.snapshot import Snapshot
-from .._rules.attempt import BOOTSTRAP, RESTORE, WORKER, Attempt, Leaver, Renewal, Restoring
+from .._rules.attempt import BOOTSTRAP, RESTORE, WORKER, Attempt, Leaver, Renewal, Restoring, Teardown
 from .._rules.results import ABANDONED, COMMITTED, COMMITTING, OPEN, REVERTED
 from .._waiting import Deadline, wait_for
 from .stored import Unreadable, parse_stored, to_stored
@@ -118,6 +118,7 @@ class Journal:
     leaver: Leaver | None = None  # as a departure has committed it
     restoring: Restoring | None = None
     renewal: Renewal | None = None
+    teardown: Teardown | None = None
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -150,6 +151,7 @@ class Journal:
             "leaver": Leaver(**data["leaver"]) if data.get("leaver") else None,
             "restoring": Restoring(**data["restoring"]) if data.get("restoring") else None,
             "renewal": Renewal(**data["renewal"]) if data.get("renewal") else None,
+            "teardown": Teardown(**data["teardown"]) if data.get("teardown") else None,
         }
         return cls(**{**data, **parts})
 
@@ -198,7 +200,7 @@ def start_kubelet(places: Places, command: str, unit: str = kubelet.UNIT) -> Non
 
 
 def prune(spare: Path) -> None:
-    for old in _folders()[:-KEPT_ATTEMPTS]:
+    for old in folders()[:-KEPT_ATTEMPTS]:
         if old != spare and not _may_hold_the_only_copy(Places(old.name)):
             disk.delete_folder(old)
 
@@ -218,7 +220,7 @@ def _may_hold_the_only_copy(places: Places) -> bool:
 
 def unfinished() -> Journal | None:
     """A host has at most one, since none begins while another is unfinished."""
-    journals = (Journal.load(folder.name) for folder in _folders())
+    journals = (Journal.load(folder.name) for folder in folders())
     return next((journal for journal in journals if journal and not journal.finished), None)
 
 
@@ -252,6 +254,6 @@ def step_is_running() -> bool:
         return True
 
 
-def _folders() -> list[Path]:
+def folders() -> list[Path]:
     """Oldest first: an attempt's ID starts with its time."""
     return sorted(STORE.glob("[0-9]*T[0-9]*Z-*"))

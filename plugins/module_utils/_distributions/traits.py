@@ -21,5 +21,6 @@ class Traits:
     against_restoring_quorum: str = ""
     against_backups: str = ""
     against_maintenance: str = ""
+    against_teardown: str = ""
 
     taints_control_planes: bool = True

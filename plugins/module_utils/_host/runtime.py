@@ -129,7 +129,7 @@ class Runtime:
 
     def remove_pods(self, pods: Sequence[Pod]) -> None:
         """Removes what it can; the caller looks again. The network plugin's agent outlives the Pods that need it."""
-        on_host_network = [pod for pod in pods if self._uses_host_network(pod)]
+        on_host_network = [pod for pod in pods if self.uses_host_network(pod)]
         for batch in ([pod for pod in pods if pod not in on_host_network], on_host_network):
             ids = {pod.id for pod in batch}
             if ids:
@@ -139,7 +139,7 @@ class Runtime:
                     self._call("StopPodSandbox", (1, pod_id))
                     self._call("RemovePodSandbox", (1, pod_id))
 
-    def _uses_host_network(self, pod: Pod) -> bool:
+    def uses_host_network(self, pod: Pod) -> bool:
         try:
             status = self._call("PodSandboxStatus", (1, pod.id)).message(1)
         except Pending:

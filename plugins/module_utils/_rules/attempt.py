@@ -15,6 +15,7 @@ ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose membe
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 BACKUP, RESTORE = "backup", "restore"  # The second is also a kind of attempt.
 MAINTAIN, RENEW = CHANGES = "maintain", "renew_certificates"
+TEARDOWN = "teardown"  # a departure of every host at once
 REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
 KUBEADM_CONFIG = "cleanjoin_kubeadm_config"
 
@@ -61,7 +62,7 @@ class Attempt:
         attempt = cls(**data)
         well_typed = all(str(it.type).startswith(type(getattr(attempt, it.name)).__name__) for it in fields(cls))
         is_known = attempt.kind in (BOOTSTRAP, CONTROL_PLANE, WORKER, RESTORE)
-        is_known &= attempt.departure in ("", *DEPARTURES) and attempt.change in ("", *CHANGES)
+        is_known &= attempt.departure in ("", *DEPARTURES, TEARDOWN) and attempt.change in ("", *CHANGES)
         if not (well_typed and is_known and attempt.distribution in NAMES):
             raise ValueError("not an attempt")
         return attempt
@@ -140,6 +141,17 @@ class Leaver:
     learner_may_answer: bool = False
     node_must_be_silent: bool = True
     must_be_idle: bool = False  # Its Node must have no workloads.
+    wipes: bool = False  # as cleanjoin_wipe says
+
+
+@dataclass(frozen=True)
+class Teardown:
+    """What a host's journal knows of the teardown that it is part of."""
+
+    names: list[str]  # of the cluster, any of which confirms it
+    decider: dict[str, Any]  # the attempt of the host whose journal has the commit point. All share its ID.
+    left: list[str] = field(default_factory=list)  # what it does not take, in words for this host's report
+    pod_ranges: list[str] = field(default_factory=list)  # of this host's Node
 
 
 @dataclass(frozen=True)

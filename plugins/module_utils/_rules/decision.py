@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Optional
 
-from .attempt import BOOTSTRAP, COMMIT, MAINTAIN, REFUSE, RENEW, REVERT, Attempt, Leaver, Renewal, Restoring
+from .attempt import BOOTSTRAP, COMMIT, MAINTAIN, REFUSE, RENEW, REVERT, Attempt, Leaver, Renewal, Restoring, Teardown
 from .results import ABANDONED, ABSENT, COMMITTED, COMMITTING, GUARD_LIFTED, OPEN, REVERTED, ClusterView, HostView
 
 
@@ -39,6 +39,7 @@ class Case:
     leaver: Optional[Leaver] = None  # of a departure: as planned, or as committed
     restoring: Optional[Restoring] = None
     renewal: Optional[Renewal] = None
+    teardown: Optional[Teardown] = None
     keep: bool = False  # as cleanjoin_on_failure says
     if_in_use: str = REFUSE  # as cleanjoin_in_use says
     has_begun: bool = False  # This run has seen its first step act.

@@ -20,7 +20,7 @@ from .._kube.liveness import Pulse
 from .._kube.resources import LEASES
 from .._rules.attempt import Attempt, Candidate, Target
 from .._waiting import Deadline
-from . import reliance, validity
+from . import belongings, reliance, validity
 
 
 def add_to(
@@ -29,6 +29,7 @@ def add_to(
     folder = distribution.etcd_data()
     owner = data.owner_of(folder)
     facts.update(
+        belongings.look(),
         authorities=_authorities(),
         has_files=distribution.has_files(),
         installation=distribution.fingerprint(),

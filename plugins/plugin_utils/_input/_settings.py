@@ -66,6 +66,8 @@ class Settings:
     backup_dest: str = ""
     backup: str = ""
     confirm_restore: str = ""
+    confirm_teardown: str = ""
+    wipe: bool = False
 
 
 NAMES = tuple(PREFIX + it.name for it in fields(Settings))
@@ -74,7 +76,7 @@ RUN_WIDE = tuple(
     for name in (
         *("control_plane_group", "worker_group", "hosts", "distribution", "kubeconfig_dest", "report"),
         *("in_use", "confirm_survivor", "management_kubeconfig", "management_cluster"),
-        *("backup_dest", "backup", "confirm_restore"),
+        *("backup_dest", "backup", "confirm_restore", "confirm_teardown"),
     )
 )
 
@@ -151,6 +153,14 @@ def _seconds(value: Any) -> int:
     return int(text)
 
 
+def _yes_or_no(value: Any) -> bool:
+    """`-e` and a survey give text."""
+    text = str(value).strip().lower() if isinstance(value, (bool, str)) else ""
+    if text not in ("true", "yes", "false", "no"):
+        raise ValueError(f"must be true or false, not {_kind_of(value)}")
+    return text in ("true", "yes")
+
+
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def choose(value: Any) -> str:
         choice = _text(value).lower()
@@ -215,6 +225,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),
     "in_use": _one_of(*IN_USE_CHOICES),
+    "wipe": _yes_or_no,
     "step_timeout": _seconds,
     "tasks_timeout": _seconds,
     "node_name": node_name,

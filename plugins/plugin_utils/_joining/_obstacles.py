@@ -62,8 +62,9 @@ def against_attempt(host: Host, hosts: Sequence[Host], cluster: Cluster | None =
 
 
 def _to_finish(host: Host) -> str:
-    """A restore is finished on all its hosts together."""
-    return playbook_command("recover") if "restoring" in host.facts["unfinished"] else recover_command(host.name)
+    """A restore or a teardown is finished on all its hosts together."""
+    is_its_alone = {"restoring", "teardown"}.isdisjoint(host.facts["unfinished"])
+    return recover_command(host.name) if is_its_alone else playbook_command("recover")
 
 
 def _about_leftovers(host: Host) -> str:

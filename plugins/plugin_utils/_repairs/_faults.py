@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils._etcd.quorum import majority
-from ...module_utils._rules.attempt import CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE
+from ...module_utils._rules.attempt import CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE, TEARDOWN
 from ...module_utils._survey import validity
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Host, member_in_words
@@ -188,6 +188,6 @@ def _trouble(host: Host) -> str:
 
 
 def _interrupted(subject: str, attempt: Item, host: Host | None) -> Finding:
-    is_of_one_host = attempt["departure"] != RECONCILE and attempt.get("kind") != RESTORE
+    is_of_one_host = attempt["departure"] not in (RECONCILE, TEARDOWN) and attempt.get("kind") != RESTORE
     mend = recover_command(host.name) if host and is_of_one_host else playbook_command("recover")
     return Finding("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)

@@ -30,7 +30,7 @@ def find(hosts: Sequence[Host], *, with_hostless: bool) -> Findings:
     records = {record["attempt"]["id"]: record for record in listing["attempts"]}
     found = Findings(refusals=dict(listing["unreadable"]) if with_hostless else {})
 
-    for host in (it for it in selected if "restoring" not in (it.facts.get("unfinished") or {})):
+    for host in (it for it in selected if {"restoring", "teardown"}.isdisjoint(it.facts.get("unfinished") or {})):
         why = _against_recovery(host, hosts)
         if why:
             found.refusals[host.name] = why

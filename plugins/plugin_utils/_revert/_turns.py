@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._rules.attempt import COMMIT, MAINTAIN, RECONCILE, REFUSE, REMOVE, RENEW, WORKER
+from ...module_utils._rules.attempt import COMMIT, MAINTAIN, RECONCILE, REFUSE, REMOVE, RENEW, TEARDOWN, WORKER
 from ...module_utils._rules.decision import Case
 from .. import _surveyed
 from .._outcome import REFUSED, UNCHANGED, Outcome
 from .._restoring import _recovery as restores
 from .._surveyed import Host
+from .._teardown import _recovery as teardowns
 from .._turns._plan import Plan, Turn, batches
 from . import _recovery
 
@@ -22,7 +23,7 @@ def plan(hosts: Sequence[Host], run: Mapping[str, Any], check_mode: bool, forks:
     operation = run["operation"]
     found = _recovery.find(hosts, with_hostless=operation == "recover" and run["is_whole"])
     of_restores = [*restores.find(hosts)]
-    if operation == RECONCILE:  # It is asked about no host.
+    if operation in (RECONCILE, TEARDOWN):  # The one is asked about no host, and the other is not yet confirmed.
         found, of_restores = _recovery.Findings(), []
     for restore in of_restores:
         for name in restore.cases:
@@ -31,12 +32,13 @@ def plan(hosts: Sequence[Host], run: Mapping[str, Any], check_mode: bool, forks:
     together = [it.cases for it in of_restores if not it.refusal]
     hostless = found.hostless if operation == "recover" else {}
 
-    unknown = _recovery.why_nothing_is_known(hosts) if operation == "recover" and not (found.own or together) else ""
+    has_journals = found.own or together or any(map(teardowns.journal_of, hosts))
+    unknown = _recovery.why_nothing_is_known(hosts) if operation == "recover" and not has_journals else ""
     outcomes = dict.fromkeys([*run["hosts"], *hostless], Outcome(REFUSED, unknown) if unknown else Outcome(UNCHANGED))
     outcomes.update({name: Outcome(REFUSED, why) for name, why in found.refusals.items()})
     if check_mode:
         planned = {name: _planned(case) for its in (found.own, hostless, *together) for name, case in its.items()}
-        return Plan(outcomes=outcomes | planned)
+        return teardowns.added_to(Plan(outcomes=outcomes | planned), hosts, run, check_mode)
 
     def as_asked(name: str, case: Case) -> Case:
         is_asked_again = operation in (REMOVE, RENEW) and operation in (case.attempt.departure, case.attempt.change)
@@ -62,7 +64,7 @@ def plan(hosts: Sequence[Host], run: Mapping[str, Any], check_mode: bool, forks:
     turns += [Turn("revert", "earlier_attempt", batch, helpers=helpers) for batch in batches(shared, forks)]
     for its in together:
         turns.append(Turn("revert", "earlier_restore", {name: as_asked(name, case) for name, case in its.items()}))
-    return Plan(turns, outcomes)
+    return teardowns.added_to(Plan(turns, outcomes), hosts, run, check_mode)
 
 
 def _helpers_for(case: Case, helpers: Sequence[str]) -> list[str]:

@@ -26,6 +26,7 @@ from ...module_utils._rules.attempt import (
     RENEW,
     REPLACE,
     RESTORE,
+    TEARDOWN,
     WORKER,
     Candidate,
 )
@@ -41,7 +42,7 @@ from . import _withheld
 from ._action import Result, Variables
 from ._steps import ModuleAction
 
-_LOOKING_CLOSELY = (*DEPARTURES, *CHANGES, "audit", "restore_quorum", RESTORE)
+_LOOKING_CLOSELY = (*DEPARTURES, *CHANGES, "audit", "restore_quorum", RESTORE, TEARDOWN)
 
 
 class SurveyAction(ModuleAction):
@@ -91,7 +92,7 @@ class SurveyAction(ModuleAction):
                 _settings.require_known(variables)
                 settings = settings_of(variables, self._templar)
                 self._settings_read = {
-                    name: getattr(settings, name) for name in ("node_name", "address", "old_name", "step_timeout")
+                    it: getattr(settings, it) for it in ("node_name", "address", "old_name", "step_timeout", "wipe")
                 }
                 if operation in (RESTORE, *CHANGES):
                     self._settings_read |= self._about_the_commit(settings, variables)

@@ -47,7 +47,7 @@ def variables_of(host: str, variables: Variables) -> Variables:
 def progress_of(variables: Variables, host: str = "", secrets: Callable[[], Secrets] = Secrets) -> Progress:
     """Of the task's own host, or of another in its batch."""
     own = _of_one(variables, host, secrets)
-    if not own.case.restoring:
+    if not (own.case.restoring or own.case.teardown):
         return own
     return replace(own, together=[_of_one(variables, str(it), secrets) for it in turn_of(variables)["cases"]])
 

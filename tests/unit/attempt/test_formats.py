@@ -61,13 +61,15 @@ def test_each_format_opens_whole(load, version):
         written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     if version <= 4:  # They know no restore.
         kept["restoring"] = None
+    if version <= 5:  # They know no teardown.
+        kept["teardown"] = None
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 
 def test_a_restores_journal_opens_whole(load):
     kept = stored("restore", 5)
     opened = load(json.dumps(kept), kind="restore")
-    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT}
+    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT, "teardown": None}
     assert [it["host"] for it in opened.restoring.attempts] == ["cp1", "cp2"]
 
 
