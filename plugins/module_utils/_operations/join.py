@@ -109,7 +109,7 @@ class Revoke(ClusterStep[Cleared]):
         return cls(now.host.used_token) if _undoes_in_the_cluster(now) else None
 
     def run(self, cluster: Cluster) -> Cleared:
-        return cluster.helper.revoke(self.used_token)
+        return cluster.membership.revoke(self.used_token)
 
 
 @dataclass(frozen=True)
@@ -134,9 +134,9 @@ class Release(ClusterStep[Released]):
         return cls(_seen_when_stopped(now), leaves, bool(progress.of(Revoke)), awaits_the_host)
 
     def run(self, cluster: Cluster) -> Released:
-        left = cluster.helper.leave_the_roster() if self.leaves_the_roster else Released()
+        left = cluster.membership.leave_the_roster() if self.leaves_the_roster else Released()
         try:
-            found = cluster.helper.release(self.seen, self.is_revoked, self.keeps_record)
+            found = cluster.membership.release(self.seen, self.is_revoked, self.keeps_record)
         except Failure as failure:
             if not left.has_left_the_roster:
                 raise
@@ -286,7 +286,7 @@ class FindNode(ClusterStep[FoundNode]):
         return cls(_seen_when_stopped(now)) if now.takes_away and now.cluster.is_known and etcd_may_stop(now) else None
 
     def run(self, cluster: Cluster) -> FoundNode:
-        return cluster.helper.find_node(self.seen)
+        return cluster.membership.find_node(self.seen)
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,9 @@ def _require_certainty(host: Host, line: Line, lineup: Lineup) -> None:
         raise Refusal(f"{installer} is running on it{learner}. Let that finish.")
     unfinished = [host.facts["unfinished"]] if host.facts.get("unfinished") else []
     # The record of a join that has committed only waits for its host.
-    unfinished += [it for it in lineup.attempts_of(line) if not it["committed"] or it["attempt"]["departure"]]
+    unfinished += [
+        it for it in lineup.attempts_against(REMOVE, line) if not it["committed"] or it["attempt"]["departure"]
+    ]
     if unfinished:
         attempt = unfinished[0]["attempt"]
         is_its_alone = attempt["host"] == host.name and attempt["departure"] != TEARDOWN

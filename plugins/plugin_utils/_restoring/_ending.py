@@ -78,7 +78,7 @@ def foreseen(progress: Progress, error: Outcome, hosts: Sequence[Host]) -> Outco
     how = "make it a control plane" if plan_of(progress).is_blank else "stop its control plane, and start it again"
     members = [it for it in found if it]
     listed = ", ".join(it.member_name for it in members)
-    planned = f"{how} with {_in_words(progress, own)}, as one of the etcd members {listed}"
+    planned = f"{how} with {_in_words(progress, own)}" + f", as one of the etcd members {listed}" * own.has_data
     return Outcome(UNCHANGED, planned=planned, warnings=[*own.warnings, *_differences(own, members, hosts)])
 
 
@@ -150,6 +150,9 @@ def _undecided(progress: Progress, known: Outcome) -> Outcome:
 
 def _differences(backup: Unpacked, members: Sequence[Unpacked], hosts: Sequence[Host]) -> Iterator[str]:
     """With no cluster to ask, the inventory's hosts stand for its Nodes."""
+    if not backup.has_data:
+        yield "The data of the external etcd is left as it is. It is not compared with the backup, nor with its keys."
+        return
     cluster = _surveyed.cluster_of(hosts)
     nodes = {it["name"] for it in cluster["nodes"]} if cluster else set()
     nodes |= {it.kubelet_name for it in hosts if it.facts and it.facts["authorities"] and not cluster}
@@ -169,7 +172,7 @@ def _differences(backup: Unpacked, members: Sequence[Unpacked], hosts: Sequence[
 
 
 def _in_words(progress: Progress, backup: Unpacked | None) -> str:
-    details = [it for it in (backup.made, f"revision {backup.revision}") if it] if backup else []
+    details = [it for it in (backup.made, f"revision {backup.revision}" * backup.has_data) if it] if backup else []
     return plan_of(progress).backup + (f" ({', '.join(details)})" if details else "")
 
 

@@ -73,8 +73,6 @@ def _against_host(host: Host) -> str:
     if not host.facts["runs_api_server"]:
         cleanup = playbook_command(CLEANUP, cleanjoin_hosts=host.name)
         return f"It is neither blank nor a control plane: it has {', '.join(host.facts['traces'])}. Run: {cleanup}"
-    if not host.facts["runs_etcd"]:
-        return "It runs no etcd. An external one is for its own tools to restore, while every API server is stopped."
     return ""
 
 

@@ -12,6 +12,7 @@ from .departure import Departure
 from .handover import Handover
 from .helper import Helper, require_to_be_a_helper
 from .join import Join
+from .membership import Membership
 
 
 def take(step: ClusterStep[R], attempt: Attempt) -> R:
@@ -31,8 +32,10 @@ class Cluster:
     @property
     def helper(self) -> Helper:
         """For what all attempts share."""
-        if self._attempt.change:
-            return self.change
+        return self.change if self._attempt.change else self.membership
+
+    @property
+    def membership(self) -> Membership:
         return self.departure if self._attempt.departure else self.join
 
     @cached_property

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any, Callable
 
 from ..._attempt import node, record, use
 from ..._distributions.base import Entry
@@ -23,11 +22,12 @@ from ..._kube.api import Object
 from ..._kube.resources import NODES, is_ending
 from ..._rules.attempt import CONTROL_PLANE, RECONCILE, REVERT, Leaver, Seen
 from ..._rules.results import Checked, Cleared, ClusterView, Done, Drained, FoundNode, Released
-from ..._waiting import Checkpoint, Deadline, wait_for
-from .helper import Helper, require_to_be_a_helper
+from ..._waiting import Deadline, wait_for
+from .helper import require_to_be_a_helper
+from .membership import Membership
 
 
-class Departure(Helper):
+class Departure(Membership):
     def examine(self, who: Leaver) -> Drained:
         return Drained(changed=False, pods=self._undo("the cluster's checks", lambda: self._require_as_planned(who)))
 
@@ -107,19 +107,6 @@ class Departure(Helper):
             self.close_record(has_joined=False)
         return Released(changed=bool(who), residue=residue, successor=successor)
 
-    def _drain(self, find: Callable[[], Object | None], checkpoint: Checkpoint, wait: Callable[..., Any]) -> Drained:
-        attempt, api = self._attempt, self._api
-
-        def cordon() -> None:
-            if found := find():
-                drain.cordon(api, found, attempt.id)
-
-        wait("the Node to be cordoned", cordon)
-        pods = wait("the Pods", lambda: drain.pods_to_evict(api, attempt.node_name))
-        evicted = wait("the Pods", lambda: drain.describe(api, pods))
-        drain.Drain(api, attempt.node_name, pods, checkpoint).run(attempt.step_timeout)
-        return Drained(pods=evicted)
-
     def _what_stays(self, seen: Seen) -> str:
         """A record goes before its member and its Node only if they are to stay. A journal may outlive it."""
         if seen.leaver and (member := self._member(seen.leaver)):
@@ -128,11 +115,6 @@ class Departure(Helper):
             return f"the removal of Node {self._attempt.node_name} has been called off"
         member = None if seen.has_moved else self._member_at(seen.peer_url)
         return f"etcd member {member.id} has the host's address" if member else ""
-
-    def _uncordon(self) -> bool:
-        if found := self._cordoned_node():
-            drain.uncordon(self._api, found)
-        return bool(found)
 
     def _note_use(self, found: record.Record | None, seen: Seen, if_in_use: str) -> str:
         if seen.is_stopped:
@@ -229,10 +211,6 @@ class Departure(Helper):
     def _node(self, who: Leaver) -> Object | None:
         found = node.named(self._api, self._attempt)
         return found if found and found["metadata"]["uid"] == who.node_uid else None
-
-    def _cordoned_node(self) -> Object | None:
-        found = node.named(self._api, self._attempt)
-        return found if found and drain.cordoned_by(found) == self._attempt.id else None
 
     def _successor(self, who: Leaver) -> str:
         found = node.named(self._api, self._attempt)

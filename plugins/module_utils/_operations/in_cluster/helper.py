@@ -10,7 +10,7 @@ from typing import Any, Callable, TypeVar
 from ..._attempt import journal, liveness, node
 from ..._attempt.record import Ledger
 from ..._distributions import choice as distributions
-from ..._distributions.base import Distribution, Entry
+from ..._distributions.base import Distribution
 from ..._errors import Failure, Pending, UnusableHelper
 from ..._etcd import connection as etcd
 from ..._etcd import health
@@ -21,7 +21,7 @@ from ..._kube import drain, store
 from ..._kube import local as kube
 from ..._kube.api import Api, Object
 from ..._rules.attempt import ETCD, Attempt, Seen
-from ..._rules.results import Checked, Cleared, ClusterView, Drained, FoundNode, Released, Watched
+from ..._rules.results import Checked, ClusterView, Drained, Watched
 from ..._waiting import Checkpoint, Deadline, wait_for
 
 T = TypeVar("T")
@@ -60,15 +60,6 @@ class Helper(ABC):
     def abort(self, unless_live: bool, if_in_use: str, seen: Seen) -> ClusterView:
         """Decide against the attempt, unless it has committed or is in use, and say what there is to undo."""
 
-    def revoke(self, used_token: str) -> Cleared:
-        raise NotImplementedError
-
-    def find_node(self, seen: Seen) -> FoundNode:
-        raise NotImplementedError
-
-    def release(self, seen: Seen, is_revoked: bool, keeps_record: bool) -> Released:
-        raise NotImplementedError
-
     def close_record(self, has_joined: bool) -> Checked:
         lacks: list[str] = []
         try:
@@ -87,15 +78,6 @@ class Helper(ABC):
 
     def note_done(self) -> None:
         self._ledger.note_done(self._step)
-
-    def leave_the_roster(self) -> Released:
-        """A failure is only reported, so that the fresh look still follows."""
-        timeout, forget = self._attempt.undo_timeout, self._distribution.forget
-        try:
-            had_entry = self._undo("the snap", lambda: forget(self._own_entry, self._api, self._members, timeout))
-        except Failure as failure:
-            return Released(residue=[str(failure)])
-        return Released(has_left_the_roster=True, was_on_the_roster=had_entry)
 
     @cached_property
     def _distribution(self) -> Distribution:
@@ -135,17 +117,6 @@ class Helper(ABC):
     def _is_at_the_host(self, member: Member) -> bool:
         return not node.signs_of(member.as_result()).isdisjoint((self._attempt.node_name, *self._attempt.addresses))
 
-    def _own_entry(self) -> Entry | None:
-        """The attempt's, among the snap's members."""
-        return None
-
-    def _release_claim_without(self, member: Member | None) -> list[str]:
-        """Returns what keeps it from being released."""
-        entry = self._undo("the snap's members", self._own_entry)
-        if not (member or entry):
-            self._undo("the claim's release", self._ledger.release_claim)
-        return [*([f"etcd member {member.id}"] if member else []), *([f"snap member {entry.name}"] if entry else [])]
-
     def _await_claim(self) -> None:
         deadline, seen = Deadline(self._attempt.step_timeout), set()
 
@@ -184,10 +155,6 @@ class Helper(ABC):
     def _cordoned_node(self) -> Object | None:
         found = node.named(self._api, self._attempt)
         return found if found and drain.cordoned_by(found) == self._attempt.id else None
-
-    def _member_at(self, peer_url: str) -> Member | None:
-        members = self._members() if peer_url else []
-        return next((member for member in members if peer_url in member.peer_urls), None)
 
     def _keep_alive(self) -> None:
         require_to_be_a_helper()

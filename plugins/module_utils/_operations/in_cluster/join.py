@@ -21,10 +21,10 @@ from ..._preflight.dialing import closed_kubelet_port, dial
 from ..._rules.attempt import ABOUT_A_DEAD_VOTER, COMMIT, CONTROL_PLANE, REVERT, WORKER, Secrets, Seen
 from ..._rules.results import Claimed, Cleared, ClusterView, Committed, Done, FoundNode, Released
 from ..._waiting import Deadline, wait_for
-from .helper import Helper
+from .membership import Membership
 
 
-class Join(Helper):
+class Join(Membership):
     def claim(self, secrets: Secrets, peer_url: str, configuration: dict[str, Any]) -> Claimed:
         """Open the record, repeat the checks under it, and issue the credentials."""
         attempt = self._attempt
