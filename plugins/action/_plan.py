@@ -17,7 +17,8 @@ class ActionModule(PlanAction):
     def perform(self, variables: Variables) -> Result:
         run, hosts = variables["__cleanjoin_run"], _surveyed.hosts(variables)
         operation, check_mode = run["operation"], self._task.check_mode
-        unfinished = recovery.plan(hosts, run, check_mode, forks=1)
+        # A restore finishes no earlier attempt, for which there may be no cluster.
+        unfinished = Plan() if operation == RESTORE else recovery.plan(hosts, run, check_mode, forks=1)
         saves_kubeconfig = run["kubeconfig_dest"] and not run["is_preflight"]
 
         def stage(role: str, tasks: str, looks_for: str = operation) -> Turn:
@@ -27,7 +28,7 @@ class ActionModule(PlanAction):
         plan, look_again = Plan(), [stage("_attempt", "look_again")] * len(stages)
         if any(case.restoring for turn in unfinished.turns for case in turn.cases.values()):
             stages.append(stage("revert", "restart_kubelets"))
-        if operation == RESTORE:  # It finishes no earlier attempt, for which there may be no cluster.
+        if operation == RESTORE:
             stages = [stage("_restore", "restoring"), stage("revert", "restart_kubelets"), stage("_attempt", "fail")]
         elif operation in recovery.OPERATIONS:
             plan = Plan(outcomes=unfinished.outcomes)

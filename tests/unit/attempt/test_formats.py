@@ -1,8 +1,8 @@
 """What was stored in each format opens whole, and what cannot be trusted does not open at all.
 
 The fixtures are as the code of each format wrote them on the lab: a kept control-plane join in
-formats 1, 4 and 5, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
-restore-5.json is the journal of a kept restore.
+formats 1 and 4 to 6, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
+restore-5.json is the journal of a kept restore, and renewal-6.json that of a kept renewal.
 """
 
 import json
@@ -16,6 +16,16 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identit
 
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSIONS = range(1, FORMAT + 1)
+
+
+NO_CHANGE = {"change": "", "labels_and_taints": {}}
+
+
+def as_of_format_6(earlier):
+    """Those before it know no change, no teardown and no labels."""
+    earlier["attempt"] |= NO_CHANGE
+    earlier |= {"teardown": None, "renewal": None}
+    return earlier
 
 
 def stored(kind, version=FORMAT):
@@ -61,16 +71,25 @@ def test_each_format_opens_whole(load, version):
         written |= {"was_vacant": False, "member_id": "", "was_in_use": False}
     if version <= 4:  # They know no restore.
         kept["restoring"] = None
-    if version <= 5:  # They know no teardown.
-        kept["teardown"] = None
+    if version <= 5:
+        as_of_format_6(kept)
+        written["attempt"] |= NO_CHANGE
+        written |= {"was_ready": False, "node_uid": "", "in_maintenance": False}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 
 def test_a_restores_journal_opens_whole(load):
     kept = stored("restore", 5)
     opened = load(json.dumps(kept), kind="restore")
-    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT, "teardown": None}
+    assert json.loads(to_stored(asdict(opened))) == as_of_format_6(kept) | {"format": FORMAT}
     assert [it["host"] for it in opened.restoring.attempts] == ["cp1", "cp2"]
+
+
+def test_a_renewals_journal_opens_whole(load):
+    kept = stored("renewal", 6)
+    opened = load(json.dumps(kept), 6, kind="renewal")
+    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT}
+    assert "apiserver" in opened.renewal.certificates
 
 
 def test_a_journal_that_is_torn_anywhere_is_refused(load):
