@@ -262,3 +262,20 @@ def test_a_wipe_spares_what_the_teardown_of_an_earlier_cluster_has_moved_aside()
         [key] = host.root.rglob("ca.key")
         assert key.read_text() == "secret of first"
         assert host.journals[0]["attempt"]["id"] in run.report["cp1"]["next_steps"][0]
+
+
+@pytest.mark.parametrize(
+    ("playbook", "choice", "outcome"),
+    [
+        ("recover", "refuse", "needs_operator"),
+        ("recover", "revert", "reverted"),
+        ("recover", "commit", "committed"),
+        ("teardown", "refuse", "committed"),
+    ],
+)
+def test_a_cluster_that_has_served_on_since_the_commit_is_not_taken_apart_unasked(playbook, choice, outcome):
+    with World() as world:
+        killed_before(world, "look_at_teardown", wipe=True)
+        world.clock.advance_to(world.clock.now + 2 * 3600)
+        assert world.play(playbook, in_use=choice).outcomes == [outcome] * 3
+        assert all(host.is_blank if outcome == "committed" else host.is_whole for host in world.hosts)

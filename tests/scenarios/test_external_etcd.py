@@ -146,9 +146,18 @@ def test_a_restore_brings_back_the_keys_and_a_lost_host_but_not_onto_an_empty_et
     assert "external etcd" in controller.play("restore", **variables).expect(cp1="committed").output
     assert (backups.files_of(first), backups.secret(first, "kept")) == (files, "swordfish")
 
-    blank = bare.reimage(lab, first)
-    before, member = observe.host_state(blank), f"{systemd_etcd.DATA}/member"
+    member = f"{systemd_etcd.DATA}/member"
     etcd.sh(f"systemctl stop etcd; mv {member} /root/member; systemctl start etcd")
+    first.run("pkill", "-KILL", "kube-apiserver")
+    observe.until(
+        "an empty cluster",
+        lambda: observe.etcdctl(etcd, "get", "/registry/namespaces/kube-system", "--keys-only").stdout,
+    )
+    assert "holds another" in controller.play("restore", **variables).expect(cp1="refused").report["cp1"]["cause"]
+
+    blank = bare.reimage(lab, first)
+    before = observe.host_state(blank)
+    etcd.sh(f"systemctl stop etcd; rm -r {member}; systemctl start etcd")
     assert "holds no cluster" in controller.play("restore", **variables).expect(cp1="refused").report["cp1"]["cause"]
     assert observe.host_state(blank) == before
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._errors import Failure
-from .._host import disk, layout
+from .._host import disk, layout, mounts
 from .._rules.leftovers import Cleaned
 from . import journal as journals
 from .journal import Journal, Places
@@ -18,6 +18,8 @@ from .stored import Unreadable
 
 def wipe(journal: Journal) -> Cleaned:
     """For a host that has left, and is clean. Its own folder goes last, as the CA there tells which others are due."""
+    if mounted := _mounted(journal):
+        return Cleaned(residue=[f"{it} is a mount, and still has keys or data" for it in mounted])
     earlier = [it for it in _attempts() if it != journal.places and _is_of_its_cluster(it, journal)]
     wiped: list[str] = []
     for folder in (folder for places in (*earlier, journal.places) for folder in _folders_of(places)):
@@ -54,9 +56,24 @@ def _is_of_its_cluster(places: Places, leaver: Journal) -> bool:
     uid = leaver.attempt.cluster_uid
     if uid and earlier and earlier.attempt.cluster_uid:
         return earlier.attempt.cluster_uid == uid
-    if uid and (databases := [it for folder in _folders_of(places) for it in folder.rglob("member/snap/db")]):
-        return all(_has(database, uid) for database in databases)
+    if databases := _databases(places):  # Clusters may share a CA, and this may be all that is left of one.
+        if uid:
+            return all(_has(database, uid) for database in databases)
+        its = earlier.attempt.cluster_uid if earlier else ""
+        return bool(its) and any(_has(database, its) for database in _databases(leaver.places))
     return bool(earlier and (authority := _authority_of(earlier)) and authority == _authority_of(leaver))
+
+
+def _databases(places: Places) -> list[Path]:
+    return [it for folder in _folders_of(places) for it in folder.rglob("member/snap/db")]
+
+
+def _mounted(journal: Journal) -> list[Path]:
+    """What could not be moved aside, as it is a disk of its own."""
+    folders = journal.layout
+    of_etcd = (Path(folders.etcd_data, "member"), Path(folders.certificates, "etcd")) if folders.etcd_data else ()
+    disks = (it for it in (*of_etcd, layout.KUBELET / "pki") if os.path.realpath(it) in mounts.mount_points())
+    return [it for it in disks if set(os.listdir(it)) - {"lost+found"}]
 
 
 def _has(database: Path, uid: str) -> bool:

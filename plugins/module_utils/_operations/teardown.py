@@ -35,7 +35,8 @@ def verdict_on(progress: Progress) -> Verdict:
     if _is_live(progress):
         return Verdict.WAIT
     decider, parts = decider_of(progress), [*map(part_of, progress.together)]
-    return teardown.decide(part_of(progress), part_of(decider) if decider else Part(), parts, _as_known(progress))
+    deciding = part_of(decider) if decider else Part()
+    return teardown.decide(part_of(progress), deciding, parts, _as_known(progress), progress.case.if_in_use)
 
 
 def _as_known(progress: Progress) -> Verdict:

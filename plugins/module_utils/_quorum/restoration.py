@@ -40,8 +40,9 @@ class Restoration:
         self.has_begun = False
 
     def run(self, check_mode: bool) -> Result:
-        if (unfinished := journal.unfinished()) and unfinished.restoring:
-            raise Refusal(f"Restore {unfinished.attempt.id} is not finished on this host. Run recover first.")
+        if (unfinished := journal.unfinished()) and (unfinished.restoring or unfinished.teardown):
+            what = "Restore" if unfinished.restoring else "Teardown"
+            raise Refusal(f"{what} {unfinished.attempt.id} is not finished on this host. Run recover first.")
         if unfinished:
             raise Refusal(
                 f"Attempt {unfinished.attempt.id} is not finished on this host, and recover would undo it. If the host"

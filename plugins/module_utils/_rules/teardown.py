@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from .attempt import REFUSE, REVERT
 from .decision import Verdict
 from .results import ABANDONED, UNKNOWN, Done
 
@@ -22,6 +23,7 @@ class Part(Done):
 
     state: str = UNKNOWN
     intents: list[str] = field(default_factory=list)
+    may_be_in_use: bool = False  # Its kubelet runs, long after the teardown was to stop it.
 
     @property
     def has_stopped(self) -> bool:
@@ -32,8 +34,17 @@ class Part(Done):
         return self.state == ABANDONED and not self.has_stopped
 
 
-def decide(own: Part, decider: Part, parts: Sequence[Part], otherwise: Verdict = Verdict.UNKNOWN) -> Verdict:
+def decide(
+    own: Part, decider: Part, parts: Sequence[Part], otherwise: Verdict = Verdict.UNKNOWN, if_in_use: str = REFUSE
+) -> Verdict:
     """For the host with the part `own`. `otherwise` is what the run knows, should the journals not tell."""
+    verdict = _by_the_journals(own, decider, parts, otherwise)
+    if verdict is Verdict.REMOVE and own.may_be_in_use:
+        return {REFUSE: Verdict.IN_USE, REVERT: Verdict.ROLL_BACK}.get(if_in_use, verdict)
+    return verdict
+
+
+def _by_the_journals(own: Part, decider: Part, parts: Sequence[Part], otherwise: Verdict) -> Verdict:
     if own.has_stopped:
         return Verdict.REMOVE
     # Before any commit: the operator may have called it off without the deciding host, and gone on with the cluster.

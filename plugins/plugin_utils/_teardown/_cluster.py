@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from ...module_utils._host.layout import API_PORT
 from ...module_utils._rules.attempt import ETCD, EXTERNAL
 from ...module_utils._survey.reliance import ETCD_SERVERS
 from .._repairs._lineup import Line, line_up
@@ -69,8 +70,11 @@ class Cluster:
             return False
         if self.datastore != ETCD or not (host.facts["runs_api_server"] or _etcd_id(host) in self._etcd_ids):
             return True
-        calls_only_ours = all(any(map(self._is_a_control_planes, its)) for its in _etcd_servers(host).values())
-        return not (self.lineup.cluster or calls_only_ours)
+        own = host.facts["addresses"]
+        calls_only_its_own = all(
+            any(it in own or _is_loopback(it) for it in its) for its in _etcd_servers(host).values()
+        )
+        return not (self.lineup.cluster or calls_only_its_own)
 
     def _has(self, host: Host) -> bool:
         line = self.line_of(host)
@@ -80,10 +84,12 @@ class Cluster:
             return self.datastore == ETCD and _etcd_id(host) in self._etcd_ids
         server = urlsplit(host.facts["server"])
         endpoints = {*self.names, *(urlsplit(it.facts["server"]).netloc.lower() for it in self._control_planes)}
-        return server.netloc.lower() in endpoints or self._is_a_control_planes(server.hostname or "")
-
-    def _is_a_control_planes(self, address: str) -> bool:
-        return address in self._addresses or _is_loopback(address)
+        if _is_loopback(
+            server.hostname or ""
+        ):  # A proxy may lead anywhere, and the cluster would have listed its Node.
+            return not self.lineup.cluster
+        ports = {API_PORT, *(urlsplit(it.facts["server"]).port for it in self._control_planes)}
+        return server.netloc.lower() in endpoints or (server.hostname in self._addresses and server.port in ports)
 
 
 def find(hosts: Sequence[Host]) -> Cluster | None:

@@ -9,7 +9,7 @@ from ...module_utils._operations import teardown
 from ...module_utils._operations.step import Progress
 from ...module_utils._operations.teardown import part_of, plan_of, verdict_on
 from ...module_utils._rules import results
-from ...module_utils._rules.attempt import REVERT, TEARDOWN, WORKER
+from ...module_utils._rules.attempt import COMMIT, REVERT, TEARDOWN, WORKER
 from ...module_utils._rules.decision import Verdict
 from .._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, RESIDUE, REVERTED, SKIPPED, Outcome, playbook_command
 from .._repairs import _wiping
@@ -29,6 +29,8 @@ def outcome_of(progress: Progress, operation: str) -> Outcome | None:
         return replace(known, outcome=REFUSED if operation == TEARDOWN else SKIPPED, cause=cause)
     if verdict is Verdict.REMOVE:
         return _taken_apart(progress, replace(known, cause="", failed_task=""))
+    if verdict is Verdict.IN_USE:
+        return _in_use(known)
     has_tried = case.revisit or any(map(progress.has_tried, _FORWARD))
     if not has_tried or part.state == results.ABSENT:
         return replace(known, attempt="", node_name="")
@@ -70,6 +72,17 @@ def _called_off(progress: Progress, known: Outcome) -> Outcome:
     if stopped := [it.case.name for it in progress.together if part_of(it).has_stopped]:
         return known.for_audit([f"a cluster without {', '.join(stopped)}, where the teardown had already begun"])
     return replace(known, outcome=REVERTED, summary="the teardown is called off, and nothing was stopped")
+
+
+def _in_use(known: Outcome) -> Outcome:
+    keep, take = (playbook_command("recover", cleanjoin_in_use=it) for it in (REVERT, COMMIT))
+    return replace(
+        known,
+        outcome=NEEDS_OPERATOR,
+        cause=f"Teardown {known.attempt} has committed over an hour ago, and the host's kubelet still runs.",
+        left=["the host as it is, since it may be in use"],
+        next_steps=[f"To keep it, run: {keep}", f"To take it apart, with any wipe that was asked for, run: {take}"],
+    )
 
 
 def _undecided(progress: Progress, known: Outcome) -> Outcome:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._rules.attempt import TEARDOWN, Attempt, Leaver, Teardown
+from ...module_utils._rules.attempt import COMMIT, REFUSE, TEARDOWN, Attempt, Leaver, Teardown
 from ...module_utils._rules.decision import Case
 from ...module_utils._rules.machine import Machine
 from .._outcome import REFUSED, UNCHANGED, Outcome, playbook_command
@@ -28,7 +28,8 @@ def added_to(plan: Plan, hosts: Sequence[Host], run: Mapping[str, Any], check_mo
         elif check_mode:
             outcomes |= {name: _planned(it) for name, it in own.items()}
         else:
-            cases = {it.name: _case(it, own.get(it.name), teardown, run["in_use"]) for it in hosts if it.selected}
+            if_in_use = COMMIT if (run["operation"], run["in_use"]) == (TEARDOWN, REFUSE) else run["in_use"]
+            cases = {it.name: _case(it, own.get(it.name), teardown, if_in_use) for it in hosts if it.selected}
             turns.append(Turn("_teardown", "earlier_teardown", cases))
     return replace(plan, turns=turns, outcomes=outcomes)
 

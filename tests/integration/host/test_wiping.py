@@ -66,6 +66,25 @@ def test_a_copy_of_etcds_data_with_no_journal_is_told_by_what_it_holds(content, 
     assert database.exists() != goes
 
 
+@pytest.mark.parametrize(("content", "goes"), [("..uid-one..", True), ("..uid-two..", False)])
+def test_with_the_api_down_earlier_data_does_not_go_for_a_shared_ca_alone(content, goes):
+    earlier, own = write(attempt(1, "uid-one").places.aside / "member/snap/db", "..uid-one.."), attempt(2, "")
+    write(own.places.aside / "member/snap/db", content)
+    wiping.wipe(own)
+    assert earlier.exists() != goes
+
+
+def test_data_on_a_disk_of_its_own_is_not_said_to_be_wiped(tmp_path):
+    own, kept = attempt(2, "one"), write(tmp_path / "volume/db", "kept")
+    (point := tmp_path / "etcd/member").mkdir(parents=True)
+    subprocess.run(["mount", "--bind", kept.parent, point], check=True)
+    try:
+        found = wiping.wipe(replace(own, layout=replace(own.layout, etcd_data=str(point.parent))))
+    finally:
+        subprocess.run(["umount", point], check=True)
+    assert (found.residue, kept.exists()) == ([f"{point} is a mount, and still has keys or data"], True)
+
+
 def test_the_folder_of_a_damaged_journal_stays():
     earlier = attempt(1, "one").places
     earlier.journal.write_text("{")

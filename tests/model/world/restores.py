@@ -189,6 +189,7 @@ class World:
         host, places = self.here, journal.Places(attempt.id)
         places.make(places.unpacked)
         places.unpacked_snapshot.touch()
+        (places.unpacked / "backup.json").write_text('{"snapshot": {"revision": 1}}')
         host.write_manifest(disk.mirrored(str(layout.manifest("kube-apiserver")), places.unpacked / "files"))
         disk.mirrored(str(host.key), places.unpacked / "files").write_text(RESTORED)
         return Unpacked(member_name=host.name, peer_url=f"https://{host.name}:2380")

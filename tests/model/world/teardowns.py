@@ -33,7 +33,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
     services,
     snapshot,
 )
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import takeover
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import takeover, teardown
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules import attempt
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._survey import basics, belongings
 from ansible_collections.cleanjoin.k8s.plugins.plugin_utils._running import _withheld
@@ -199,7 +199,7 @@ class World:
             return lambda *given: (work(*given), self.clock.pause())
 
         numbers = itertools.count()
-        for module in (_waiting, journal, liveness, takeover, attempt):
+        for module in (_waiting, journal, liveness, takeover, teardown, attempt):
             self._patch.setattr(module, "time", self.clock)
         replacements = {
             attempt: {
@@ -227,6 +227,7 @@ class World:
             services: {
                 "systemctl": lambda *given: self.here.systemctl(*given),
                 "state": lambda _: services.Service(enabled=True, started=self.here.kubelet_runs),
+                "is_running": lambda _: self.here.kubelet_runs,
             },
             programs: {
                 "run": lambda *_, **__: pytest.fail("A program was run."),

@@ -225,3 +225,14 @@ def test_the_whole_table_of_verdicts():
         shows_the_commit, is_called_off = any(it in (COMMITTED, *STOPPED) for it in parts), CALLED_OFF in parts
         assert (verdict is Verdict.REMOVE) == (own in STOPPED or (shows_the_commit and not is_called_off))
         assert (verdict is Verdict.UNKNOWN) == (decider is UNSEEN and not (shows_the_commit or is_called_off))
+
+
+def test_with_the_api_down_static_pods_that_call_each_other_may_be_an_external_etcd(scene):
+    calls(scene, "cp1", "10.0.0.2")
+    assert "may be a member of an external one" in refusal(plan(scene, api=False))
+
+
+@pytest.mark.parametrize("server", ["https://localhost:6443", "https://10.0.0.1:7443"])
+def test_a_worker_that_has_only_the_ca_in_common_is_another_clusters(scene, server):
+    scene.reimage("w5", has_files=True, traces=["kubelet.conf"], authorities=["ca"], server=server)
+    assert "w5: It belongs to another cluster" in refusal(plan(scene))

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from ... import _yaml
@@ -55,11 +56,19 @@ class Unpacked:
     @property
     def has_data(self) -> bool:
         """That of an external etcd is left out."""
-        return not self.files() or self.path(layout.manifest("etcd")).exists()
+        return not self.files() or bool(self._description["snapshot"])
+
+    @property
+    def cluster_uid(self) -> str:
+        return str(self._description["cluster_uid"])
 
     @property
     def configuration(self) -> str:
-        return str(json.loads((self._folder / "backup.json").read_text())["configuration"])
+        return str(self._description["configuration"])
+
+    @property
+    def _description(self) -> Any:
+        return json.loads((self._folder / "backup.json").read_text())
 
     @property
     def address(self) -> str:
@@ -90,7 +99,7 @@ def fit(backup: Unpacked, attempt: Attempt, plan: Restoring, address: str) -> Fi
     if problems := [*_against(backup, plan, address)]:
         raise Refusal("\n".join(problems))
     if not backup.has_data:
-        external_etcd.require_a_cluster(backup.manifest("kube-apiserver").flags, backup.path)
+        external_etcd.require_the_cluster(backup.cluster_uid, backup.manifest("kube-apiserver").flags, backup.path)
     port = urlsplit(backup.manifest("etcd").flags.get("initial-advertise-peer-urls", "").split(",")[0]).port
     flags, settings = (written.text_of(backup.path(it)) for it in (layout.KUBELET_FLAGS, layout.KUBELET_CONFIG))
     has_provider_id = bool(written.flag(flags, "provider-id") or _PROVIDER_ID.search(settings))
@@ -106,6 +115,8 @@ def _against(backup: Unpacked, plan: Restoring, address: str) -> Iterator[str]:
     folders, cluster = backup.folders, _yaml.load(backup.configuration)
     if address not in network.addresses():
         yield f"cleanjoin_address is {address}, which the host does not have."
+    if not backup.has_data and backup.path(layout.manifest("etcd")).exists():
+        yield "The backup's host has run a member of the external etcd as a static Pod, which a blank host cannot get."
     if traces := folders.traces():
         yield f"It is not blank: it has {', '.join(traces)}."
     signing = layout.keys_among(_SHARED, with_etcd=backup.has_data)
@@ -143,6 +154,10 @@ def prepare(backup: Unpacked, journal: Journal) -> None:
     # Outside Kubernetes' folders the host's own file wins, such as its /etc/hosts.
     needed = [*map(backup.manifest("kube-apiserver").flags.get, (named_files.ENCRYPTION, *external_etcd.FILES))]
     own |= {path for path in folders.others if os.path.exists(path) and path not in needed}
+    if not backup.has_data:  # A member of the external etcd may have its own keys there.
+        own |= {
+            path for path in backup.files() if is_within(path, f"{folders.certificates}/etcd") and path not in needed
+        }
     for path in backup.files():
         if path not in own and not is_within(path, str(layout.MANIFESTS)):
             put(backup.path(path), path, places)
@@ -176,7 +191,9 @@ def install(backup: Unpacked, journal: Journal, initial_cluster: str) -> None:
             continue
         text = source.read_text()
         if name in layout.COMPONENTS:
-            text = moved(text, backup.address, _address(journal))
+            stays = "" if backup.has_data else manifests.read(source).own_flags.get("etcd-servers", "")
+            parts = text.split(stays) if stays else [text]
+            text = stays.join(moved(part, backup.address, _address(journal)) for part in parts)
         if name == "etcd":
             text = re.sub(r"(--name=)[^\s\"']+", rf"\g<1>{journal.attempt.node_name}", text)
             text = re.sub(r"(--initial-cluster=)[^\s\"']+", rf"\g<1>{initial_cluster}", text)

@@ -206,7 +206,7 @@ def _require_a_place_for_the_data(backup: Unpacked, attempt: Attempt) -> None:
     if not Kubeadm().runs("etcd"):
         if backup.has_data:
             raise Refusal("It runs no etcd. Restore the data of an external one with etcd's own tools.")
-        return external_etcd.require_a_cluster(manifests.of("kube-apiserver").flags, Path)
+        return external_etcd.require_the_cluster(backup.cluster_uid, manifests.of("kube-apiserver").flags, Path)
     if not backup.has_data:
         raise Refusal("The backup is of a cluster with an external etcd, and has no data for the host's own.")
     if not all(map(etcd.get, ("name", "initial-advertise-peer-urls", "data-dir"))) or etcd.get("wal-dir"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from ..._rules.results import ABANDONED, ABSENT, REVERTED, Done, TakenOver
 from ..._rules.teardown import COMMIT, STOP_WORKLOADS, Part
 from . import looking, roll_back, staying, takeover
 
+_STILL_MEANT = 3600  # seconds after its run's last sign of life
 _SECONDS_A_HOST = 2  # that its run may take to give another a journal
 
 
@@ -46,12 +48,12 @@ def look(attempt: Attempt, journal: Journal | None) -> Part:
         Places(attempt.id).early_stop_mark.touch()
         return Part(changed=False, state=ABSENT)
     looking.stop_running_step(attempt.id)
-    return Part(changed=False, state=journal.state, intents=journal.intents)
+    return Part(changed=False, state=journal.state, intents=journal.intents, may_be_in_use=_may_be_in_use(journal))
 
 
 def call_off(journal: Journal | None) -> Done:
     journal = _unless_gone(journal)
-    if STOP_WORKLOADS in journal.intents:
+    if STOP_WORKLOADS in journal.intents and not _may_be_in_use(journal):
         raise Failure("Another run has begun to take the host apart.")
     if not journal.finished:
         journal.finish(ABANDONED)
@@ -91,6 +93,14 @@ def clean(journal: Journal | None) -> Cleaned:
     journal = _unless_gone(journal)
     cleaned = Cleaned(changed=False) if _is_clean(journal) else roll_back.restore(journal, cluster_is_clean=True)
     return replace(cleaned, held=wiping.held())
+
+
+def _may_be_in_use(journal: Journal) -> bool:
+    """The cluster may have served on, or have been restored, while nobody finished the teardown."""
+    distribution = distributions.named(journal.attempt.distribution)
+    if journal.finished or "stop" in journal.intents or time.time() < journal.live_until + _STILL_MEANT:
+        return False
+    return services.is_running(distribution.kubelet_unit) and not distribution.is_set_up_anew(journal, journal.began)
 
 
 def _is_clean(journal: Journal) -> bool:
