@@ -38,7 +38,7 @@ def test_an_expired_admin_conf_a_restored_member_and_a_lost_scheduler(lab, contr
     assert f"{ADMIN_CONF} expired on {ended:%Y-%m-%d}" in cause
     first.write(ADMIN_CONF, working)
     take_from(Authority().kubeconfig("", ("", "")), "certificate-authority")
-    run = controller.play("audit", "-lcp1").expect_faults(("unknown", "cluster", "audit"))
+    run = controller.play("audit", "-lcp1").expect_faults(("unknown", "cluster", "renew_certificates"))
     assert f"{ADMIN_CONF} trusts another CA" in run.audit["faults"][0]["message"]
     [renewal] = re.findall(r"kubeadm certs renew admin\.conf", cause)
     assert renewal in run.audit["faults"][0]["command"]
