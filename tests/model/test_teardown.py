@@ -279,3 +279,23 @@ def test_a_cluster_that_has_served_on_since_the_commit_is_not_taken_apart_unaske
         world.clock.advance_to(world.clock.now + 2 * 3600)
         assert world.play(playbook, in_use=choice).outcomes == [outcome] * 3
         assert all(host.is_blank if outcome == "committed" else host.is_whole for host in world.hosts)
+
+
+def test_nor_is_a_control_plane_of_it_whose_kubelet_is_down():
+    with World() as world:
+        killed_before(world, "look_at_teardown", wipe=True)
+        world.clock.advance_to(world.clock.now + 2 * 3600)
+        world.hosts[0].kubelet_runs = False
+        assert world.play("recover").outcomes == ["needs_operator"] * 3
+
+
+def test_hosts_that_are_kept_after_their_pods_were_ended_are_not_said_to_be_gone():
+    with World() as world:
+        killed_before(world, "stop_host", wipe=True)
+        for host in world.hosts:
+            host.power_off()
+            host.boot()
+        world.clock.advance_to(world.clock.now + 2 * 3600)
+        run = world.play("recover", in_use="revert")
+        assert run.outcomes == ["reverted"] * 3
+        assert "Pods were ended" in run.report["w1"]["never_undone"][0]

@@ -18,8 +18,8 @@ from .stored import Unreadable
 
 def wipe(journal: Journal) -> Cleaned:
     """For a host that has left, and is clean. Its own folder goes last, as the CA there tells which others are due."""
-    if mounted := _mounted(journal):
-        return Cleaned(residue=[f"{it} is a mount, and still has keys or data" for it in mounted])
+    if mounted := on_mounts(journal):
+        return Cleaned(residue=mounted)
     earlier = [it for it in _attempts() if it != journal.places and _is_of_its_cluster(it, journal)]
     wiped: list[str] = []
     for folder in (folder for places in (*earlier, journal.places) for folder in _folders_of(places)):
@@ -68,12 +68,12 @@ def _databases(places: Places) -> list[Path]:
     return [it for folder in _folders_of(places) for it in folder.rglob("member/snap/db")]
 
 
-def _mounted(journal: Journal) -> list[Path]:
+def on_mounts(journal: Journal) -> list[str]:
     """What could not be moved aside, as it is a disk of its own."""
     folders = journal.layout
     of_etcd = (Path(folders.etcd_data, "member"), Path(folders.certificates, "etcd")) if folders.etcd_data else ()
     disks = (it for it in (*of_etcd, layout.KUBELET / "pki") if os.path.realpath(it) in mounts.mount_points())
-    return [it for it in disks if set(os.listdir(it)) - {"lost+found"}]
+    return [f"{it} is a mount, and still has keys or data" for it in disks if set(os.listdir(it)) - {"lost+found"}]
 
 
 def _has(database: Path, uid: str) -> bool:

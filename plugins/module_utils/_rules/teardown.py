@@ -23,7 +23,7 @@ class Part(Done):
 
     state: str = UNKNOWN
     intents: list[str] = field(default_factory=list)
-    may_be_in_use: bool = False  # Its kubelet runs, long after the teardown was to stop it.
+    may_be_in_use: bool = False  # It has not been stopped, long after the teardown was to do that.
 
     @property
     def has_stopped(self) -> bool:

@@ -69,8 +69,12 @@ def _called_off(progress: Progress, known: Outcome) -> Outcome:
         steps = [f"Boot it, or mend what stood in the way. Then run: {_RECOVER}"]
         return replace(known, outcome=RESIDUE, left=left, next_steps=steps)
     known = replace(known, undone=["closed the teardown's journal"])
-    if stopped := [it.case.name for it in progress.together if part_of(it).has_stopped]:
-        return known.for_audit([f"a cluster without {', '.join(stopped)}, where the teardown had already begun"])
+    begun = (it for it in progress.together if part_of(it).has_stopped)
+    if gone := [it.case.name for it in begun if verdict_on(it) is not Verdict.ROLL_BACK]:
+        return known.for_audit([f"a cluster without {', '.join(gone)}, where the teardown had already begun"])
+    if part_of(progress).has_stopped:
+        once = ["that its Pods were ended once. If its kubelet does not run, start it"]
+        return replace(known, outcome=REVERTED, summary="the teardown is called off", never_undone=once)
     return replace(known, outcome=REVERTED, summary="the teardown is called off, and nothing was stopped")
 
 
@@ -79,7 +83,7 @@ def _in_use(known: Outcome) -> Outcome:
     return replace(
         known,
         outcome=NEEDS_OPERATOR,
-        cause=f"Teardown {known.attempt} has committed over an hour ago, and the host's kubelet still runs.",
+        cause=f"Teardown {known.attempt} has committed over an hour ago, and has not stopped the host.",
         left=["the host as it is, since it may be in use"],
         next_steps=[f"To keep it, run: {keep}", f"To take it apart, with any wipe that was asked for, run: {take}"],
     )

@@ -100,7 +100,13 @@ def _against(cluster: Cluster, hosts: Sequence[Host]) -> Iterator[str]:
         if host.selected and host.facts.get("has_files") and host not in cluster.hosts:
             yield _about_a_stranger(host)
         elif host in cluster.hosts and cluster.may_run_external_etcd(host):
-            yield f"{host.name}: Its kubelet runs an etcd, which may be a member of an external one. Move that first."
+            unless = (
+                "" if cluster.lineup.cluster else " If it is the cluster's own, first bring the API back."
+            )
+            yield (
+                f"{host.name}: Its kubelet runs an etcd, which may be a member of an external one."
+                f" Move that first.{unless}"
+            )
     if left_out := [it.name for it in cluster.hosts if not it.selected]:
         yield (
             f"The run leaves out {names(left_out)}, and teardown takes the whole cluster. Run it without --limit and"

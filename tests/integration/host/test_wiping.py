@@ -74,15 +74,19 @@ def test_with_the_api_down_earlier_data_does_not_go_for_a_shared_ca_alone(conten
     assert earlier.exists() != goes
 
 
-def test_data_on_a_disk_of_its_own_is_not_said_to_be_wiped(tmp_path):
-    own, kept = attempt(2, "one"), write(tmp_path / "volume/db", "kept")
+@pytest.mark.parametrize("wipes", [True, False])
+def test_data_on_a_disk_of_its_own_is_not_said_to_be_wiped_or_moved(tmp_path, monkeypatch, wipes):
+    monkeypatch.setattr(Snapshot, "restore", lambda *_: Findings())
+    own = replace(attempt(2, "one"), state="open", intents=[], leaver=Leaver(wipes=wipes))
+    kept = write(tmp_path / "volume/db", "kept")
     (point := tmp_path / "etcd/member").mkdir(parents=True)
     subprocess.run(["mount", "--bind", kept.parent, point], check=True)
     try:
-        found = wiping.wipe(replace(own, layout=replace(own.layout, etcd_data=str(point.parent))))
+        found = roll_back.restore(replace(own, layout=replace(own.layout, etcd_data=str(point.parent))), True)
     finally:
         subprocess.run(["umount", point], check=True)
-    assert (found.residue, kept.exists()) == ([f"{point} is a mount, and still has keys or data"], True)
+    told = found.residue if wipes else found.never_undone
+    assert (told, kept.exists()) == ([f"{point} is a mount, and still has keys or data"], True)
 
 
 def test_the_folder_of_a_damaged_journal_stays():

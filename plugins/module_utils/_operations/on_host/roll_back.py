@@ -72,6 +72,8 @@ def restore(journal: Journal, cluster_is_clean: bool) -> Cleaned:
     cleaned = Cleaned(residue=findings.residue)
     if cluster_is_clean and not cleaned.residue and journal.leaver and journal.leaver.wipes:
         cleaned = replace(wiping.wipe(journal), held=wiping.held())
+    elif journal.leaver:
+        findings.never_undone += wiping.on_mounts(journal)
     if cluster_is_clean and not cleaned.residue:
         journal.finish(REVERTED)
     return replace(cleaned, never_undone=findings.never_undone)

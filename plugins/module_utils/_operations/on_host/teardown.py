@@ -100,7 +100,7 @@ def _may_be_in_use(journal: Journal) -> bool:
     distribution = distributions.named(journal.attempt.distribution)
     if journal.finished or "stop" in journal.intents or time.time() < journal.live_until + _STILL_MEANT:
         return False
-    return services.is_running(distribution.kubelet_unit) and not distribution.is_set_up_anew(journal, journal.began)
+    return not distribution.is_set_up_anew(journal, journal.began)  # Its Pods may serve without their kubelet.
 
 
 def _is_clean(journal: Journal) -> bool:
