@@ -12,7 +12,7 @@ from typing import Any, Callable
 from ...module_utils._distributions import choice as distributions
 from ...module_utils._errors import Refusal
 from ...module_utils._kube.resources import is_dns_name
-from ...module_utils._redaction import shown
+from ...module_utils._redaction import redact, shown
 from ...module_utils._rules.attempt import (
     BOOTSTRAP,
     CONTROL_PLANE,
@@ -203,6 +203,20 @@ def _path(value: Any) -> str:
     return _text(value)
 
 
+def _never_quoted_in_part(parser: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A piece of a secret no longer looks like one."""
+
+    def parse_whole(value: Any) -> Any:
+        try:
+            return parser(value)
+        except ValueError:
+            if redact(str(value)) == str(value):
+                raise
+        raise ValueError("is not valid, and has what may be a secret")
+
+    return parse_whole
+
+
 def _path_or_list(value: Any) -> str | list[Any]:
     if isinstance(value, Mapping) and "kind" in value:  # Before 2.19, Ansible makes this of a document in JSON.
         return [value]
@@ -230,8 +244,8 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "tasks_timeout": _seconds,
     "node_name": node_name,
     "address": address,
-    "node_labels": _labels.labels,
-    "node_taints": _labels.taints,
+    "node_labels": _never_quoted_in_part(_labels.labels),
+    "node_taints": _never_quoted_in_part(_labels.taints),
     "old_name": node_name,
     "management_cluster": _namespaced_name,
 }

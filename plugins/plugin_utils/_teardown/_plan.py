@@ -100,9 +100,7 @@ def _against(cluster: Cluster, hosts: Sequence[Host]) -> Iterator[str]:
         if host.selected and host.facts.get("has_files") and host not in cluster.hosts:
             yield _about_a_stranger(host)
         elif host in cluster.hosts and cluster.may_run_external_etcd(host):
-            unless = (
-                "" if cluster.lineup.cluster else " If it is the cluster's own, first bring the API back."
-            )
+            unless = "" if cluster.lineup.cluster else " If it is the cluster's own, first bring the API back."
             yield (
                 f"{host.name}: Its kubelet runs an etcd, which may be a member of an external one."
                 f" Move that first.{unless}"

@@ -136,7 +136,9 @@ def refusals(ansible, refusing_host, tmp_path):
 
 
 def test_no_variable_gives_a_secret_back(refusals):
-    output, said = refusals({name: [*SECRETS.values()] for name in _settings.NAMES})
+    given = {name: [*SECRETS.values()] for name in _settings.NAMES}
+    given["cleanjoin_node_labels"].remove(SECRETS["two lines"])  # Those are two valid labels.
+    output, said = refusals(given)
 
     assert found_in(output) == []
     for name in PATHS:

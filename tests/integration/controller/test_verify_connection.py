@@ -18,7 +18,8 @@ WAYS = {
 def play(ansible, refusing_host, tmp_path):
     def run(tasks, host_variables=(), play_variables=(), **keywords):
         (tmp_path / "verify.yml").write_text(json.dumps(tasks))
-        file, attempt = str(tmp_path / "verify.yml"), {"id": "the-id", "kind": "worker", "tasks_timeout": 60}
+        file = str(tmp_path / "verify.yml")
+        attempt = {"id": "the-id", "kind": "worker", "change": "", "tasks_timeout": 60}
         now = {"verify_tasks": file, "join_tasks": file, "attempt": attempt}
         verify = {"ansible.builtin.include_role": {"name": "cleanjoin.k8s._attempt", "tasks_from": "users_tasks"}}
         rescue = {"ansible.builtin.debug": {"msg": "RESCUED {{ ansible_failed_result.msg }}"}}

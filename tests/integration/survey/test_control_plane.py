@@ -218,7 +218,7 @@ def test_certificates_near_their_end_are_warned_of_with_the_way_that_would_renew
     assert warned() == ""
     path = host.issue("pki/apiserver.crt", until=in_days(1 / 24))
     assert f"{path} expires on" in warned()
-    assert "min. on cp1: kubeadm certs renew apiserver, and restart" in warned()
+    assert "renew_certificates; or by hand, on cp1: kubeadm certs renew apiserver, and restart" in warned()
     host.issue("admin.conf", until=in_days(20))
     assert warned().count("kubeadm certs renew all") == 1
     (layout.PKI / "ca.key").unlink()

@@ -80,7 +80,7 @@ def test_each_format_opens_whole(load, version):
 
 def test_a_restores_journal_opens_whole(load):
     kept = stored("restore", 5)
-    opened = load(json.dumps(kept), kind="restore")
+    opened = load(json.dumps(kept), 5, kind="restore")
     assert json.loads(to_stored(asdict(opened))) == as_of_format_6(kept) | {"format": FORMAT}
     assert [it["host"] for it in opened.restoring.attempts] == ["cp1", "cp2"]
 
