@@ -72,6 +72,6 @@ def test_an_expired_admin_conf_a_restored_member_and_a_lost_scheduler(lab, contr
     for ending, text in zip(("crt", "key"), authority.issue(until=ended), strict=True):
         first.write(f"/etc/kubernetes/pki/apiserver.{ending}", text)
     observe.until("the API server to load it", lambda: not observe.is_ready(first))
-    run = controller.play("audit").expect_faults(("half_joined", "cp1", "audit"))
+    run = controller.play("audit").expect_faults(("half_joined", "cp1", "renew_certificates"))
     assert f"apiserver.crt expired on {ended:%Y-%m-%d}" in run.audit["faults"][0]["message"]
     assert "kubeadm certs renew apiserver" in run.audit["faults"][0]["command"]
