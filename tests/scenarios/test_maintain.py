@@ -119,7 +119,7 @@ def test_a_host_that_does_not_come_back_stays_cordoned_stops_the_rest_and_can_be
 
     run = controller.play("maintain", "-lcp2,cp3", cleanjoin_tasks_timeout=30, cleanjoin_step_timeout=30)
     run.expect(cp2="needs_operator", cp3="skipped")
-    assert "cp2 has not come back within 27 s" in run.report["cp2"]["cause"]
+    assert "cp2 has not come back within 15 s" in run.report["cp2"]["cause"]
     assert "still at: Reboot" in run.output
     assert cordoned(first) == ["n2"]
 

@@ -58,7 +58,7 @@ class Pki:
         dates: Dates | None,
     ) -> tuple[Path, Path]:
         now = datetime.now(UTC)
-        start, end = dates or (now - timedelta(hours=1), now + timedelta(days=1))
+        start, end = dates or (now - timedelta(hours=1), now + timedelta(days=400))
         builder = x509.CertificateBuilder(
             issuer_name=self._ca_name,
             subject_name=subject,
