@@ -21,6 +21,8 @@
       restore: ["{{ which_hosts }}", "{{ backup }}", "{{ confirm_restore }}", "{{ step_timeout }}"]
       maintain: ["{{ named_hosts }}", "{{ step_timeout }}"]
       renew_certificates: ["{{ which_hosts }}", "{{ step_timeout }}"]
+      reconfigure: ["{{ which_hosts }}", "{{ batch_size }}", "{{ step_timeout }}"]
+      upgrade: ["{{ which_hosts }}", "{{ kubernetes_version }}", "{{ batch_size }}", "{{ step_timeout }}"]
       cleanup: ["{{ named_hosts }}"]
       remove: ["{{ named_hosts }}", "{{ step_timeout }}", "{{ wipe }}"]
       replace: ["{{ named_hosts }}", "{{ step_timeout }}"]

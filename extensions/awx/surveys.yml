@@ -20,6 +20,22 @@ step_timeout:
   min: 1
   max: 86400
 
+kubernetes_version:
+  variable: cleanjoin_kubernetes_version
+  question_name: Version
+  question_description: Such as 1.34.3. It is a later patch, or of the next minor release
+  type: text
+  required: true
+
+batch_size:
+  variable: cleanjoin_batch_size
+  question_name: Workers at once
+  question_description: Empty leaves it to the inventory, or 1
+  type: integer
+  required: false
+  min: 1
+  max: 1000
+
 on_failure:
   variable: cleanjoin_on_failure
   question_name: On failure

@@ -10,6 +10,7 @@ from ..module_utils._operations.look import Situation
 from ..module_utils._operations.step import FORWARD, EarlierFailure, Progress
 from ..module_utils._rules.attempt import BOOTSTRAP
 from ..module_utils._rules.wire import parse
+from ..plugin_utils._changing import _reconfiguring
 from ..plugin_utils._outcome import COMMITTED, REFUSED, Outcome, first_error
 from ..plugin_utils._plain import plain
 from ..plugin_utils._revert import _changing, _departing, _ending
@@ -38,9 +39,14 @@ class ActionModule(ControllerAction):
                 return {"failed": True, "msg": str(failure), "failed_task": failure.task}
             result["warnings"] = [f"{name}: {warning}" for warning in outcome.warnings]
         if not result.get("failed"):
+            outcome = _reconfiguring.as_taken_back(outcome) if _takes_back(progress) else outcome
             before = parse(Outcome, plain(plan["before"][name])) if name in plan["before"] else None
             outcome = replace(outcome.after(before), warnings=[*plan["outcomes"][name]["warnings"], *outcome.warnings])
         return {**result, "outcomes": _outcomes.with_noted(asdict(outcome), variables)}
+
+
+def _takes_back(progress: Progress) -> bool:
+    return bool(progress.case.update and progress.case.update.takes_back)
 
 
 def _committed(progress: Progress, variables: Variables) -> Outcome:

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..module_utils._rules.attempt import CHANGES, DEPARTURES, RENEW, RESTORE, TEARDOWN
+from ..module_utils._rules.attempt import CHANGES, DEPARTURES, RECONFIGURE, RENEW, RESTORE, TEARDOWN, UPDATES
 from ..plugin_utils import _surveyed
+from ..plugin_utils._changing._updates import CLUSTER
 from ..plugin_utils._joining import _turns as joining
+from ..plugin_utils._outcome import UNCHANGED, Outcome
 from ..plugin_utils._revert import _turns as recovery
+from ..plugin_utils._revert._recovery import has_a_reconfiguration
 from ..plugin_utils._running._action import Result, Variables
 from ..plugin_utils._running._planning import PlanAction
 from ..plugin_utils._turns._plan import Plan, Turn
+
+_TAKING_BACK = "finish a run of reconfigure, by taking its hosts back unless it has committed or is alive"
 
 
 class ActionModule(PlanAction):
@@ -25,18 +30,23 @@ class ActionModule(PlanAction):
             return Turn(role, tasks, hosts=run["batch"], operation=looks_for)
 
         stages = [stage("revert", "earlier_attempts")] if unfinished.turns else []
-        plan, look_again = Plan(), [stage("_attempt", "look_again")] * len(stages)
+        ends_reconfiguration = operation in ("recover", RECONFIGURE) and has_a_reconfiguration(hosts)
+        stages += [stage("_change", "end_reconfiguration")] * (ends_reconfiguration and not check_mode)
+        plan, look_again = Plan(), [stage("_attempt", "look_again")] * bool(stages)
         if any(case.restoring for turn in unfinished.turns for case in turn.cases.values()):
             stages.append(stage("revert", "restart_kubelets"))
         if operation == RESTORE:
             stages = [stage("_restore", "restoring"), stage("revert", "restart_kubelets"), stage("_attempt", "fail")]
         elif operation in recovery.OPERATIONS:
-            plan = Plan(outcomes=unfinished.outcomes)
+            planned = {CLUSTER: Outcome(UNCHANGED, planned=_TAKING_BACK)} if ends_reconfiguration and check_mode else {}
+            plan = Plan(outcomes={**unfinished.outcomes, **planned})
             stages += [stage("_attempt", "fail")] * bool(stages or any(it.fails for it in plan.outcomes.values()))
         elif operation == TEARDOWN:
             stages += [*look_again, stage("_teardown", "teardown")]
         elif operation in DEPARTURES:
             stages += [*look_again, stage("_depart", "departures")]
+        elif operation in UPDATES:
+            stages += [*look_again, stage("_change", "prepare"), *[stage("_change", operation)] * (not check_mode)]
         elif operation in CHANGES:
             stages += look_again
             if operation == RENEW and not (check_mode or _surveyed.cluster_of(hosts)):

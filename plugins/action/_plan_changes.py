@@ -24,5 +24,5 @@ class ActionModule(PlanAction):
         known = {**recovery.plan(hosts, run, check_mode, forks=1).outcomes, **before}
         outcomes = _plan.outcomes_until_then(changes, known)
         tasks = "foresee" if check_mode else "maintain" if run["operation"] == MAINTAIN else "renew"
-        plan = Plan(changes.turns(tasks, hosts), outcomes, before)
+        plan = Plan(changes.turns(tasks, hosts, 1 if check_mode else run["batch_size"]), outcomes, before)
         return {**self.result_of(plan, hosts, variables), "changed_first": [*changes.cases]}

@@ -7,7 +7,7 @@ import uuid
 
 from ..module_utils._errors import Refusal
 from ..module_utils._redaction import may_be_secret, require_path, shown
-from ..module_utils._rules.attempt import BACKUP, CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE, TEARDOWN
+from ..module_utils._rules.attempt import BACKUP, CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE, TEARDOWN, UPGRADE
 from ..plugin_utils._input import _patterns, _settings, _templates
 from ..plugin_utils._input._reading import passphrase_of, run_wide, users_file
 from ..plugin_utils._input._settings import Settings
@@ -41,6 +41,9 @@ class ActionModule(ControllerAction):
             )
         if may_be_secret(settings.management_kubeconfig):  # Only reconcile needs it, but every run would show it.
             users_file("cleanjoin_management_kubeconfig", settings.management_kubeconfig, variables, any_size=True)
+
+        if self._operation == UPGRADE and not settings.kubernetes_version:
+            raise Refusal("upgrade needs cleanjoin_kubernetes_version, such as 1.34.3.")
 
         members = list(dict.fromkeys([*control_planes, *groups.get(settings.worker_group, [])]))
         for name in members:
@@ -84,6 +87,8 @@ class ActionModule(ControllerAction):
             "management_cluster": settings.management_cluster,
             "backup_dest": self._backup_dest(settings, variables) if self._operation == BACKUP else "",
             "backup": self._to_restore(settings) if self._operation == RESTORE else "",
+            "kubernetes_version": settings.kubernetes_version if self._operation == UPGRADE else "",
+            "batch_size": settings.batch_size,
             "confirm_teardown": settings.confirm_teardown if self._operation == TEARDOWN else "",
         }
 

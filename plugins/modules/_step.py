@@ -40,6 +40,7 @@ _ONLY_LOOK = (
     "hand_out_backup",
     "drop_copy",
     "foresee_labels",
+    "examine_update",
 )
 _OF_BACKUPS = ("back_up", "foresee_backup", "hand_out_backup", "drop_copy")
 
@@ -62,6 +63,10 @@ def performer(name: str) -> Callable[[dict[str, Any]], Result]:
         from ..module_utils._operations import labels
 
         return lambda call: labels.take(parse(labels.Request, call["request"]), only_look=name == "foresee_labels")
+    if name in ("examine_update", "prepare_update", "share_update"):
+        from ..module_utils._operations import around_updates
+
+        return lambda call: around_updates.performer(name)(call["request"])
     if name in _OF_BACKUPS:
         return lambda call: _of_a_backup(name, call["request"])
     from ..module_utils._operations.catalogue import STEPS

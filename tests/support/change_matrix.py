@@ -18,11 +18,22 @@ STEPS = {
     ),
     RENEW: (*_CLAIM, "renew", "restart_renewed", *_RETURN, "commit_renewal", "close_change"),
 }
+RECONFIGURE, UPGRADE = "reconfigure", "upgrade"
+_COMMIT = (*_RETURN, "commit_update", "close_change")
+UPDATE_STEPS = {
+    RECONFIGURE: (*_CLAIM, "update_control_plane", "update_kubelet", *_COMMIT),
+    UPGRADE: (
+        *("back_up_first", *_CLAIM, "drain_host"),
+        *("install_kubeadm", "update_control_plane", "install_kubelet", "update_kubelet", *_COMMIT),
+    ),
+}
+AROUND_UPDATES = ("examine_update", "prepare_update", "share_update")
 _LOOK = ("watch_lease", "watch_host", "look_at_host", "look_at_cluster")
 RECOVERY_STEPS = {
     MAINTAIN: (*_LOOK, "await_host", "await_return", "close_change"),
     RENEW: (*_LOOK, "put_back_certificates", "close_change"),
 }
+UPDATE_RECOVERY_STEPS = (*_LOOK, "put_back_update", "close_change")
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,17 @@ LAB_CELLS = (
 )
 
 
+UPDATE_CELLS = (
+    Cell(RECONFIGURE, "update_control_plane", POWER_CUT, "reverted"),
+    Cell(RECONFIGURE, "close_change", KILLED, "reverted"),
+    Cell(UPGRADE, "install_kubelet", KILLED, "reverted"),
+    Cell(UPGRADE, "update_kubelet", POWER_CUT, "reverted"),
+    Cell(UPGRADE, "commit_update", POWER_CUT, "committed"),
+)
+
+
 def as_table():
+    cells = (*LAB_CELLS, *UPDATE_CELLS)
     rows = [["Playbook", "Step", "Fault", "Ends, after `recover` at the latest"], ["---"] * 4]
-    rows += [[f"`{it.playbook}`", f"`{it.step}`", it.fault.replace("_", " "), it.ending] for it in LAB_CELLS]
+    rows += [[f"`{it.playbook}`", f"`{it.step}`", it.fault.replace("_", " "), it.ending] for it in cells]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

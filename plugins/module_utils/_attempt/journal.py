@@ -16,6 +16,7 @@ from .._host.layout import Layout
 from .._host.snapshot import Snapshot
 from .._rules.attempt import BOOTSTRAP, RESTORE, WORKER, Attempt, Leaver, Renewal, Restoring, Teardown
 from .._rules.results import ABANDONED, COMMITTED, COMMITTING, OPEN, REVERTED
+from .._rules.update import Update
 from .._waiting import Deadline, wait_for
 from .stored import Unreadable, parse_stored, to_stored
 
@@ -119,6 +120,7 @@ class Journal:
     restoring: Restoring | None = None
     renewal: Renewal | None = None
     teardown: Teardown | None = None
+    update: Update | None = None
 
     @classmethod
     def load(cls, attempt_id: str) -> Journal | None:
@@ -152,6 +154,7 @@ class Journal:
             "restoring": Restoring(**data["restoring"]) if data.get("restoring") else None,
             "renewal": Renewal(**data["renewal"]) if data.get("renewal") else None,
             "teardown": Teardown(**data["teardown"]) if data.get("teardown") else None,
+            "update": Update(**data["update"]) if data.get("update") else None,
         }
         return cls(**{**data, **parts})
 
@@ -184,11 +187,12 @@ class Journal:
         """Whether its run has been silent for so long that people may have carried on without it."""
         return time.time() > self.live_until and "stop" not in self.intents
 
-    def finish(self, state: str) -> None:
+    def finish(self, state: str, *, keep_copies: bool = False) -> None:
         disk.delete_folder(self.places.volatile)
         self.state = state
         self.save()
-        disk.delete_folder(self.places.copies)
+        if not keep_copies:
+            disk.delete_folder(self.places.copies)
         prune(spare=self.places.folder)
 
 

@@ -29,6 +29,7 @@ from .stored import Unreadable, parse_stored, to_stored
 
 PREFIX = "/cleanjoin/"
 CLAIM = f"{PREFIX}claim"
+RECONFIGURATION = f"{PREFIX}reconfiguration/"  # See reconfiguration.py.
 _RECORDS, _UNDECIDED, _LIVE = f"{PREFIX}attempts/", f"{PREFIX}undecided/", f"{PREFIX}live/"
 _RENEWAL_INTERVAL = 5
 _FIRST_STEP = "claim"
@@ -66,6 +67,9 @@ class Record:
     was_ready: bool = False  # of the Node that is to take a change
     node_uid: str = ""  # of the same
     in_maintenance: bool = False  # The reboot or the user's tasks may have begun.
+    is_drained: bool = False
+    stored_version: str = ""  # of the cluster, when an upgrade has claimed
+    annotations: dict[str, str] = field(default_factory=dict)  # that the distribution had put on the Node by then
 
     @classmethod
     def parse(cls, key: str, text: str) -> Record:
@@ -111,7 +115,8 @@ def describe_all(items: Mapping[str, str]) -> dict[str, Any]:
             )
         except Unreadable as problem:
             unreadable[key] = str(problem)
-    return {"attempts": attempts, "unreadable": unreadable}
+    reconfiguration = [it.removeprefix(RECONFIGURATION) for it in items if it.startswith(RECONFIGURATION)]
+    return {"attempts": attempts, "unreadable": unreadable, "reconfiguration": reconfiguration}
 
 
 def live_claimant(store: KeyValues) -> tuple[str, str] | None:

@@ -7,7 +7,7 @@ from typing import Any, Callable, TypeVar
 
 from .._errors import Refusal
 
-FORMAT = 6  # Earlier ones lack only fields whose defaults mean what those formats meant.
+FORMAT = 7  # Earlier ones lack only fields whose defaults mean what those formats meant.
 T = TypeVar("T")
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .._preflight.examination import Examination
     from .._rules.attempt import Attempt, Candidate, Renewal, Restoring, Secrets, Target
     from .._rules.results import Cleared
+    from .._rules.update import Configuration, Examined, Request, Update
     from .._waiting import Checkpoint
     from .traits import Traits
 
@@ -108,6 +109,51 @@ class RenewalSteps(Protocol):
         """Returns what still differs."""
 
 
+class UpdateSteps(Protocol):
+    """A host that is taken back gets no configuration, and its earlier files."""
+
+    def describe(self) -> dict[str, Any]:
+        """What a plan needs to know of a control plane and its cluster."""
+
+    def examine(self, request: Request) -> Examined: ...
+
+    def prepare(self, request: Request) -> None:
+        """Pull the images, and download the packages."""
+
+    def installation(self) -> str:
+        """Changes when the host is set up anew."""
+
+    def snapshot(self, places: Places, update: Update) -> tuple[Layout, Snapshot, Update]: ...
+
+    def install(self, journal: Journal, step: str) -> None: ...
+
+    def update_control_plane(self, journal: Journal, configuration: Configuration | None) -> None: ...
+
+    def update_kubelet(self, journal: Journal, configuration: Configuration | None) -> None: ...
+
+    def require_shown(self, journal: Journal) -> None:
+        """Raises Pending until what is new is seen at work."""
+
+    def kubelet_started(self) -> float: ...
+
+    def written(self, journal: Journal) -> dict[str, str]: ...
+
+    def use(self, journal: Journal) -> str:
+        """What shows that someone else has been at the files since."""
+
+    def is_past_return(self, journal: Journal) -> bool: ...
+
+    def complete(self, journal: Journal) -> None:
+        """Start again what was stopped only for the update."""
+
+    def put_back(self, journal: Journal) -> Cleared: ...
+
+    def upgrade_addons(self, configuration: Configuration, version: str, timeout: int) -> None: ...
+
+    def store(self, configuration: Configuration, timeout: int) -> None:
+        """In the cluster, for the hosts that join later."""
+
+
 class Steps(Protocol):
     """A distribution's way forward on a host."""
 
@@ -186,6 +232,9 @@ class Distribution(ABC):
 
     def renewal_steps(self) -> RenewalSteps:
         raise Failure(f"{self.name} renews its certificates by itself: {self.traits.renew_certificates}")
+
+    def update_steps(self) -> UpdateSteps:
+        raise Failure(self.traits.against_updates)
 
     def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
         """Its kubelet and any control plane. `also` is waited for too."""

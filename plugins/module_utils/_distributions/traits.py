@@ -21,6 +21,7 @@ class Traits:
     against_restoring_quorum: str = ""
     against_backups: str = ""
     against_maintenance: str = ""
+    against_updates: str = ""
     against_teardown: str = ""
 
     taints_control_planes: bool = True

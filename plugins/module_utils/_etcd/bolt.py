@@ -9,7 +9,8 @@ from typing import IO
 
 _MAGIC = 0xED0CDAED
 _PAGE = struct.Struct("=8xHHI")  # its kind, its number of elements, and the pages over which it goes on
-_META = struct.Struct("=16xI4xI4xQ")  # the magic number, the size of a page, and the page that lists the buckets
+# The magic number, the size of a page, the page that lists the buckets, and the transaction's number
+_META = struct.Struct("=16xI4xI4xQ24xQ")
 _BRANCH = struct.Struct("=8xQ")  # the child's page
 _LEAF = struct.Struct("=4xIII")  # the distance to its key, and the sizes of that and of the value after it
 _BUCKET = struct.Struct("=Q8x")  # its root page, or 0 if that follows here
@@ -23,11 +24,13 @@ def is_database(head: bytes) -> bool:
 
 
 class Database:
-    """It begins at `start` in the file, and its hash must have been checked. In a snapshot, both meta pages agree."""
+    """It begins at `start` in the file, and its hash must have been checked. Nothing may write to it meanwhile."""
 
     def __init__(self, file: IO[bytes], start: int = 0) -> None:
         self._descriptor, self._start = file.fileno(), start
-        _, self._page_size, root = _META.unpack(os.pread(self._descriptor, _META.size, start))
+        self._page_size: int = _META.unpack(os.pread(self._descriptor, _META.size, start))[1]
+        metas = (_META.unpack(os.pread(self._descriptor, _META.size, start + it)) for it in (0, self._page_size))
+        _, _, root, _ = max(metas, key=lambda meta: meta[3])
         self.buckets = dict(self._walk(self._page(root), backwards=False))
 
     def items(self, bucket: bytes, *, backwards: bool = False) -> Iterator[Item]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._errors import Failure
 from .._protobuf import Message
+from . import bolt
 
 _METADATA = 1
 _LONGEST_HEADER = 4096
@@ -51,3 +52,10 @@ def _owner_in(head: bytes) -> Owner:
     if record.integer(1) != _METADATA:
         raise Failure("The log has no metadata.")
     return Owner(f"{record.message(3).integer(1):x}", f"{record.message(3).integer(2):x}")
+
+
+def cluster_version(folder: str) -> str:
+    """As a member that does not run has last stored it. Empty if that cannot be read."""
+    with suppress(OSError, struct.error), Path(folder, "member/snap/db").open("rb") as file:
+        return dict(bolt.Database(file).items(b"cluster")).get(b"clusterVersion", b"").decode(errors="replace")
+    return ""

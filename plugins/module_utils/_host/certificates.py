@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import ipaddress
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,11 +15,12 @@ from typing import NamedTuple
 
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
 _VERSION, _EXTENSIONS, _KEY_ID, _UTC_TIME = 0xA0, 0xA3, 0x80, 0x17  # tags
+_DNS_NAME, _IP_ADDRESS = 0x82, 0x87
 
 # Object identifiers
 COMMON_NAME = b"\x55\x04\x03"
 _ATTRIBUTES = {COMMON_NAME: "CN", b"\x55\x04\x0a": "O", b"\x55\x04\x0b": "OU"}
-_SUBJECT_KEY_ID, _AUTHORITY_KEY_ID = b"\x55\x1d\x0e", b"\x55\x1d\x23"
+_SUBJECT_KEY_ID, _AUTHORITY_KEY_ID, _ALTERNATIVE_NAMES = b"\x55\x1d\x0e", b"\x55\x1d\x23", b"\x55\x1d\x11"
 _PKCS1 = b"\x2a\x86\x48\x86\xf7\x0d\x01\x01"
 _RSA_DIGESTS = {_PKCS1 + b"\x0b": "sha256", _PKCS1 + b"\x0c": "sha384", _PKCS1 + b"\x0d": "sha512"}
 
@@ -43,6 +45,7 @@ class Certificate:
     public_key: bytes = field(repr=False)
     rsa_digest: bytes = field(repr=False)  # what its issuer has signed, if that was with RSA
     signature: bytes = field(repr=False)
+    names: tuple[str, ...] = ()  # its SANs
 
     def may_be_from(self, authority: Certificate) -> bool:
         """To explain a failure, never to grant trust. Every CA of kubeadm has the same name, so the key must tell."""
@@ -118,12 +121,18 @@ def _certificate(der: bytes) -> Certificate:
         public_key=key.parts()[1].content[1:],  # A bit string begins with the number of its unused bits.
         rsa_digest=hashlib.new(digest, signed.whole).digest() if digest else b"",
         signature=signature.content[1:],
+        names=_names(extensions[_ALTERNATIVE_NAMES].parts() if _ALTERNATIVE_NAMES in extensions else []),
     )
+
+
+def _names(listed: Sequence[Element]) -> tuple[str, ...]:
+    addresses = (str(ipaddress.ip_address(it.content)) for it in listed if it.tag == _IP_ADDRESS)
+    return (*(it.content.decode(errors="replace") for it in listed if it.tag == _DNS_NAME), *addresses)
 
 
 def _extensions(optional: Sequence[Element]) -> dict[bytes, Element]:
     listed = (extension.parts() for it in optional if it.tag == _EXTENSIONS for extension in it.parts()[0].parts())
-    wanted = (_SUBJECT_KEY_ID, _AUTHORITY_KEY_ID)
+    wanted = (_SUBJECT_KEY_ID, _AUTHORITY_KEY_ID, _ALTERNATIVE_NAMES)
     return {parts[0].content: parts[-1].parts()[0] for parts in listed if parts[0].content in wanted}
 
 

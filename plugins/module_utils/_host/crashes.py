@@ -44,7 +44,9 @@ class Watch:
         components: Sequence[str],
         old_pods: Sequence[str],
         configured_at: Callable[[], float | None],
+        crashes: int = CRASHES,
     ) -> None:
+        self._most_crashes = crashes
         self._runtime = runtime
         self._components = components
         self._old_pods = old_pods
@@ -115,7 +117,7 @@ class Watch:
                 if may_work or not ending.has_started:
                     self._crashes[name].append(ending)
             crashes = self._crashes[name]
-            if len(crashes) >= CRASHES or sum(not it.has_started for it in crashes) >= FAILED_STARTS:
+            if len(crashes) >= self._most_crashes or sum(not it.has_started for it in crashes) >= FAILED_STARTS:
                 raise Stuck(f"{name} keeps crashing, last {_how(crashes[-1])}")
             may_work = may_work and name in self._running
 

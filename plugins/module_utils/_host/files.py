@@ -37,8 +37,8 @@ class Tree:
     missing_parents: list[str]
 
     @classmethod
-    def take(cls, folder: str, copies: Path, *, names_only: bool = False) -> Tree:
-        root = os.path.realpath(folder)
+    def take(cls, folder: str, copies: Path, *, names_only: bool = False, follow: bool = True) -> Tree:
+        root = os.path.realpath(folder) if follow else folder
         entries = _scan(root, names_only)
         for path, entry in entries.items():
             if entry.kind == "file" and not names_only:
@@ -130,18 +130,18 @@ def _describe(path: str, names_only: bool) -> Entry:
     if stat.S_ISLNK(status.st_mode):
         kind, content = "link", os.readlink(path)
     elif stat.S_ISREG(status.st_mode):
-        kind, content = "file", "" if names_only else _digest(path)
+        kind, content = "file", "" if names_only else digest(path)
     else:
         kind, content = "folder" if stat.S_ISDIR(status.st_mode) else "special", ""
     return Entry(kind, content, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
 
 
-def _digest(path: str) -> str:
-    digest = hashlib.sha256()
+def digest(path: str) -> str:
+    found = hashlib.sha256()
     with open(path, "rb") as file:
         for block in iter(lambda: file.read(1 << 20), b""):
-            digest.update(block)
-    return digest.hexdigest()
+            found.update(block)
+    return found.hexdigest()
 
 
 def _bring_back(path: str, entry: Entry, copies: Path) -> None:

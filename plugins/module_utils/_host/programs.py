@@ -9,7 +9,7 @@ import re
 import select
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Callable
 
@@ -36,6 +36,7 @@ def run(
     owner: str = "",
     log: Path | None = None,
     checkpoint: Checkpoint = lambda: None,
+    environment: Mapping[str, str] | None = None,
 ) -> str:
     """Run a program and return its output. Output counts as progress against `timeout`.
 
@@ -48,7 +49,7 @@ def run(
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={**os.environ, "LC_ALL": "C", _OWNER_VARIABLE: owner},
+            env={**os.environ, **(environment or {}), "LC_ALL": "C", _OWNER_VARIABLE: owner},
             start_new_session=True,
         )
     except OSError as error:

@@ -119,6 +119,9 @@ class Runtime:
     def has_image(self, name: str) -> bool:
         return bool(self._call("ImageStatus", (1, encode((1, name))), service="Image").blob(1))
 
+    def pull(self, name: str, timeout: float) -> None:
+        self._call("PullImage", (1, encode((1, name))), service="Image", timeout=timeout)
+
     def stop_containers(self, containers: Sequence[Container], grace_seconds: int = _GRACE_SECONDS) -> None:
         def stop(container: Container) -> None:
             with contextlib.suppress(Pending):
@@ -147,9 +150,11 @@ class Runtime:
         namespace_options = status.message(6).message(1).message(2)
         return namespace_options.integer(1) == _NAMESPACE_OF_NODE
 
-    def _call(self, method: str, *fields: tuple[int, Value], service: str = "Runtime") -> Message:
+    def _call(
+        self, method: str, *fields: tuple[int, Value], service: str = "Runtime", timeout: float = _CALL_TIMEOUT
+    ) -> Message:
         path = f"/runtime.v1.{service}Service/{method}"
-        return Message(grpc.call(self._socket_path, path, encode(*fields), _CALL_TIMEOUT))
+        return Message(grpc.call(self._socket_path, path, encode(*fields), timeout))
 
 
 class Stopped(Runtime):

@@ -128,6 +128,13 @@ class Api:
         if answer.strip() != b"ok":
             raise Pending("GET /readyz was answered, but not as an API server would.")
 
+    def page(self, path: str) -> str:
+        """One that is plain text, such as /metrics."""
+        try:
+            return self._transport.send("GET", path, None).decode(errors="replace")
+        except Rejection as rejection:
+            raise _interpret("GET", path, rejection, {}) from None
+
     def _call(
         self,
         method: str,

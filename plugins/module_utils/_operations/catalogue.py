@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, get_args, get_origin
 
 from .._rules.results import Done
-from . import bootstrap, change, commit, join, leave, look, maintain, renew, restore, teardown
+from . import bootstrap, change, commit, join, leave, look, maintain, renew, restore, teardown, update
 from .step import Step
 
-_OPERATIONS = (look, join, commit, bootstrap, leave, restore, change, maintain, renew, teardown)
+_OPERATIONS = (look, join, commit, bootstrap, leave, restore, change, maintain, renew, update, teardown)
 
 STEPS: dict[str, type[Step[Any]]] = {
     it.name: it

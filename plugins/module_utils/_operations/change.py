@@ -1,13 +1,14 @@
-"""The steps that all changes to a running host share. maintain.py and renew.py have those in between."""
+"""The steps that all changes to a running host share. maintain.py, renew.py and update.py have those in between."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Optional
 
-from .._rules.attempt import RENEW, Renewal
+from .._rules.attempt import MAINTAIN, RENEW, UPDATES, Renewal
 from .._rules.decision import Verdict
 from .._rules.results import OPEN, Checked, Done, Drained, Serving
+from .._rules.update import Update
 from .look import Situation
 from .step import FORWARD, ClusterStep, HostStep, Progress
 
@@ -21,29 +22,31 @@ class ExamineChange(ClusterStep[Drained]):
     """For check mode: it refuses what the claim would, and names the Pods."""
 
     name, chooses_helper = "examine_change", True
+    update: Optional[Update]
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[ExamineChange]:
-        return cls() if progress.case.attempt.has_record else None
+        return cls(progress.case.update) if progress.case.attempt.has_record else None
 
     def run(self, cluster: Cluster) -> Drained:
         cluster.change.require_usable(patient=False)
-        return cluster.change.examine()
+        return cluster.change.examine(self.update)
 
 
 @dataclass(frozen=True)
 class BeginChange(HostStep[Done]):
     name, begins = "begin_change", True
     renewal: Optional[Renewal]
+    update: Optional[Update]
 
     @classmethod
     def due(cls, progress: Progress) -> BeginChange:
-        return cls(progress.case.renewal)
+        return cls(progress.case.renewal, progress.case.update)
 
     def run(self, host: Host) -> Done:
-        from .on_host import changing
+        from .on_host import changing, updating
 
-        return changing.begin(host.attempt, self.renewal)
+        return updating.begin(host.attempt, self.update) if self.update else changing.begin(host.attempt, self.renewal)
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,17 @@ class ProbeChange(ClusterStep[Done]):
 class ClaimChange(ClusterStep[Done]):
     name = "claim_change"
     token: str = field(repr=False)
+    update: Optional[Update]
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[ClaimChange]:
         if not progress.case.attempt.has_record:
             return None
         progress.require(ProbeChange)
-        return cls(progress.secrets().token if progress.case.attempt.token_id else "")
+        return cls(progress.secrets().token if progress.case.attempt.token_id else "", progress.case.update)
 
     def run(self, cluster: Cluster) -> Done:
-        return cluster.change.claim(self.token)
+        return cluster.change.claim(self.token, self.update)
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,10 @@ class AwaitHost(HostStep[Serving]):
         return cls(has_rebooted=False) if _may_be_back(Situation(progress)) else None
 
     def run(self, host: Host) -> Serving:
-        from .on_host import changing
+        from .on_host import changing, updating
 
+        if host.attempt.change in UPDATES:
+            return updating.await_updated(host.journal())
         if host.attempt.change == RENEW:
             return changing.await_renewed(host.journal())
         return changing.await_back(host.attempt, self.has_rebooted)
@@ -105,15 +111,18 @@ class AwaitReturn(ClusterStep[Done]):
     serving: Serving
     is_decided: bool
     has_verify_tasks: bool
+    kubelet_version: str  # if it is to have another
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[AwaitReturn]:
         serving, case = progress.of(AwaitHost), progress.case
-        is_due = case.attempt.has_record
-        return cls(serving, progress.try_number != FORWARD, bool(case.verify_tasks)) if serving and is_due else None
+        if not (serving and case.attempt.has_record):
+            return None
+        version = case.update.version if case.update and case.update.drains else ""
+        return cls(serving, progress.try_number != FORWARD, bool(case.verify_tasks), version)
 
     def run(self, cluster: Cluster) -> Done:
-        return cluster.change.await_return(self.serving, self.is_decided, self.has_verify_tasks)
+        return cluster.change.await_return(self.serving, self.is_decided, self.has_verify_tasks, self.kubelet_version)
 
 
 @dataclass(frozen=True)
@@ -123,21 +132,24 @@ class CloseChange(ClusterStep[Checked]):
     name = "close_change"
     is_over: bool
     has_committed: bool
+    goes_on: bool = False  # Its run does, with the next host.
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[CloseChange]:
         if progress.try_number == FORWARD:
-            return cls(is_over=True, has_committed=True) if progress.case.attempt.has_record else None
+            return cls(is_over=True, has_committed=True, goes_on=True) if progress.case.attempt.has_record else None
         now = Situation(progress)
-        return cls(is_over(now), now.verdict is Verdict.ROLL_FORWARD) if now.cluster.is_known else None
+        has_committed = now.verdict is Verdict.ROLL_FORWARD
+        goes_on = has_committed and not now.case.revisit
+        return cls(is_over(now), has_committed, goes_on) if now.cluster.is_known else None
 
     def run(self, cluster: Cluster) -> Checked:
-        return cluster.change.close(self.is_over, self.has_committed)
+        return cluster.change.close(self.is_over, self.has_committed, self.goes_on)
 
 
 def is_over(now: Situation) -> bool:
     """Whether nothing is left to do on the host."""
-    if now.attempt.change == RENEW:
+    if now.attempt.change != MAINTAIN:
         has_closed = any(step.closes and now.progress.of(step) for step in now.progress.taken)
         return has_closed or (now.host.state != OPEN if now.host.state else now.cluster.has_left)
     if _may_be_back(now):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Optional
 from .._rules.attempt import REVERT, Leaver, Seen
 from .._rules.decision import Verdict, decide
 from .._rules.results import ABSENT, DONE, OPEN, ClusterView, Drained, HostView, Restarted, TakenOver, Watched
+from .._rules.update import UPDATE_CONTROL_PLANE
 from .step import ClusterStep, HostStep, Progress, Step
 
 if TYPE_CHECKING:
@@ -93,6 +94,12 @@ def was_seen_live(progress: Progress) -> bool:
 def _has_begun(progress: Progress) -> bool:
     """What a step in the cluster has done despite its failure, only a look there can tell."""
     return any(step.begins and (it.result or issubclass(step, ClusterStep)) for step, it in progress.taken.items())
+
+
+def _waits_for_its_own_revert(now: Situation) -> bool:
+    """The only API server is likely to be down until then. The next try asks it."""
+    update, is_first = now.case.update, now.progress.try_number == 1 and not now.case.revisit
+    return bool(is_first and update and update.is_only_api_server and now.host.intents[-1:] == [UPDATE_CONTROL_PLANE])
 
 
 def _done_step(progress: Progress) -> str:
@@ -192,11 +199,13 @@ class LookAtHost(HostStep[HostView]):
         return super().take(host)
 
     def run(self, host: Host) -> HostView:
-        from .on_host import changing, looking
+        from .on_host import changing, looking, updating
 
         journal = host.any_journal()
         if host.attempt.change:
-            return changing.look(host.attempt, journal, self.revisit)
+            view = changing.look(host.attempt, journal, self.revisit)
+            is_open_update = journal and journal.update and not journal.finished
+            return updating.look(journal, view, self.revisit) if journal and is_open_update else view
         return looking.look(journal, self.revisit, self.if_in_use) if journal else looking.without_journal(host.attempt)
 
 
@@ -214,6 +223,8 @@ class LookAtCluster(ClusterStep[ClusterView]):
     def due(cls, progress: Progress) -> Optional[LookAtCluster]:
         now = Situation(progress)
         if not now.is_unfinished or not now.attempt.has_record:
+            return None
+        if _waits_for_its_own_revert(now):
             return None
         unless_live = _may_be_live(progress) and now.host.state != OPEN
         return cls(progress.try_number > 1, unless_live, now.case.if_in_use, now.seen)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Optional
 
 from .._rules.results import Done, Drained
-from .step import ClusterStep
+from .step import ClusterStep, Progress
 
 if TYPE_CHECKING:
     from .in_cluster.cluster import Cluster
@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class DrainHost(ClusterStep[Drained]):
+    """An upgrade has it too."""
+
     name = "drain_host"
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[DrainHost]:
+        return cls() if not progress.case.update or progress.case.update.drains else None
 
     def run(self, cluster: Cluster) -> Drained:
         return cluster.change.drain()

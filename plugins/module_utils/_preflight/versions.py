@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from .._errors import Refusal
 
 _OLDEST, _NEWEST = 31, 37
-_KUBELET_LAG = 3
+KUBELET_LAG = 3
 
 
 def is_exact(version: str) -> bool:
@@ -49,8 +49,8 @@ def against_kubeadm(kubeadm: str, cluster: str, *, control_plane: bool, origin: 
 
 def against_kubelet(kubelet: str, cluster: str, origin: str = "") -> Iterator[str]:
     own, wanted = _minor(kubelet), _minor(cluster)
-    if not wanted - _KUBELET_LAG <= own <= wanted:
-        how = "newer than" if own > wanted else f"over {_KUBELET_LAG} releases older than"
+    if not wanted - KUBELET_LAG <= own <= wanted:
+        how = "newer than" if own > wanted else f"over {KUBELET_LAG} releases older than"
         yield f"The kubelet {kubelet} is {how} the cluster's {cluster}. Install the kubelet 1.{wanted}.{origin}"
 
 

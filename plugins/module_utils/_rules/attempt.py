@@ -14,7 +14,9 @@ BOOTSTRAP, CONTROL_PLANE, WORKER = "bootstrap", "control_plane", "worker"
 ETCD, EXTERNAL = "etcd", "external"  # Only the first is a datastore whose members are the control planes.
 CLEANUP, REMOVE, REPLACE, RECONCILE = DEPARTURES = "cleanup", "remove", "replace", "reconcile"
 BACKUP, RESTORE = "backup", "restore"  # The second is also a kind of attempt.
-MAINTAIN, RENEW = CHANGES = "maintain", "renew_certificates"
+RECONFIGURE, UPGRADE = UPDATES = "reconfigure", "upgrade"
+MAINTAIN, RENEW = "maintain", "renew_certificates"
+CHANGES = (MAINTAIN, RENEW, *UPDATES)
 TEARDOWN = "teardown"  # a departure of every host at once
 REFUSE, COMMIT, REVERT = IN_USE_CHOICES = "refuse", "commit", "revert"  # of cleanjoin_in_use
 KUBEADM_CONFIG = "cleanjoin_kubeadm_config"

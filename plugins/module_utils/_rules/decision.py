@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Optional
 
-from .attempt import BOOTSTRAP, COMMIT, MAINTAIN, REFUSE, RENEW, REVERT, Attempt, Leaver, Renewal, Restoring, Teardown
+from .attempt import BOOTSTRAP, COMMIT, MAINTAIN, REFUSE, REVERT, Attempt, Leaver, Renewal, Restoring, Teardown
 from .results import ABANDONED, ABSENT, COMMITTED, COMMITTING, GUARD_LIFTED, OPEN, REVERTED, ClusterView, HostView
+from .update import Update
 
 
 class Verdict(Enum):
@@ -34,11 +35,14 @@ class Case:
     join_tasks: str = ""
     verify_tasks: str = ""
     maintenance_tasks: str = ""
+    install_tasks: str = ""
     reboots: bool = False  # They are ours.
     planned: str = ""  # of a departure or a change, in words
     leaver: Optional[Leaver] = None  # of a departure: as planned, or as committed
     restoring: Optional[Restoring] = None
     renewal: Optional[Renewal] = None
+    update: Optional[Update] = None
+    configuration: str = ""  # a stand-in for that of the update
     teardown: Optional[Teardown] = None
     keep: bool = False  # as cleanjoin_on_failure says
     if_in_use: str = REFUSE  # as cleanjoin_in_use says
@@ -64,8 +68,8 @@ def decide(case: Case, host: HostView, cluster: ClusterView) -> Verdict:
         return Verdict.NOTHING
     if case.attempt.change == MAINTAIN:
         return _of_a_maintenance(case, cluster)
-    if case.attempt.change == RENEW:
-        return _of_a_renewal(case, host)
+    if case.attempt.change:
+        return _of_a_journaled_change(case, host, cluster)
     if not cluster.helper and _may_bring_quorum_back(case, host):
         return Verdict.RESTART_ETCD
     return _of_a_departure(case, host, cluster) if case.attempt.departure else _of_a_join(case, host, cluster)
@@ -125,15 +129,16 @@ def _of_a_maintenance(case: Case, cluster: ClusterView) -> Verdict:
     return Verdict.STAYS_CORDONED if cluster.in_maintenance and not may_serve else Verdict.ROLL_BACK
 
 
-def _of_a_renewal(case: Case, host: HostView) -> Verdict:
-    """Its journal is its commit point, as the cluster may be down for want of these very certificates."""
+def _of_a_journaled_change(case: Case, host: HostView, cluster: ClusterView) -> Verdict:
+    """Its journal is its commit point, as the cluster may be down because of this very host."""
     if not host.state:
         return Verdict.UNKNOWN
     if host.superseded:
         return Verdict.SUPERSEDED
-    if host.state == COMMITTED or (host.use and case.if_in_use == COMMIT):
+    use = host.use or (cluster.use if host.state == OPEN else "")
+    if host.state == COMMITTED or host.is_past_return or (use and case.if_in_use == COMMIT):
         return Verdict.ROLL_FORWARD
-    return Verdict.IN_USE if host.use and case.if_in_use == REFUSE else Verdict.ROLL_BACK
+    return Verdict.IN_USE if use and case.if_in_use == REFUSE else Verdict.ROLL_BACK
 
 
 def _of_a_departure(case: Case, host: HostView, cluster: ClusterView) -> Verdict:

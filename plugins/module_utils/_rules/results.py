@@ -32,7 +32,8 @@ class HostView(Done):
     seen: Seen = field(default_factory=Seen)
     superseded: str = ""  # why the host is no longer the attempt's
     doubt: str = ""  # why that cannot be told
-    use: str = ""  # what shows that someone has built on a bootstrap or a renewal
+    use: str = ""  # what shows that someone has built on a bootstrap or a change
+    is_past_return: bool = False  # What the host ran before would no longer start.
     used_token: str = ""  # the public half of the one that it has
     late: list[str] = field(default_factory=list)  # what the user's tasks have made after another run's revert
     logs: str = ""
@@ -101,6 +102,16 @@ class Committed(Done):
 @dataclass(frozen=True)
 class Checked(Done):
     lacks: list[str] = field(default_factory=list)  # what a fresh look misses of a host that has joined
+
+
+@dataclass(frozen=True)
+class Restored(Checked):
+    never_undone: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class BackedUp(Done):
+    path: str = ""
 
 
 @dataclass(frozen=True)

@@ -44,4 +44,6 @@ def _describe(journal: journals.Journal) -> dict[str, Any]:
     found = {"attempt": asdict(journal.attempt), "can_advance": journal.can_advance, "has_acted": bool(journal.intents)}
     if journal.teardown and journal.leaver:
         return {**found, "teardown": asdict(journal.teardown), "leaver": asdict(journal.leaver)}
+    if journal.update:
+        return {**found, "update": asdict(journal.update)}
     return {**found, "restoring": asdict(journal.restoring)} if journal.restoring else found

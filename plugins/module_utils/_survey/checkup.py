@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import http.client
 import re
-import ssl
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
@@ -14,21 +12,18 @@ from .._distributions.base import Distribution
 from .._errors import Failure
 from .._etcd import connection as etcd
 from .._etcd.local import find_local_etcd
-from .._host import layout, manifests, written
+from .._host import controllers, layout, manifests, written
 from .._kube import local as kube
 from .._kube.api import Api
 from .._kube.liveness import Pulse
 from . import pki
 
-_TIMEOUT = 3
-_CONTROLLERS = {"kube-controller-manager": layout.CONTROLLER_MANAGER_PORT, "kube-scheduler": layout.SCHEDULER_PORT}
 _LEADERS = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 _SIZES = {
     "size": "etcd_mvcc_db_total_size_in_bytes",
     "in_use": "etcd_mvcc_db_total_size_in_use_in_bytes",
     "quota": "etcd_server_quota_backend_bytes",
 }
-_LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def add_to(facts: dict[str, Any], distribution: Distribution) -> None:
@@ -53,25 +48,8 @@ def add_to(facts: dict[str, Any], distribution: Distribution) -> None:
 def _component(name: str, distribution: Distribution) -> dict[str, str]:
     """etcd's health is in its overview."""
     tag = re.search(r":(v?\d+\.\d+\.\d+)[^/]*$", manifests.of(name).image.partition("@")[0])
-    return {"version": tag[1] if tag else "", "problem": _ask(name, distribution) if name in _CONTROLLERS else ""}
-
-
-def _ask(name: str, distribution: Distribution) -> str:
-    """As the kubelet does: unverified, since it signs its own certificate. No credential is sent."""
-    address = distribution.flag(name, "bind-address")
-    address, port = _LOOPBACK_FOR.get(address, address), distribution.flag(name, "secure-port") or _CONTROLLERS[name]
-    if not str(port).isdigit() or not int(port):
-        return ""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    try:
-        with closing(http.client.HTTPSConnection(address, int(port), timeout=_TIMEOUT, context=context)) as connection:
-            connection.request("GET", "/healthz")
-            response = connection.getresponse()
-            checks = re.findall(r"\[-\](\S+) failed", response.read(65536).decode(errors="replace"))
-    except (OSError, ValueError, OverflowError, http.client.HTTPException) as error:
-        return f"it does not answer on port {port} of {address} ({getattr(error, 'strerror', None) or error})"
-    return f"its health checks fail: {', '.join(checks) or response.reason}" if response.status >= 500 else ""
+    problem = controllers.problem_of(name, distribution.flag) if name in controllers.PORTS else ""
+    return {"version": tag[1] if tag else "", "problem": problem}
 
 
 def _api_server(api: Api) -> dict[str, str]:
@@ -86,7 +64,7 @@ def _api_server(api: Api) -> dict[str, str]:
 
 def _leaders(api: Api) -> Iterator[tuple[str, int]]:
     """For each that has a leader, how many seconds ago that renewed its Lease."""
-    for name in _CONTROLLERS:
+    for name in controllers.PORTS:
         lease = api.get(f"{_LEADERS}/{name}")
         renewed = Pulse.of({}, lease).renewed
         if lease and renewed and lease["spec"].get("holderIdentity"):
@@ -95,7 +73,7 @@ def _leaders(api: Api) -> Iterator[tuple[str, int]]:
 
 def _unelected(components: dict[str, dict[str, str]], distribution: Distribution) -> dict[str, int]:
     """Those that lead without a Lease."""
-    working = (name for name in _CONTROLLERS if name in components and not components[name]["problem"])
+    working = (name for name in controllers.PORTS if name in components and not components[name]["problem"])
     return {name: 0 for name in working if distribution.flag(name, "leader-elect") == "false"}
 
 

@@ -24,6 +24,7 @@ class Look:
     for_joiners: bool = False
     for_audit: bool = False
     for_a_change: bool = False
+    for_an_update: bool = False
     examine: bool = False
     listen_for: int = 0
 
@@ -42,9 +43,11 @@ def look(request: Look) -> Result:
     if facts["runs_api_server"] and basics.is_settled(facts):
         from . import census
 
-        facts.update(census.of_cluster(distribution, for_audit=for_audit))
+        facts.update(census.of_cluster(distribution, for_audit=for_audit or request.for_an_update))
         if request.for_joiners and "cluster" in facts:
             facts.update(census.for_joiners(distribution, has_member=bool(facts["cluster"]["members"])))
+        if request.for_an_update and "cluster" in facts and not distribution.traits.against_updates:
+            facts.update(distribution.update_steps().describe())
     if request.closely:
         from . import inspection
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...module_utils._rules.attempt import CONTROL_PLANE, MAINTAIN, WORKER, Attempt, new_id
+from ...module_utils._rules.attempt import CONTROL_PLANE, MAINTAIN, RENEW, UPDATES, WORKER, Attempt, new_id
 from ...module_utils._rules.decision import Case
 from ...module_utils._rules.machine import Machine
 from .. import _surveyed
@@ -13,7 +13,7 @@ from .._joining import _obstacles
 from .._outcome import REFUSED, SKIPPED, UNCHANGED, Outcome, playbook_command, recover_command
 from .._repairs._lineup import Line, Lineup
 from .._surveyed import Host
-from .._turns._plan import Turn
+from .._turns._plan import Turn, batches
 
 STOPPED = Outcome(SKIPPED, "A host before it has failed.")
 
@@ -29,7 +29,12 @@ class Changes:
     def stopped(self) -> Changes:
         return Changes(outcomes=self.outcomes | dict.fromkeys(self.cases, STOPPED))
 
-    def turns(self, tasks: str, hosts: Sequence[Host]) -> list[Turn]:
+    def in_batches(self, size: int) -> list[dict[str, Case]]:
+        """Each control plane is alone in its."""
+        workers = {name: it for name, it in self.cases.items() if it.attempt.kind == WORKER}
+        return [*({name: it} for name, it in self.cases.items() if name not in workers), *batches(workers, size)]
+
+    def turns(self, tasks: str, hosts: Sequence[Host], size: int = 1, *, stops_at_a_failure: bool = True) -> list[Turn]:
         """Those that have no cluster to work through go together."""
         if any(not case.attempt.has_record for case in self.cases.values()):
             return [Turn("_change", tasks, self.cases)]
@@ -38,12 +43,12 @@ class Changes:
             Turn(
                 "_change",
                 tasks,
-                {name: case},
-                helpers=sorted(helpers, key=name.__eq__),
+                cases,
+                helpers=sorted(helpers, key=cases.__contains__),
                 in_order=True,
-                needs_the_last=True,
+                needs_the_last=stops_at_a_failure,
             )
-            for name, case in self.cases.items()
+            for cases in self.in_batches(size)
         ]
 
 
@@ -65,6 +70,7 @@ def candidates(operation: str, lineup: Lineup, changes: Changes) -> Iterator[tup
 
 def case_of(operation: str, host: Host, line: Line, lineup: Lineup) -> Case:
     settings = host.settings
+    has_tasks = settings["verify_tasks"] or settings.get("install_tasks") or operation == MAINTAIN
     attempt = Attempt(
         id=new_id(),
         kind=CONTROL_PLANE if host.facts["runs_api_server"] else WORKER,
@@ -73,7 +79,7 @@ def case_of(operation: str, host: Host, line: Line, lineup: Lineup) -> Case:
         cluster_uid=lineup.cluster["uid"] if lineup.cluster else "",
         token_id="",
         step_timeout=settings["step_timeout"],
-        tasks_timeout=settings["tasks_timeout"] if settings["verify_tasks"] or operation == MAINTAIN else 0,
+        tasks_timeout=settings["tasks_timeout"] if has_tasks else 0,
         change=operation,
         distribution=host.facts["distribution"],
         datastore=lineup.datastore,
@@ -105,7 +111,9 @@ def outcomes_until_then(changes: Changes, before: Mapping[str, Outcome]) -> dict
 def _against(operation: str, host: Host, line: Line, lineup: Lineup) -> str:
     if host.facts and operation == MAINTAIN and host.traits.against_maintenance:
         return host.traits.against_maintenance
-    if host.facts and operation != MAINTAIN and host.traits.renew_certificates:
+    if host.facts and operation in UPDATES and host.traits.against_updates:
+        return host.traits.against_updates
+    if host.facts and operation == RENEW and host.traits.renew_certificates:
         return f"It has the k8s snap, which has a command of its own for that: {host.traits.renew_certificates}"
     if why := host.problem or _obstacles.against_inventory(lineup.hosts):
         return why

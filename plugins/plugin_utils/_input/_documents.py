@@ -17,8 +17,15 @@ from ...module_utils._errors import Refusal
 from ...module_utils._redaction import shown
 from . import _size, _vault
 
-_NOT_FOR_US = ("ResetConfiguration", "UpgradeConfiguration")
+_FOR_OTHER_COMMANDS = ("ResetConfiguration", config.UPGRADE)
 
+_OF_AN_UPGRADE: dict[tuple[str, ...], tuple[type, ...]] = {
+    (): (dict,),
+    ("patches",): (dict,),
+    ("patches", "directory"): (str,),
+    ("skipPhases",): (list,),
+    ("ignorePreflightErrors",): (list,),
+}
 # What we read or add to before kubeadm gets to judge the rest.
 _SHAPES: dict[tuple[str, ...], tuple[type, ...]] = {
     ("nodeRegistration",): (dict,),
@@ -32,6 +39,9 @@ _SHAPES: dict[tuple[str, ...], tuple[type, ...]] = {
     ("controlPlaneEndpoint",): (str,),
     ("certificatesDir",): (str,),
     ("etcd", "local", "dataDir"): (str,),
+    ("patches",): (dict,),
+    ("patches", "directory"): (str,),
+    **{(command, *path): shape for command in ("apply", "node") for path, shape in _OF_AN_UPGRADE.items()},
 }
 _WORDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 # What comes along from a web page or an editor, and is easily overlooked.
@@ -97,7 +107,7 @@ def is_text(value: str) -> bool:
     return "\n" in value.strip() or "apiVersion" in value
 
 
-def parse(text: str, source: str, loader: DataLoader) -> list[Document]:
+def parse(text: str, source: str, loader: DataLoader, kinds: Sequence[str] = config.KINDS) -> list[Document]:
     reader: Any = partial(_Loader, vaults=loader)
     try:
         # Files that were put together have a byte order mark each.
@@ -112,10 +122,10 @@ def parse(text: str, source: str, loader: DataLoader) -> list[Document]:
         documents = _size.limited(documents)
     except ValueError as error:
         raise Refusal(f"{source} {error}.") from None
-    return checked(documents, source)
+    return checked(documents, source, kinds)
 
 
-def checked(documents: Sequence[Any], source: str) -> list[Document]:
+def checked(documents: Sequence[Any], source: str, kinds: Sequence[str] = config.KINDS) -> list[Document]:
     """Without those that are empty or for other kubeadm commands."""
     kept: dict[str, Document] = {}
     for number, document in enumerate(documents, 1):
@@ -129,10 +139,10 @@ def checked(documents: Sequence[Any], source: str) -> list[Document]:
         kind = document["kind"]
         if kind in kept:
             raise Refusal(f"{where} is a second {kind}.")
-        if kind in config.KINDS:
+        if kind in kinds:
             _require_shape(document, where)
             kept[kind] = document
-        elif kind not in _NOT_FOR_US:
+        elif kind not in _FOR_OTHER_COMMANDS:
             raise Refusal(f"{where} is of the kind {shown(kind)}. kubeadm knows {', '.join(config.KINDS)}.")
     if not kept:  # As from a step that has failed to write it. kubeadm's defaults are not what was meant.
         found = "has no document for init or join" if any(documents) else "is empty"

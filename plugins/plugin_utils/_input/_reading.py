@@ -13,7 +13,7 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 
-from ...module_utils._distributions.kubeadm.config import Document
+from ...module_utils._distributions.kubeadm.config import KINDS, UPGRADE, Document
 from ...module_utils._errors import Refusal
 from ...module_utils._redaction import gist, require_path
 from . import _documents, _settings, _size, _templates, _vault
@@ -52,16 +52,19 @@ def passphrase_of(what: str, variables: Mapping[str, Any], loader: DataLoader, t
     return passphrase
 
 
-def documents_of(settings: Settings, variables: Mapping[str, Any], loader: DataLoader) -> list[Document]:
+def documents_of(
+    settings: Settings, variables: Mapping[str, Any], loader: DataLoader, *, for_an_upgrade: bool = False
+) -> list[Document]:
     name, given = "cleanjoin_kubeadm_config", settings.kubeadm_config
+    kinds = (*KINDS, UPGRADE) if for_an_upgrade else KINDS
     if not given:
         return []
     if not isinstance(given, str):
-        return _documents.checked(given, name)
+        return _documents.checked(given, name, kinds)
     if _documents.is_text(given):
-        return _documents.parse(given, name, loader)
+        return _documents.parse(given, name, loader, kinds)
     path = users_file(name, given.strip(), variables)
-    return _documents.parse(_text_of(name, path, loader), f"{name} ({path})", loader)
+    return _documents.parse(_text_of(name, path, loader), f"{name} ({path})", loader, kinds)
 
 
 def tasks_in(name: str, path: str, loader: DataLoader) -> Any:

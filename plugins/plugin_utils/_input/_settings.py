@@ -23,7 +23,8 @@ from ...module_utils._rules.attempt import (
 from . import _documents, _labels, _size
 
 PREFIX = "cleanjoin_"
-RESULT = "cleanjoin_result"  # We set it.
+RESULT = "cleanjoin_result"
+_OURS = (RESULT, "cleanjoin_install_packages", "cleanjoin_install_version")  # We set them.
 # It is evaluated only where it is needed, so that the other playbooks run without its vault.
 PASSPHRASE = "cleanjoin_backup_passphrase"
 
@@ -49,6 +50,10 @@ class Settings:
     join_tasks: str = ""
     verify_tasks: str = ""
     maintenance_tasks: str = ""
+    install_tasks: str = ""
+    kubernetes_version: str = ""
+    batch_size: int = 1
+    discard_edits: bool = False
     on_failure: str = "revert"
     in_use: str = REFUSE
     step_timeout: int = 120
@@ -76,7 +81,7 @@ RUN_WIDE = tuple(
     for name in (
         *("control_plane_group", "worker_group", "hosts", "distribution", "kubeconfig_dest", "report"),
         *("in_use", "confirm_survivor", "management_kubeconfig", "management_cluster"),
-        *("backup_dest", "backup", "confirm_restore", "confirm_teardown"),
+        *("backup_dest", "backup", "confirm_restore", "confirm_teardown", "kubernetes_version", "batch_size"),
     )
 )
 
@@ -102,7 +107,7 @@ def parse(variables: Mapping[str, Any]) -> Settings:
 
 def require_known(names: Iterable[str]) -> None:
     problems = []
-    for name in sorted(name for name in names if name.startswith(PREFIX) and name not in (*NAMES, PASSPHRASE, RESULT)):
+    for name in sorted(name for name in names if name.startswith(PREFIX) and name not in (*NAMES, PASSPHRASE, *_OURS)):
         similar = difflib.get_close_matches(name, (*NAMES, PASSPHRASE), n=1, cutoff=0.75)
         problems.append(
             f"{name} is not a variable of cleanjoin.k8s." + "".join(f" Did you mean {it}?" for it in similar)
@@ -151,6 +156,19 @@ def _seconds(value: Any) -> int:
     if not (text.isdecimal() and 0 < int(text) <= _LONGEST_TIMEOUT):
         raise ValueError(f"must be a whole number of seconds from 1 to {_LONGEST_TIMEOUT}, not {_kind_of(value)}")
     return int(text)
+
+
+def _count(value: Any) -> int:
+    text = str(value).strip().removesuffix(".0")
+    if not (text.isdecimal() and int(text)):
+        raise ValueError(f"must be a whole number from 1 up, not {_kind_of(value)}")
+    return int(text)
+
+
+def _version(value: Any) -> str:
+    if not (found := re.fullmatch(r"[vV]?(1\.[1-9][0-9]*\.(?:0|[1-9][0-9]*))", str(value).strip())):
+        raise ValueError(f"must be a release with its patch, such as 1.34.3, not {_kind_of(value)}")
+    return found[1]
 
 
 def _yes_or_no(value: Any) -> bool:
@@ -234,12 +252,14 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "hosts": _patterns,
     "kubeadm_config": _path_or_list,
     **dict.fromkeys(("join_tasks", "verify_tasks", "management_kubeconfig", "kubeconfig_dest", "report"), _path),
-    **dict.fromkeys(("backup_dest", "backup", "maintenance_tasks"), _path),
+    **dict.fromkeys(("backup_dest", "backup", "maintenance_tasks", "install_tasks"), _path),
     "distribution": _one_of(*distributions.SUPPORTED),
     "snap_config": _snap_config,
     "on_failure": _one_of("revert", "keep"),
     "in_use": _one_of(*IN_USE_CHOICES),
-    "wipe": _yes_or_no,
+    **dict.fromkeys(("wipe", "discard_edits"), _yes_or_no),
+    "kubernetes_version": _version,
+    "batch_size": _count,
     "step_timeout": _seconds,
     "tasks_timeout": _seconds,
     "node_name": node_name,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils._etcd.quorum import majority
-from ...module_utils._rules.attempt import CLEANUP, RECONCILE, REMOVE, REPLACE, RESTORE, TEARDOWN
+from ...module_utils._rules.attempt import CLEANUP, RECONCILE, RECONFIGURE, REMOVE, REPLACE, RESTORE, TEARDOWN
 from ...module_utils._survey import validity
 from .._outcome import playbook_command, recover_command
 from .._surveyed import Host, member_in_words
@@ -46,6 +46,10 @@ def of_cluster(lineup: Lineup) -> list[Finding]:
     for record in lineup.records["attempts"]:
         if record not in placed and not record["has_lease"]:
             faults.append(_interrupted(record["attempt"]["id"], record["attempt"], None))
+    keys = lineup.records.get("reconfiguration", ())
+    if keys and "live" not in keys and not any(it["has_lease"] for it in lineup.records["attempts"]):
+        message = "A run of reconfigure is unfinished, so the hosts may differ."
+        faults.append(Finding("interrupted_attempt", "cluster", message, playbook_command("recover")))
     for key, why in lineup.records["unreadable"].items():
         faults.append(Finding("unreadable_attempt", key, why, playbook_command("recover")))
     return faults
@@ -189,5 +193,6 @@ def _trouble(host: Host) -> str:
 
 def _interrupted(subject: str, attempt: Item, host: Host | None) -> Finding:
     is_of_one_host = attempt["departure"] not in (RECONCILE, TEARDOWN) and attempt.get("kind") != RESTORE
+    is_of_one_host &= attempt.get("change") != RECONFIGURE
     mend = recover_command(host.name) if host and is_of_one_host else playbook_command("recover")
     return Finding("interrupted_attempt", subject, f"Attempt {attempt['id']} of {attempt['host']} is unfinished.", mend)

@@ -6,21 +6,29 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._preflight import versions
+from ...module_utils._rules.attempt import UPGRADE
+from .._outcome import playbook_command
 from ._finding import Finding
 from ._lineup import Line, Lineup
 
-_FINISH = "finish the upgrade on each control plane that lags: kubeadm upgrade node"
+_MOST_NAMED = 10
 
 
 def of_cluster(lineup: Lineup) -> Iterator[Finding]:
     servers = _api_servers(lineup)
     minors = [_release(version)[1] for version in servers.values()]
+    newest = max(servers.values(), key=_release, default="VERSION")
+    finish = playbook_command(UPGRADE, cleanjoin_kubernetes_version=newest.partition("+")[0])
     if len(set(map(_release, servers.values()))) > 1:
         how = "are more than the one minor release apart that is allowed" if max(minors) - min(minors) > 1 else "differ"
-        yield Finding("version_skew", "cluster", f"The API servers {how}: {_listed(servers)}.", _FINISH)
+        message = f"It is half upgraded. The API servers {how}: {_listed(servers)}."
+        yield Finding("version_skew", "cluster", message, finish)
+    elif lagging := _lagging(lineup, newest):
+        message = f"It is half upgraded. The API servers run {newest}, and these kubelets do not: {lagging}."
+        yield Finding("half_upgraded", "cluster", message, finish)
     members = {it["name"]: it["version"] for it in lineup.members if it.get("version")}
     if len({_release(version)[:2] for version in members.values()}) > 1:
-        yield Finding("version_skew", "cluster", f"etcd's members differ: {_listed(members)}.", _FINISH)
+        yield Finding("version_skew", "cluster", f"etcd's members differ: {_listed(members)}.", finish)
     stored = str(lineup.cluster["configuration"].get("kubernetesVersion", "")) if lineup.cluster else ""
     if servers and versions.is_exact(stored) and _release(stored) not in map(_release, servers.values()):
         yield Finding(
@@ -28,7 +36,7 @@ def of_cluster(lineup: Lineup) -> Iterator[Finding]:
             "cluster",
             f"kubeadm-config has the kubernetesVersion {stored}, which a new control plane would run."
             f" The API servers have another: {_listed(servers)}.",
-            "kubectl -n kube-system edit configmap kubeadm-config",
+            finish if _release(stored) < _release(newest) else "kubectl -n kube-system edit configmap kubeadm-config",
         )
 
 
@@ -49,6 +57,15 @@ def of_line(line: Line, lineup: Lineup) -> Iterator[Finding]:
                 f" {_listed(_api_servers(lineup))}."
             )
             yield Finding("version_skew", line.subject, message, f"on {line.subject}: kubeadm upgrade node")
+
+
+def _lagging(lineup: Lineup, newest: str) -> str:
+    """The kubelets that are older, and still within the skew policy."""
+    found = {it["name"]: it["version"] for it in lineup.nodes if versions.is_exact(it["version"])}
+    older = {name: it for name, it in found.items() if _release(it) < _release(newest)}
+    allowed = [name for name, it in older.items() if not any(versions.against_kubelet(it, newest))]
+    more = f", and {len(allowed) - _MOST_NAMED} more" * (len(allowed) > _MOST_NAMED)
+    return _listed({name: older[name] for name in allowed[:_MOST_NAMED]}) + more
 
 
 def _api_servers(lineup: Lineup) -> dict[str, str]:

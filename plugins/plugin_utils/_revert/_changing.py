@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...module_utils._attempt.journal import Places
-from ...module_utils._operations import change, maintain, renew
+from ...module_utils._operations import change, maintain, renew, update
 from ...module_utils._operations.change import CloseChange
 from ...module_utils._operations.look import Situation
 from ...module_utils._operations.step import Progress
 from ...module_utils._rules import results
-from ...module_utils._rules.attempt import COMMIT, MAINTAIN, REMOVE, REVERT
+from ...module_utils._rules.attempt import COMMIT, MAINTAIN, RECONFIGURE, REMOVE, RENEW, REVERT, UPGRADE
 from ...module_utils._rules.decision import Verdict, has_begun
+from ...module_utils._rules.update import ETCD, INSTALL_KUBEADM, INSTALL_KUBELET, UPDATE_CONTROL_PLANE
 from .._outcome import (
     COMMITTED,
     KEPT,
@@ -29,6 +30,7 @@ from .._outcome import (
 from ._ending import choice_of, failures
 
 _EVICTIONS, _TASKS = "any evictions", "whatever the reboot or your tasks have done"
+_CHANGED = {RENEW: "certificates", RECONFIGURE: "files", UPGRADE: "programs and files"}
 
 
 def foreseen(progress: Progress) -> Outcome:
@@ -56,6 +58,8 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
         cause = f"Attempt {attempt.id} may be live. It is left to its own run."
         return replace(known, outcome=REFUSED if case.is_in_the_way else SKIPPED, cause=cause)
     again = recover_command(attempt.host if case.has_no_host else case.name, **choice_of(case))
+    if attempt.change == RECONFIGURE:  # Other hosts may have to be taken back.
+        again = playbook_command("recover", **choice_of(case))
     again += f", with an inventory that has {attempt.host}" * case.has_no_host
     if case.keep:
         return replace(known, outcome=KEPT, next_steps=[f"When you have looked, run: {again}"])
@@ -70,7 +74,8 @@ def outcome_of(now: Situation, so_far: Outcome) -> Outcome:
         left = ["the attempt's record, and any cordon or token of it", *obstacles]
         return replace(known, outcome=RESIDUE, left=left, next_steps=[f"When the cluster answers, run: {again}"])
     if now.superseded or now.host.state == results.ABANDONED:
-        earlier = [f"the earlier certificates, in {Places(attempt.id).aside}"] * (attempt.change != MAINTAIN)
+        what = _CHANGED.get(attempt.change)
+        earlier = [f"the earlier {what}, in {Places(attempt.id).aside}"] if what else []
         return known.for_audit([f"the host as it is, since {now.superseded or 'it has been set up anew'}", *earlier])
     if known.done:
         return _as_observed(_committed(progress, known), _lacks(progress))
@@ -92,32 +97,63 @@ def _committed(progress: Progress, known: Outcome) -> Outcome:
         closed = progress.of(CloseChange)
         was_cordoned = closed and not closed.changed and progress.try_number <= 1
         summary = "it serves again" + ", and stays cordoned as it was" * bool(was_cordoned)
-    else:
+    elif progress.case.attempt.change == RENEW:
         summary = "its certificates are renewed"
+    elif progress.case.attempt.change == RECONFIGURE:
+        summary = "it runs the new configuration"
+    elif (its := progress.case.update) and ETCD not in its.components:
+        summary = f"it runs {its.version}"
+    else:
+        summary = "its etcd is up to date" if its else "it is upgraded"
     return replace(known, outcome=COMMITTED, summary=summary, done=_done(progress), undone=[], never_undone=[])
 
 
 def _done(progress: Progress) -> list[str]:
     case, drained = progress.case, progress.ever(maintain.DrainHost)
-    if case.attempt.change != MAINTAIN:
+    if case.attempt.change == RENEW:
         return [f"renewed {', '.join(case.renewal.certificates) if case.renewal else 'its certificates'}"]
     evicted = [f"evicted {', '.join(drained.pods)}"] if drained and drained.pods else []
-    return [*evicted, "rebooted it" if case.reboots else "ran its maintenance"]
+    if case.attempt.change == MAINTAIN:
+        return [*evicted, "rebooted it" if case.reboots else "ran its maintenance"]
+    its, backup = case.update, progress.ever(update.BackUpFirst)
+    if not its:
+        return [f"changed its {_CHANGED[case.attempt.change]}"]
+    return [
+        *([f"backed up to {backup.path}, since {its.point_of_no_return}"] if backup else []),
+        *evicted,
+        *([f"installed {', '.join(its.programs)} {its.version}"] if its.programs else []),
+        *([f"updated {', '.join(names)}"] if (names := [*its.components, *its.certificates]) else []),
+    ]
 
 
 def _with_changes(now: Situation, known: Outcome) -> Outcome:
     progress, cluster = now.progress, now.cluster
-    commits = (maintain.CommitMaintenance, renew.CommitRenewal)
+    commits = (maintain.CommitMaintenance, renew.CommitRenewal, update.CommitUpdate)
     has_committed = cluster.committed or now.host.state == results.COMMITTED or any(map(progress.ever, commits))
-    if has_committed or (now.verdict is Verdict.ROLL_FORWARD and progress.of(renew.KeepCertificates)):
+    is_kept = progress.of(renew.KeepCertificates) or progress.of(update.KeepUpdate)
+    if has_committed or (now.verdict is Verdict.ROLL_FORWARD and is_kept):
         return replace(known, done=_done(progress))
-    if now.attempt.change != MAINTAIN:
-        is_put_back = progress.of(renew.PutBackCertificates) or now.host.state == results.REVERTED
-        return known.with_more([], ["put the earlier certificates back"] * bool(is_put_back and now.host.intents))
-    closed, may_have_drained = progress.of(CloseChange), now.case.revisit or maintain.DrainHost in progress.taken
+    is_put_back = progress.of(renew.PutBackCertificates) or progress.of(update.PutBackUpdate)
+    if now.host.intents and (is_put_back or now.host.state == results.REVERTED):
+        known = known.with_more([], [f"put the earlier {_CHANGED[now.attempt.change]} back"])
+    closed = progress.of(CloseChange)
+    may_have_drained = now.case.revisit and now.attempt.change in (MAINTAIN, UPGRADE)
+    may_have_drained |= maintain.DrainHost in progress.taken
     lasting = [*known.never_undone, *[_EVICTIONS] * may_have_drained, *[_TASKS] * cluster.in_maintenance]
     known = known.with_more([], ["uncordoned the Node"] * bool(closed and closed.changed))
-    return replace(known, never_undone=[*dict.fromkeys(lasting)])
+    return replace(known, never_undone=[*dict.fromkeys([*lasting, *_left_by_an_update(now)])])
+
+
+def _left_by_an_update(now: Situation) -> list[str]:
+    its, intents = now.case.update, now.host.intents
+    restored, backup = now.progress.of(update.PutBackUpdate), now.progress.ever(update.BackUpFirst)
+    found = [*restored.never_undone] if restored else []
+    if its and its.by_tasks and {INSTALL_KUBEADM, INSTALL_KUBELET}.intersection(intents):
+        found.append("whatever else your install tasks have done")
+    if its and its.point_of_no_return and ETCD not in its.components and UPDATE_CONTROL_PLANE in intents:
+        where = backup.path if backup else "the host's last backup"
+        found.append(f"whatever the new API server has stored. {where} is from before it")
+    return found
 
 
 def _unfinished(now: Situation, obstacles: Sequence[str], again: str, known: Outcome) -> Outcome:
@@ -128,7 +164,7 @@ def _unfinished(now: Situation, obstacles: Sequence[str], again: str, known: Out
     elif attempt.change == MAINTAIN:
         summary, left = "", "the attempt's record, and any cordon"
     else:
-        summary, left = "", "its certificates, as far as they are renewed"
+        summary, left = "", f"its {_CHANGED[attempt.change]}, as far as they are changed"
     if now.cluster.is_known and not now.case.has_no_host:
         steps.append(f"If it is gone for good, run: {playbook_command(REMOVE, cleanjoin_hosts=attempt.host)}")
     cause = known.cause or f"Attempt {attempt.id} of {attempt.change} is unfinished."
@@ -143,7 +179,7 @@ def _in_use(now: Situation, known: Outcome) -> Outcome:
         known,
         outcome=NEEDS_OPERATOR,
         cause=known.cause or f"Attempt {now.attempt.id} is unfinished.",
-        left=[f"its certificates as they are, since {now.use}"],
+        left=[f"its {_CHANGED[now.attempt.change]} as they are, since {now.use}"],
         next_steps=[f"To keep them, run: {keep}", f"To put the earlier ones back all the same, run: {take}"],
     )
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._attempt import journal
-from ...module_utils._rules.attempt import WORKER, Attempt, Leaver
+from ...module_utils._rules.attempt import RECONFIGURE, WORKER, Attempt, Leaver
 from ...module_utils._rules.decision import Case
 from ...module_utils._rules.machine import Machine
+from ...module_utils._rules.update import Update
 from .._joining import _obstacles
 from .._surveyed import Host, cluster_of, listing_of
 
@@ -41,7 +42,7 @@ def find(hosts: Sequence[Host], *, with_hostless: bool) -> Findings:
     # A departure goes first, since it also settles the record of a join that has committed.
     for record in sorted(records.values(), key=lambda record: not record["attempt"].get("departure")):
         attempt = Attempt(**record["attempt"])
-        owner = _host_of(attempt, selected)
+        owner = host_of(attempt, selected)
         if owner and owner.name in found.refusals:
             continue
         if owner and owner.name not in found.own:
@@ -53,6 +54,12 @@ def find(hosts: Sequence[Host], *, with_hostless: bool) -> Findings:
 
     found.refusals.update({it.name: it.problem for it in selected if not it.facts and it.name not in found.own})
     return found
+
+
+def has_a_reconfiguration(hosts: Sequence[Host]) -> bool:
+    """The host whose attempt is unfinished may be why the cluster cannot tell."""
+    attempts = (it.facts["unfinished"]["attempt"] for it in hosts if it.facts.get("unfinished"))
+    return bool(listing_of(hosts).get("reconfiguration")) or any(it["change"] == RECONFIGURE for it in attempts)
 
 
 def why_nothing_is_known(hosts: Sequence[Host]) -> str:
@@ -76,7 +83,7 @@ def _against_recovery(host: Host, hosts: Sequence[Host]) -> str:
     return ""
 
 
-def _host_of(attempt: Attempt, hosts: Sequence[Host]) -> Host | None:
+def host_of(attempt: Attempt, hosts: Sequence[Host]) -> Host | None:
     """Another inventory may know the machine by another name, and this one may have given the name to another."""
 
     def likeness(host: Host) -> tuple[bool, bool]:
@@ -102,6 +109,8 @@ def _case(attempt: Attempt, host: Host | None, record: Mapping[str, Any] | None)
         may_be_live=not is_over,
         out_of_reach=_why_out_of_reach(attempt, host),
         leaver=Leaver(**record["leaver"]) if record and record.get("leaver") else None,
+        update=Update(**unfinished["update"]) if unfinished and "update" in unfinished else None,
+        install_tasks=host.settings.get("install_tasks", "") if host else "",
         may_hold_the_claim=attempt.kind != WORKER and bool(record and record.get("peer_url")),
     )
 

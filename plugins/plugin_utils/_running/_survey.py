@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import time
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -27,6 +28,8 @@ from ...module_utils._rules.attempt import (
     REPLACE,
     RESTORE,
     TEARDOWN,
+    UPDATES,
+    UPGRADE,
     WORKER,
     Candidate,
 )
@@ -87,6 +90,7 @@ class SurveyAction(ModuleAction):
         kind, operation = self._kind(), self._task.args["operation"]
         look = replace(self.look, closely=self._looks_closely, for_joiners=self._may_join)
         look = replace(look, for_audit=operation == "audit", for_a_change=operation in CHANGES)
+        look = replace(look, for_an_update=operation in UPDATES)
         try:
             if kind or (self._looks_closely and "control_plane" in self._task.args):
                 _settings.require_known(variables)
@@ -99,6 +103,8 @@ class SurveyAction(ModuleAction):
                 if operation == MAINTAIN:
                     tasks = self._tasks_file("cleanjoin_maintenance_tasks", settings.maintenance_tasks, variables)
                     self._settings_read["maintenance_tasks"] = tasks
+                if operation == UPGRADE:
+                    self._read_install_tasks(settings, variables)
                 if operation == RENEW:
                     given = Documents(documents_of(settings, variables, self._loader)).get(config.CLUSTER)
                     self._settings_read["about_certificates"] = _renewals.settings_in(given)
@@ -108,6 +114,9 @@ class SurveyAction(ModuleAction):
             self._problem = str(refusal)  # The host is still looked at: others need to know of its cluster.
         sent = time.time()
         result = self.ask("survey", asdict(look), variables)
+        if (result.get("facts", {}).get("unfinished") or {}).get("update", {}).get("by_tasks"):
+            with suppress(Refusal):  # The host has copies of its programs.
+                self._read_install_tasks(settings_of(variables, self._templar), variables)
         if cluster := result.get("facts", {}).get("cluster"):
             cluster["configuration"] = _withheld.withhold(cluster["configuration"])
         if components := result.get("facts", {}).get("stored_components"):
@@ -157,6 +166,10 @@ class SurveyAction(ModuleAction):
             secrets,
             self._settings_read["source"],
         )
+
+    def _read_install_tasks(self, settings: Settings, variables: Variables) -> None:
+        tasks = self._tasks_file("cleanjoin_install_tasks", settings.install_tasks, variables)
+        self._settings_read["install_tasks"] = tasks
 
     def _about_the_commit(self, settings: Settings, variables: Variables) -> dict[str, Any]:
         return {

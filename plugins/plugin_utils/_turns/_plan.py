@@ -22,7 +22,7 @@ class Turn:
     hosts: Sequence[str] = ()  # that take a turn which has no cases
     helpers: Sequence[str] = ()  # the control planes to work through, best first
     in_order: bool = False  # Such turns come first, and one after another.
-    needs_the_last: bool = False  # It is skipped unless the last such turn has gone well.
+    needs_the_last: bool = False  # It is skipped unless the last such turn has gone well for all its hosts.
     operation: str = ""  # for which a stage looks at the hosts
 
 
@@ -61,7 +61,7 @@ def as_variable(plan: Plan, run: Mapping[str, Any]) -> dict[str, Any]:
             }
         )
         if turn.needs_the_last:
-            last = {"id": turns[-1]["id"], "host": next(iter(turn.cases))}
+            last = {"id": turns[-1]["id"], "hosts": [*turn.cases]}
         for host in () if turn.in_order else (*turn.cases, *turn.hosts):
             own[host].append(number)
     in_order = [number for number, turn in enumerate(plan.turns) if turn.in_order]

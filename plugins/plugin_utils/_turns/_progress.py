@@ -26,6 +26,11 @@ def turn_of(variables: Variables) -> Mapping[str, Any]:
     return turn
 
 
+def is_batch(turn: Mapping[str, Any]) -> bool:
+    """Whether one task takes a step in the cluster for all its hosts. Those of a change each take their own."""
+    return len(turn["cases"]) > 1 and not any(case["attempt"]["change"] for case in turn["cases"].values())
+
+
 def try_number(variables: Variables) -> int:
     return int(variables.get("__cleanjoin_try", FORWARD))
 
@@ -77,7 +82,7 @@ def _of_one(variables: Variables, host: str, secrets: Callable[[], Secrets]) -> 
         why_no_helper="" if helper else why_no_helper or _NO_HELPER,
         target=parse(Target, plain(target)) if target else None,
         secrets=secrets,
-        is_batch=len(turn["cases"]) > 1,
+        is_batch=is_batch(turn),
     )
     # A public module's result has no mark. But if it is due, its task has run before any that asks for it.
     for step in (it for it in STEPS.values() if issubclass(it, ModuleStep)):

@@ -1,5 +1,5 @@
 ---
-# __cleanjoin_which is join, maintenance or verify.
+# __cleanjoin_which is join, maintenance, install or verify.
 # The variable `ansible_connection` wins over the keyword, and only so can it be told that someone has set it.
 - name: Note the time, and how the connection was chosen
   ansible.builtin.set_fact:
@@ -10,7 +10,8 @@
       {{ (now().timestamp() + __cleanjoin_now.attempt.tasks_timeout if __cleanjoin_now.attempt.change else '') | string }}
     __cleanjoin_by_keyword: "{{ ansible_connection == 'cleanjoin.k8s._ssh' }}"
     __cleanjoin_connection: >-
-      {{ ((__cleanjoin_begin_restore if __cleanjoin_now.attempt.kind == 'restore'
+      {{ ((__cleanjoin_look_at_host if __cleanjoin_try is defined
+           else __cleanjoin_begin_restore if __cleanjoin_now.attempt.kind == 'restore'
            else __cleanjoin_begin_change if __cleanjoin_now.attempt.change else __cleanjoin_begin).connection
           if ansible_connection == 'cleanjoin.k8s._ssh' else ansible_connection) | string }}
     # By the first, the etcd modules know whose claim not to wait for. By the second, a revert finds what a join has left running.

@@ -6,7 +6,7 @@
   vars:
     __cleanjoin_operation: "{{ __cleanjoin_called_as }}"
 
-# Each takes its turn in maintain.yml or renew.yml.
+# Each takes its turn in maintain.yml, renew.yml or update.yml.
 - name: Change one host after another
   ansible.builtin.import_role:
     name: cleanjoin.k8s._attempt

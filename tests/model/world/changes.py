@@ -56,13 +56,14 @@ class Witness:
 
 
 class ChangingWorld(World):
-    def __init__(self, size):
+    def __init__(self, size, workers=1):
         self.certificates = {}
-        super().__init__(size)
-        self.worker = self.machines["w1"]
-        self.operator.join_by_hand(self.worker)
+        super().__init__(size, workers)
+        self.worker, joined = self.machines["w1"], self.blank[-workers:]
+        for machine in joined:
+            self.operator.join_by_hand(machine)
         self.judge = Witness()
-        self.inventory = [*self.founders, self.worker]
+        self.inventory = [*self.founders, *joined]
         self.certificates = {machine: Certificates() for machine in self.inventory}
         self.reboots, self.never_boots = [], set()
         self._patch.setattr(changing, "time", self.clock)
@@ -215,6 +216,9 @@ class Run(run.Run):
         if not is_change:
             return super()._survey(machine, operation)
         [result] = self._on_machine("survey", machine, [({}, lambda: look(Look(closely=True, for_a_change=True)))])
+        return self._as_surveyed(result)
+
+    def _as_surveyed(self, result):
         settings = {
             "verify_tasks": "verify.yml" if self._verify else "",
             "keep": self._keep,

@@ -33,7 +33,7 @@ class Run:
         self.world, self.machines, self.playbook, self.in_use = world, machines, playbook, in_use
         self.machine = machines[0]
         self.before, self.after = {}, {}
-        self.helper, self.forks = None, 5
+        self.helper, self.forks, self.batch_size, self.version = None, 5, 1, ""
         self.settings = {}  # further ones, by host
         self.steps = []
         self.batches = []  # the steps that one module has taken for several workers
@@ -103,6 +103,8 @@ class Run:
             "in_use": self.in_use,
             "bystanders": [],
             "left_out": [],
+            "batch_size": self.batch_size,
+            "kubernetes_version": self.version if operation == "upgrade" else "",
             **dict.fromkeys(("report", "kubeconfig_dest", "distribution"), ""),
         }
 
@@ -110,7 +112,8 @@ class Run:
         """The real action plugin, without the connection."""
         plugin = importlib.import_module(f"ansible_collections.cleanjoin.k8s.plugins.action.{module}")
         action = object.__new__(plugin.ActionModule)
-        action._task = SimpleNamespace(name=task["name"], args=arguments, check_mode=False, connection="ssh")
+        action._task = SimpleNamespace(name=task["name"], args=arguments, check_mode=False, diff=False)
+        action._task.connection, action._templar, action._loader = "ssh", None, None
         action._task.delegate_to = machine.name
         action._secrets = lambda _: credentials_of(variables["inventory_hostname"], variables)
         action.call = lambda step, calls, *_: self._call(machine, step, json.loads(json.dumps(calls)))

@@ -1,16 +1,19 @@
 """What was stored in each format opens whole, and what cannot be trusted does not open at all.
 
 The fixtures are as the code of each format wrote them on the lab: a kept control-plane join in
-formats 1 and 4 to 6, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
-restore-5.json is the journal of a kept restore, and renewal-6.json that of a kept renewal.
+formats 1 and 4 to 7, an interrupted removal in format 2, and a kept join of the snap's stand-in in format 3.
+restore-5.json is the journal of a kept restore, renewal-6.json that of a kept renewal, and update-7.json that of a
+kept reconfiguration, whose keys in etcd are in reconfiguration-7.json.
 """
 
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import journal, record
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.reconfiguration import Reconfiguration
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.stored import FORMAT, Unreadable, to_stored
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import identity
 
@@ -25,7 +28,11 @@ def as_of_format_6(earlier):
     """Those before it know no change, no teardown and no labels."""
     earlier["attempt"] |= NO_CHANGE
     earlier |= {"teardown": None, "renewal": None}
-    return earlier
+    return as_of_format_7(earlier)
+
+
+def as_of_format_7(earlier):
+    return earlier | {"update": None}
 
 
 def stored(kind, version=FORMAT):
@@ -72,9 +79,12 @@ def test_each_format_opens_whole(load, version):
     if version <= 4:  # They know no restore.
         kept["restoring"] = None
     if version <= 5:
-        as_of_format_6(kept)
+        kept = as_of_format_6(kept)
         written["attempt"] |= NO_CHANGE
         written |= {"was_ready": False, "node_uid": "", "in_maintenance": False}
+    if version <= 6:  # They know no update.
+        kept = as_of_format_7(kept)
+        written |= {"is_drained": False, "stored_version": "", "annotations": {}}
     assert [*map(json.loads, opened)] == [kept | {"format": FORMAT}, written | {"format": FORMAT}]
 
 
@@ -88,8 +98,22 @@ def test_a_restores_journal_opens_whole(load):
 def test_a_renewals_journal_opens_whole(load):
     kept = stored("renewal", 6)
     opened = load(json.dumps(kept), 6, kind="renewal")
-    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT}
+    assert json.loads(to_stored(asdict(opened))) == as_of_format_7(kept) | {"format": FORMAT}
     assert "apiserver" in opened.renewal.certificates
+
+
+def test_a_reconfigurations_journal_and_record_open_whole(load):
+    kept, keys = stored("update", 7), stored("reconfiguration", 7)
+    opened = load(json.dumps(kept), 7, kind="update")
+    assert json.loads(to_stored(asdict(opened))) == kept | {"format": FORMAT}
+
+    def items(prefix):
+        return {key: it for key, it in keys.items() if key.startswith(prefix)}
+
+    found = Reconfiguration(SimpleNamespace(get=keys.get, items=items))
+    [taken] = found.hosts()
+    assert (found.read().id, found.read().state) == (opened.update.reconfiguration, "open")
+    assert (taken.attempt, taken.update) == (opened.attempt, replace(opened.update, installation=""))
 
 
 def test_a_journal_that_is_torn_anywhere_is_refused(load):

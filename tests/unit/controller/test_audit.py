@@ -154,6 +154,7 @@ WARNINGS = {
     ("version_skew", "cluster", "3.5.9 on n1, 3.6.5 on n2"): (
         lambda it: (it.members[1].update(version="3.5.9"), it.members[2].update(version="3.6.5"))
     ),
+    ("half_upgraded", "cluster", "v1.31.0 on n4"): lambda it: it.nodes[4].update(version="v1.31.0"),
     ("stored_version", "cluster", "v1.33.0"): lambda it: it.configuration.update(kubernetesVersion="v1.33.0"),
     ("stored_endpoint", "cluster", "to https://old:6443"): lambda it: setattr(it, "server", "https://old:6443"),
     ("stored_endpoint", "w4", "cp2's own address"): lambda it: call(it, "w4", "https://10.0.0.2:6443"),
@@ -178,7 +179,7 @@ def test_each_warning_is_named_and_is_no_fault(scene, expected):
 
 
 def test_what_is_allowed_is_not_warned_of(scene):
-    scene.nodes[4]["version"], scene.nodes[3]["version"] = "v1.31.0", "custom"
+    scene.nodes[3]["version"] = "custom"
     run(scene, "kube-scheduler", cp2="v1.33.0", cp3="")
     run(scene, "kube-apiserver", cp1="v1.34.3+fips")
     scene.configuration["controlPlaneEndpoint"] = "LB"

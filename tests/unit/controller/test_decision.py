@@ -73,6 +73,14 @@ def test_certificates_go_back_only_on_a_host_that_is_seen_and_does_not_need_the_
             assert not host.use or case.if_in_use == "revert"
 
 
+def test_an_upgrade_goes_back_unless_it_has_committed_is_in_use_or_is_past_return():
+    for case, host, cluster, verdict in changes("upgrade"):
+        if verdict is Verdict.ROLL_BACK and host.state == "open":
+            assert decide(case, replace(host, is_past_return=True), cluster) is Verdict.ROLL_FORWARD
+            in_use = decide(case, host, replace(cluster, use="uncordoned"))
+            assert (in_use is Verdict.ROLL_BACK) == (case.if_in_use == "revert")
+
+
 def test_nothing_is_taken_away_that_is_live_superseded_or_in_use_unasked(table):
     for case, host, cluster, verdict in table:
         if verdict is TAKES_AWAY[case.attempt.departure]:

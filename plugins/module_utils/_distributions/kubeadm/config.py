@@ -13,8 +13,9 @@ from ..._host import layout
 Document = dict[str, Any]
 
 INIT, JOIN, CLUSTER = "InitConfiguration", "JoinConfiguration", "ClusterConfiguration"
+UPGRADE = "UpgradeConfiguration"
 KINDS = (INIT, JOIN, CLUSTER, "KubeletConfiguration", "KubeProxyConfiguration")
-_API_VERSION = "kubeadm.k8s.io/v1beta4"
+API_VERSION = "kubeadm.k8s.io/v1beta4"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ def lookup(document: Mapping[str, Any], *path: str) -> Any:
     return value
 
 
+def put(document: Document, path: Sequence[str], value: Any) -> None:
+    for key in path[:-1]:
+        document = _section(document, key)
+    document[path[-1]] = value
+
+
 def certificates_folder(cluster: Document) -> str:
     return str(cluster.get("certificatesDir") or layout.PKI)
 
@@ -51,7 +58,7 @@ class Documents:
     def __init__(self, documents: Sequence[Document]) -> None:
         self._by_kind = {document["kind"]: document for document in documents}
         versions = (self._by_kind[kind]["apiVersion"] for kind in (INIT, JOIN, CLUSTER) if kind in self._by_kind)
-        self._api_version = next(versions, _API_VERSION)
+        self._api_version = next(versions, API_VERSION)
 
     def get(self, kind: str) -> Document:
         """A copy of the user's document, or an empty one."""
@@ -145,10 +152,16 @@ def for_manifests(join: Document, cluster: Document) -> list[Document]:
 def for_etcd(join: Document, cluster: Document, initial_cluster: str) -> list[Document]:
     """The same, for a member of an etcd cluster that exists."""
     init, cluster = for_manifests(join, cluster)
-    local = _section(_section(cluster, "etcd"), "local")
-    ours = {"initial-cluster": initial_cluster, "initial-cluster-state": "existing"}
-    _set_arguments(local, "extraArgs", ours, cluster["apiVersion"])
+    set_etcd(cluster, {"initial-cluster": initial_cluster, "initial-cluster-state": "existing"})
     return [init, cluster]
+
+
+def set_etcd(cluster: Document, flags: Mapping[str, str], tag: str | None = None) -> None:
+    """An empty tag leaves it to kubeadm."""
+    local = _section(_section(cluster, "etcd"), "local")
+    _set_arguments(local, "extraArgs", flags, cluster["apiVersion"])
+    if tag is not None:
+        local["imageTag"] = tag
 
 
 def for_cluster(cluster: Document, address: str, certificate_key: str = "") -> list[Document]:

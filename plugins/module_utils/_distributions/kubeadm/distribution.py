@@ -20,7 +20,7 @@ from ..._kube import local as kube
 from ..._rules.attempt import BOOTSTRAP, CONTROL_PLANE, ETCD, EXTERNAL, WORKER, Attempt, Candidate, Secrets, Target
 from ..._rules.distributions import KUBEADM
 from ..._waiting import Checkpoint, Deadline, wait_for
-from ..base import ControlPlaneSteps, Distribution, Rebuild, RenewalSteps, RestoreSteps, Steps
+from ..base import ControlPlaneSteps, Distribution, Rebuild, RenewalSteps, RestoreSteps, Steps, UpdateSteps
 from . import config, phases, steps
 from .config import Documents
 from .traits import TRAITS
@@ -51,8 +51,11 @@ class Kubeadm(Distribution):
     def flag(self, component: str, name: str) -> str:
         if component != "kubelet":
             return manifests.of(component).flags.get(name, "")
+        return written.flag(self.kubelet_flags(), name).strip("'")
+
+    def kubelet_flags(self) -> str:
         text = "\n".join(map(written.text_of, (layout.KUBELET_FLAGS, *_KUBELET_DEFAULTS)))
-        return written.flag(re.sub(r"(?m)^\s*#.*$", "", text), name).strip("'")
+        return re.sub(r"(?m)^\s*#.*$", "", text)
 
     def etcd_data(self) -> str:
         return self.flag("etcd", "data-dir") or layout.ETCD_DATA
@@ -121,6 +124,11 @@ class Kubeadm(Distribution):
 
         return renewing
 
+    def update_steps(self) -> UpdateSteps:
+        from . import updating
+
+        return updating
+
     def await_serving(self, attempt: Attempt, also: Checkpoint, checkpoint: Checkpoint) -> None:
         from . import serving
 
@@ -153,10 +161,8 @@ class Kubeadm(Distribution):
         return steps
 
     def share_certificates(self, configuration: dict[str, Any], key: str, timeout: int) -> None:
-        server = kube.local_server()
-        kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{server}", layout.ADMIN_CONF.read_text())
-        documents = config.for_cluster(configuration, urlsplit(server).hostname or "", key)
-        phases.upload_certificates(documents, kubeconfig, timeout)
+        documents = config.for_cluster(configuration, urlsplit(kube.local_server()).hostname or "", key)
+        phases.upload_certificates(documents, timeout)
 
     def is_set_up_anew(self, journal: Journal, since: float) -> bool:
         written_flags = written.text_of(layout.KUBELET_FLAGS)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Callable
 
 from ..._errors import Failure, Refusal
-from ..._host import disk, manifests, programs
+from ..._host import disk, layout, manifests, programs
+from ..._kube.local import local_server
 from . import config
 from .config import Document
 
@@ -26,17 +27,23 @@ def version() -> str:
     return programs.run(["kubeadm", "version", "--output=short"]).strip()
 
 
-def join_phases() -> tuple[list[str], list[str]]:
-    """Those that the installed kubeadm has, up to the kubelet's start and after it. It refuses to skip any other."""
-    listed, outer = [], ""
-    shown = programs.run(["kubeadm", "join", "--help"]).partition("following phases:")[2].partition("Usage:")[0]
+def listed(*command: str) -> list[str]:
+    """The phases that the installed kubeadm has for it. It refuses to skip any other."""
+    found, outer = [], ""
+    shown = programs.run(["kubeadm", *command, "--help"]).partition("following phases:")[2].partition("Usage:")[0]
     for is_inner, name in re.findall(r"(?m)^( +/)?([a-z][\w-]+) ", shown):
         outer = outer if is_inner else name
-        listed.append(f"{outer}/{name}" if is_inner else name)
-    if not {_KUBELET_START, _MANIFESTS} <= set(listed):
+        found.append(f"{outer}/{name}" if is_inner else name)
+    return found
+
+
+def join_phases() -> tuple[list[str], list[str]]:
+    """Those up to the kubelet's start, and those after it."""
+    known = listed("join")
+    if not {_KUBELET_START, _MANIFESTS} <= set(known):
         raise Refusal(f"kubeadm {version()} joins by phases that this collection does not know. Update the collection.")
-    first_later = listed.index(_KUBELET_START) + 1
-    return listed[:first_later], [*listed[first_later:], *_existing([it for it in _HIDDEN_PHASES if it not in listed])]
+    first_later = known.index(_KUBELET_START) + 1
+    return known[:first_later], [*known[first_later:], *_existing([it for it in _HIDDEN_PHASES if it not in known])]
 
 
 def _existing(phases: list[str]) -> list[str]:
@@ -58,25 +65,31 @@ def _first_lacking(phases: Sequence[str]) -> str:
 
 
 def images(documents: Sequence[Document]) -> list[str]:
-    with _private_folder() as folder:
-        listed = programs.run(["kubeadm", "config", "images", "list", _write_config(folder / "config.yaml", documents)])
-    return re.findall(r"(?m)^\S+:\S+$", listed)
+    with private_folder() as folder:
+        shown = programs.run(["kubeadm", "config", "images", "list", write_config(folder / "config.yaml", documents)])
+    return re.findall(r"(?m)^\S+:\S+$", shown)
 
 
 def validate(documents: Sequence[Document], source: str) -> None:
-    with _private_folder() as folder:
+    with private_folder() as folder:
         try:
-            programs.run(["kubeadm", "config", "validate", _write_config(folder / "config.yaml", documents)])
+            programs.run(["kubeadm", "config", "validate", write_config(folder / "config.yaml", documents)])
         except Failure as failure:
             lines = [line for line in str(failure).splitlines()[1:] if "Ignored configuration document" not in line]
             raise Refusal(f"kubeadm rejects {source}: {' '.join(lines)}") from failure
 
 
-def upload_certificates(documents: Sequence[Document], kubeconfig: str, timeout: float) -> None:
-    with _private_folder() as folder:
-        disk.write_atomically(folder / "kubeconfig", kubeconfig)
-        options = ("--upload-certs", "--skip-certificate-key-print", f"--kubeconfig={folder / 'kubeconfig'}")
-        source = _write_config(folder / "config.yaml", documents)
+def as_admin(folder: Path) -> str:
+    """The option with which kubeadm calls this host's own API server, and not the endpoint."""
+    kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{local_server()}", layout.ADMIN_CONF.read_text())
+    disk.write_atomically(folder / "kubeconfig", kubeconfig)
+    return f"--kubeconfig={folder / 'kubeconfig'}"
+
+
+def upload_certificates(documents: Sequence[Document], timeout: float) -> None:
+    with private_folder() as folder:
+        options = ("--upload-certs", "--skip-certificate-key-print", as_admin(folder))
+        source = write_config(folder / "config.yaml", documents)
         programs.run(["kubeadm", "init", "phase", "upload-certs", source, *options], timeout)
 
 
@@ -89,12 +102,12 @@ class Phases:
         self.discovery_path = folder / "discovery.conf"
 
     def prepare_init(self, documents: Sequence[Document]) -> None:
-        _write_config(self._folder / "init.yaml", documents)
+        write_config(self._folder / "init.yaml", documents)
 
     def prepare_join(self, join: Document, discovery: Document, cluster: Document) -> None:
-        _write_config(self._folder / "join.yaml", [join])
-        _write_config(self._folder / "cluster.yaml", [cluster])
-        _write_config(self.discovery_path, [discovery])
+        write_config(self._folder / "join.yaml", [join])
+        write_config(self._folder / "cluster.yaml", [cluster])
+        write_config(self.discovery_path, [discovery])
 
     def patched_etcd_data(self, documents: Sequence[Document]) -> str:
         """Where on the host etcd's data will lie, if the user's patches may move it. kubeadm alone can apply them."""
@@ -102,8 +115,8 @@ class Phases:
         files = filter(Path.is_file, Path(patches).glob("etcd*")) if patches else ()
         if not any(re.search(rb"(?i)volume|data.dir", file.read_bytes()) for file in files):
             return ""
-        with _private_folder() as folder:
-            source = _write_config(folder / "config.yaml", documents)
+        with private_folder() as folder:
+            source = write_config(folder / "config.yaml", documents)
             dry_run = ("env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", "etcd", "local")
             programs.run([*dry_run, "--dry-run", source])
             [manifest] = folder.rglob("etcd.yaml")  # 1.31 makes further folders.
@@ -123,12 +136,12 @@ class Phases:
 
     def start_etcd(self, initial_cluster: str) -> None:
         documents = config.for_etcd(self._read("join.yaml"), self._read("cluster.yaml"), initial_cluster)
-        self._run(["kubeadm", "init", "phase", "etcd", "local", _write_config(self._folder / "etcd.yaml", documents)])
+        self._run(["kubeadm", "init", "phase", "etcd", "local", write_config(self._folder / "etcd.yaml", documents)])
 
     def start_control_plane(self) -> None:
         """The phase of `init` writes the same manifests as that of `join`, and needs no discovery first."""
         documents = config.for_manifests(self._read("join.yaml"), self._read("cluster.yaml"))
-        source = _write_config(self._folder / "manifests.yaml", documents)
+        source = write_config(self._folder / "manifests.yaml", documents)
         self._run(["kubeadm", "init", "phase", "control-plane", "all", source])
 
     def finish_control_plane(self) -> None:
@@ -152,13 +165,13 @@ def _of_etcd(phases: Sequence[str]) -> list[str]:
     return [phase for phase in phases if "etcd" in phase]
 
 
-def _write_config(path: Path, documents: Sequence[Document]) -> str:
+def write_config(path: Path, documents: Sequence[Document]) -> str:
     """Returns the option that names the file."""
     disk.write_atomically(path, config.to_text(documents))
     return f"--config={path}"
 
 
 @contextmanager
-def _private_folder() -> Iterator[Path]:
+def private_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="cleanjoin-", dir="/run") as folder:
         yield Path(folder)

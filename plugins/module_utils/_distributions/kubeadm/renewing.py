@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -94,8 +94,8 @@ def restart(journal: Journal) -> None:
     components = [*layout.API_COMPONENTS] if set(renewal.certificates) - {KUBELETS} else []
     names = {f"{it}-{journal.attempt.node_name}" for it in (*components, *["etcd"] * renewal.restarts_etcd)}
     services.systemctl("restart", kubelet.UNIT)  # It then starts Pods with no back-off.
-    if names:
-        _require_kubelet_to_stay()
+    if names and (log := why_the_kubelet_ends()):  # Only it could start the control plane again.
+        raise Failure(f"The kubelet does not stay up, so the control plane is not restarted:\n{log}")
     deadline = Deadline(journal.attempt.undo_timeout)
     pods = [pod for pod in wait_for("the container runtime", runtime.pods, deadline) if pod.name in names]
     ids = {pod.id for pod in pods}
@@ -111,7 +111,7 @@ def restart(journal: Journal) -> None:
 
 def require_shown(journal: Journal) -> None:
     names, is_worker = _renewal(journal).certificates, journal.attempt.kind == WORKER
-    for url, file in _servers(journal):
+    for url, file in servers_of(names):
         serving_certificate.require(url, file)
     if KUBELETS in names:
         kubelet_certificate.require_received(journal)
@@ -157,14 +157,14 @@ def put_back(journal: Journal) -> list[str]:
     return [*changes, *errors] if changes else []
 
 
-def _require_kubelet_to_stay() -> None:
-    """Only it could start the control plane again. One that cannot run ends within a second or two."""
+def why_the_kubelet_ends() -> str:
+    """Just after its start. One that cannot run ends within a second or two."""
     since, deadline = time.time() - _KUBELETS_START, Deadline(_KUBELETS_START)
     while deadline.remaining:
         deadline.pause(0.5)
         if not services.is_running(kubelet.UNIT):
-            log = crashes.telling_lines(services.log([kubelet.UNIT], since, 30))
-            raise Failure(f"The kubelet does not stay up, so the control plane is not restarted:\n{log}")
+            return crashes.telling_lines(services.log([kubelet.UNIT], since, 30)) or "Its log is empty."
+    return ""
 
 
 def _kubeadm(journal: Journal, *arguments: str) -> str:
@@ -190,9 +190,9 @@ def _configuration(journal: Journal) -> dict[str, Any]:
     }
 
 
-def _servers(journal: Journal) -> Iterator[tuple[str, Path]]:
+def servers_of(names: Collection[str]) -> Iterator[tuple[str, Path]]:
     """The peer port first, which answers without quorum."""
-    names, etcd = _renewal(journal).certificates, manifests.of("etcd").flags
+    etcd = manifests.of("etcd").flags
     for name, flag in (("etcd-peer", "listen-peer-urls"), ("etcd-server", "listen-client-urls")):
         urls = [url for url in etcd.get(flag, "").split(",") if url.startswith("https:") and name in names]
         yield from ((url, _file(name)) for url in urls[:1])
@@ -200,8 +200,17 @@ def _servers(journal: Journal) -> Iterator[tuple[str, Path]]:
         yield local_server(), _file("apiserver")
 
 
+def files_of_all() -> Iterator[Path]:
+    """Those that `kubeadm certs renew all` may write."""
+    return _files_of((*_PAIRS, *_KUBECONFIGS))
+
+
 def _written_by_kubeadm(renewal: Renewal) -> Iterator[Path]:
-    for name in (it for it in renewal.certificates if it != KUBELETS):
+    return _files_of(it for it in renewal.certificates if it != KUBELETS)
+
+
+def _files_of(names: Iterable[str]) -> Iterator[Path]:
+    for name in names:
         yield from (_file(name), _file(name).with_suffix(".key")) if name in _PAIRS else (_file(name),)
 
 

@@ -18,6 +18,7 @@ TRAITS = Traits(
     against_maintenance=(
         "It has the k8s snap. Take it out of service with `k8s kubectl drain`, and back with `k8s kubectl uncordon`."
     ),
+    against_updates="It has the k8s snap. Reconfigure it with `k8s set`, and upgrade it with `snap refresh k8s`.",
     against_teardown="It has the k8s snap, which takes itself apart. On each host, run: snap remove k8s --purge",
     against_backups=(
         "It has the k8s snap, which cannot be rebuilt from such an archive. The snap's own guide uses"

@@ -89,8 +89,11 @@ class Helper(ABC):
 
     @cached_property
     def _ledger(self) -> Ledger:
-        attempt = self._attempt
-        return Ledger(Store(self._etcd) if attempt.datastore == ETCD else store.Store(self._api), attempt)
+        return Ledger(self._store, self._attempt)
+
+    @cached_property
+    def _store(self) -> Store | store.Store:
+        return Store(self._etcd) if self._attempt.datastore == ETCD else store.Store(self._api)
 
     @cached_property
     def _etcd(self) -> Cluster:

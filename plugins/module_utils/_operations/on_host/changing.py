@@ -20,13 +20,17 @@ from . import looking
 _RENEW, _RESTART, _PUT_BACK = "renew", "restart_renewed", "put_back"
 
 
-def begin(attempt: Attempt, renewal: Renewal | None) -> Done:
-    places, distribution = Places(attempt.id), distributions.named(attempt.distribution)
-    if places.early_stop_mark.exists():
+def require_free(attempt: Attempt) -> None:
+    if Places(attempt.id).early_stop_mark.exists():
         raise Refusal(f"Attempt {attempt.id} has been given up.")
     journals.require_none_unfinished()
-    if installer := distribution.running_installer():
+    if installer := distributions.named(attempt.distribution).running_installer():
         raise Refusal(f"{installer} is running on it. Let that finish.")
+
+
+def begin(attempt: Attempt, renewal: Renewal | None) -> Done:
+    places, distribution = Places(attempt.id), distributions.named(attempt.distribution)
+    require_free(attempt)
     if not renewal:
         return Done(changed=False)
     places.make(places.volatile)
@@ -43,7 +47,7 @@ def look(attempt: Attempt, journal: Journal | None, revisit: bool) -> HostView:
         return HostView(changed=False, state=ABSENT)
     distribution = distributions.named(attempt.distribution)
     view = HostView(changed=False, state=journal.state, intents=journal.intents, logs=str(journal.places.logs))
-    if journal.state != OPEN:
+    if journal.state != OPEN or not journal.renewal:
         return view
     if distribution.fingerprint() != _renewal(journal).installation:
         return replace(view, superseded=f"{distribution.name} has set the host up anew, or upgraded it")
@@ -90,7 +94,7 @@ def commit(journal: Journal) -> Done:
 
 
 def keep(journal: Journal) -> Checked:
-    lacks = _lacks(lambda: _steps(journal).restart(journal)) or _lacks(lambda: _await_shown(journal, _nothing))
+    lacks = lacks_of(lambda: _steps(journal).restart(journal)) or lacks_of(lambda: _await_shown(journal, _nothing))
     _steps(journal).drop_token(journal)
     journal.finish(COMMITTED)
     return Checked(lacks=lacks)
@@ -98,7 +102,8 @@ def keep(journal: Journal) -> Checked:
 
 def abandon(journal: Journal) -> Checked:
     """The copies may be the only ones of keys that work."""
-    _steps(journal).drop_token(journal)
+    if journal.renewal:
+        _steps(journal).drop_token(journal)
     if journal.places.copies.exists():
         disk.move_aside(str(journal.places.copies), journal.places.aside)
     journal.was_in_use = True
@@ -114,9 +119,9 @@ def put_back(journal: Journal) -> Checked:
         if residue := steps.put_back(journal):
             raise Failure(f"The earlier certificates could not be put back: {'; '.join(residue)}.")
     if _RESTART in journal.intents or (has_renewed and identity.here().boot_id != attempt.boot_id):
-        lacks = _lacks(lambda: steps.restart(journal))
+        lacks = lacks_of(lambda: steps.restart(journal))
     if has_renewed and not lacks and _renewal(journal).has_served:
-        lacks = _lacks(lambda: distributions.named(attempt.distribution).await_serving(attempt, _nothing, _nothing))
+        lacks = lacks_of(lambda: distributions.named(attempt.distribution).await_serving(attempt, _nothing, _nothing))
     journal.finish(REVERTED)
     return Checked(changed=has_renewed, lacks=lacks if _renewal(journal).has_served else [])
 
@@ -126,7 +131,7 @@ def _await_shown(journal: Journal, checkpoint: Checkpoint) -> None:
     distribution.await_serving(journal.attempt, lambda: _steps(journal).require_shown(journal), checkpoint)
 
 
-def _lacks(wait: Checkpoint) -> list[str]:
+def lacks_of(wait: Checkpoint) -> list[str]:
     try:
         wait()
     except Failure as failure:

@@ -1,0 +1,10 @@
+---
+- name: Upgrade one host after another
+  hosts: "{{ 'all' if ansible_limit is defined else cleanjoin_hosts | default(none) | cleanjoin.k8s._play_hosts(groups) | string }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: false
+  strategy: ansible.builtin.linear
+  roles:
+    - role: cleanjoin.k8s._change
+      __cleanjoin_called_as: upgrade

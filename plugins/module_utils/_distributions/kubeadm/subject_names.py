@@ -1,0 +1,72 @@
+"""Give a server's certificate the SANs that the configuration asks for. One that someone else has added stays."""
+
+from __future__ import annotations
+
+import copy
+import ipaddress
+from pathlib import Path
+
+from ..._errors import Refusal
+from ..._host import certificates, programs
+from ..._rules.update import API_SERVER, ETCD, Configuration
+from . import config, phases
+from .distribution import Kubeadm
+from .rendering import Renderer, components
+
+# By kubeadm's name for each: who shows it, where the configuration has its SANs, its file and its CA's.
+_CERTIFICATES = {
+    "apiserver": (API_SERVER, ("apiServer", "certSANs"), "apiserver", "ca"),
+    "etcd-server": (ETCD, ("etcd", "local", "serverCertSANs"), "etcd/server", "etcd/ca"),
+    "etcd-peer": (ETCD, ("etcd", "local", "peerCertSANs"), "etcd/peer", "etcd/ca"),
+}
+
+
+def shown_here() -> list[str]:
+    return [name for name, (server, *_) in _CERTIFICATES.items() if server in components()]
+
+
+def files_of(name: str) -> tuple[Path, Path]:
+    """The key, and the certificate."""
+    stem = _folder() / _CERTIFICATES[name][2]
+    return stem.with_suffix(".key"), stem.with_suffix(".crt")
+
+
+def live(name: str) -> set[str]:
+    return {_normal(it) for certificate in certificates.read(files_of(name)[1])[:1] for it in certificate.names}
+
+
+def issue(name: str, configuration: Configuration) -> dict[Path, str]:
+    """The new files, which are written nowhere. Empty if the certificate is as it should be."""
+    _, path, stem, authority = _CERTIFICATES[name]
+    stored, wanted = (
+        {*map(_normal, config.lookup(it, *path) or ())} for it in (configuration.stored_cluster, configuration.cluster)
+    )
+    names = live(name) - stored | wanted
+    if names == live(name):
+        return {}
+    if not (_folder() / f"{authority}.key").exists():
+        raise Refusal(f"Its CA is external. Have that issue a {files_of(name)[1]} for {', '.join(sorted(names))}.")
+    with phases.private_folder() as folder:
+        (folder / "etcd").mkdir()
+        for file in (f"{authority}.crt", f"{authority}.key"):
+            (folder / file).symlink_to(_folder() / file)
+        cluster = {**copy.deepcopy(configuration.cluster), "certificatesDir": str(folder)}
+        config.put(cluster, path, sorted(names))
+        source = phases.write_config(folder / "source.yaml", Renderer(configuration).documents(cluster, {}))
+        programs.run(["kubeadm", "init", "phase", "certs", name, source])
+        return {file: (folder / stem).with_suffix(file.suffix).read_text() for file in files_of(name)}
+
+
+def of_issued(files: dict[Path, str]) -> set[str]:
+    return {_normal(it) for text in files.values() for found in certificates.parse(text)[:1] for it in found.names}
+
+
+def _normal(name: object) -> str:
+    try:
+        return str(ipaddress.ip_address(str(name)))
+    except ValueError:
+        return str(name).lower()
+
+
+def _folder() -> Path:
+    return Path(Kubeadm().installed_layout(with_etcd=False).certificates)

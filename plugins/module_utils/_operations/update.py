@@ -1,0 +1,177 @@
+"""The steps that `reconfigure` and `upgrade` have beside those of any change, and their undo."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Optional
+
+from .._rules.attempt import UPDATES
+from .._rules.decision import Verdict
+from .._rules.results import OPEN, BackedUp, Checked, Done, Restored
+from .._rules.update import (
+    INSTALL_KUBEADM,
+    INSTALL_KUBELET,
+    KUBELET,
+    UPDATE_CONTROL_PLANE,
+    UPDATE_KUBELET,
+    Configuration,
+    Update,
+)
+from .._rules.wire import parse
+from .look import Situation
+from .step import HostStep, Progress
+
+if TYPE_CHECKING:
+    from .on_host.host import Host
+
+
+@dataclass(frozen=True)
+class BackUpFirst(HostStep[BackedUp]):
+    name = "back_up_first"
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[BackUpFirst]:
+        return cls() if _update(progress).point_of_no_return else None
+
+    def run(self, host: Host) -> BackedUp:
+        from .._backup import taking
+        from .._survey.look import Look, look
+
+        backup = taking.Backup(taking.Request(host.attempt.step_timeout), look(Look())["facts"])
+        return BackedUp(path=backup.take().path)
+
+
+@dataclass(frozen=True)
+class InstallKubeadm(HostStep[Done]):
+    """If the user's tasks install it, this writes down that they are about to."""
+
+    name = INSTALL_KUBEADM
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[InstallKubeadm]:
+        return cls() if _update(progress).installed_by(cls.name) else None
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.install(host.journal(), self.name)
+
+
+@dataclass(frozen=True)
+class UpdateControlPlane(HostStep[Done]):
+    name = UPDATE_CONTROL_PLANE
+    configuration: Any = field(repr=False)  # On the controller it is a stand-in.
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[UpdateControlPlane]:
+        update = _update(progress)
+        return cls(progress.case.configuration) if update.certificates or {*update.components} - {KUBELET} else None
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.update_control_plane(host.journal(), _parsed(self.configuration))
+
+
+@dataclass(frozen=True)
+class InstallKubelet(HostStep[Done]):
+    """And kubectl. As with kubeadm."""
+
+    name = INSTALL_KUBELET
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[InstallKubelet]:
+        return cls() if _update(progress).installed_by(cls.name) else None
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.install(host.journal(), self.name)
+
+
+@dataclass(frozen=True)
+class UpdateKubelet(HostStep[Done]):
+    name = UPDATE_KUBELET
+    configuration: Any = field(repr=False)
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[UpdateKubelet]:
+        return cls(progress.case.configuration) if KUBELET in _update(progress).components else None
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.update_kubelet(host.journal(), _parsed(self.configuration))
+
+
+@dataclass(frozen=True)
+class CommitUpdate(HostStep[Done]):
+    name = "commit_update"
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.commit(host.journal())
+
+
+@dataclass(frozen=True)
+class PutBackUpdate(HostStep[Restored]):
+    name, closes = "put_back_update", True
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[PutBackUpdate]:
+        return cls() if _verdict_if_open(progress) is Verdict.ROLL_BACK else None
+
+    def run(self, host: Host) -> Restored:
+        from .on_host import updating
+
+        return updating.put_back(host.journal())
+
+
+@dataclass(frozen=True)
+class KeepUpdate(HostStep[Checked]):
+    """What the host runs now: as cleanjoin_in_use asks, as there is no way back, or as it has been set up anew."""
+
+    name, closes = "keep_update", True
+    commits: bool
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[KeepUpdate]:
+        verdict = _verdict_if_open(progress)
+        return cls(verdict is Verdict.ROLL_FORWARD) if verdict in (Verdict.ROLL_FORWARD, Verdict.SUPERSEDED) else None
+
+    def run(self, host: Host) -> Checked:
+        from .on_host import changing, updating
+
+        return updating.keep(host.journal()) if self.commits else changing.abandon(host.journal())
+
+
+def installs(progress: Progress) -> dict[str, list[dict[str, Any]]]:
+    """By step, the calls of the user's install tasks. Those of a revert have each program's earlier version."""
+    case, update = progress.case, progress.case.update
+    if not (update and case.install_tasks):
+        return {name: [] for name in (INSTALL_KUBEADM, INSTALL_KUBELET, PutBackUpdate.name)}
+    names = {step: update.installed_by(step) for step in (INSTALL_KUBEADM, INSTALL_KUBELET)}
+    found = {step: [{"packages": its, "version": update.version}] * bool(its) for step, its in names.items()}
+    begun = Situation(progress).host.intents if PutBackUpdate.due(progress) else ()
+    earlier = {name: update.programs[name] for step, its in names.items() if step in begun for name in its}
+    back = [
+        {"packages": [name for name in earlier if earlier[name] == version], "version": version}
+        for version in dict.fromkeys(earlier.values())
+    ]
+    return {**found, PutBackUpdate.name: back}
+
+
+def _update(progress: Progress) -> Update:
+    assert progress.case.update
+    return progress.case.update
+
+
+def _parsed(configuration: Any) -> Optional[Configuration]:
+    """A host that is taken back has none."""
+    return parse(Configuration, configuration) if configuration else None
+
+
+def _verdict_if_open(progress: Progress) -> Optional[Verdict]:
+    now = Situation(progress)
+    return now.verdict if now.attempt.change in UPDATES and now.host.state == OPEN else None
