@@ -9,6 +9,7 @@ from tests.benchmarks import nodes
 from tests.benchmarks.backups import backup
 from tests.benchmarks.controller import cpu_seconds
 from tests.benchmarks.timing import alternating, seconds
+from tests.benchmarks.upgrades import failed_upgrade, good_upgrade
 from tests.scenarios.rig import bare, observe, tripwire
 from tests.scenarios.rig.writer import writing_to
 
@@ -211,6 +212,6 @@ WORKS = {
     work.__name__: work
     for work in (
         *(good_join, no_manifests, recover, two_workers, twenty_workers, one_of_many, many_workers),
-        *(audit, write_pause, blocked_port, crash_loop, backup),
+        *(audit, write_pause, blocked_port, crash_loop, backup, good_upgrade, failed_upgrade),
     )
 }

@@ -44,6 +44,10 @@ class Lab:
         return self._state.build.folder
 
     @property
+    def kubernetes(self) -> str:
+        return self._state.kubernetes
+
+    @property
     def etcd_tag(self) -> str:
         """For `imageTag` in kubeadm's configuration."""
         return self._state.images["etcd"].partition(":")[2]

@@ -70,6 +70,12 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     (tmp_path / "restore.yml").write_text(manual.example("# restore.yml").replace("/srv/backups", str(dest)))
     run("restore").expect(**dict.fromkeys(names, "committed"))
     run("renew_certificates").expect(cp1="committed", cp2="committed", cp3="committed", w1="unchanged")
+    documents["ClusterConfiguration"]["scheduler"] = {"extraArgs": [{"name": "v", "value": "1"}]}
+    controller.write("kubeadm.yaml", yaml.safe_dump_all(documents.values()))
+    assert "+--v: 1" in run("reconfigure").expect(**dict.fromkeys(names, "unchanged")).output
+    run("reconfigure").expect(cp1="committed", cp2="committed", cp3="committed", w1="unchanged")
+    for _ in ("with --check", "without"):  # test_upgrade.py has a cluster that is older.
+        assert "not as kubeadm would write it" in run("upgrade").report["cp1"]["cause"]  # It is given no patches.
     with firmware.booting(names["w1"]):
         run("maintain").expect(w1="committed")
     run("reconcile").expect(cp1="unchanged", cp2="unchanged", cp3="unchanged")

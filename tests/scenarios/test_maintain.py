@@ -1,9 +1,5 @@
 """`maintain`, on hosts that really reboot."""
 
-import contextlib
-import json
-import threading
-
 import pytest
 
 from tests.scenarios.rig import balancer, bare, firmware, observe, workloads
@@ -13,44 +9,6 @@ from tests.scenarios.rig.writer import writing_to
 
 def cordoned(host):
     return sorted(name for name, node in observe.nodes(host).items() if node["spec"].get("unschedulable"))
-
-
-def deploy(control_plane, replicas, at_least):
-    """Pods that take some seconds to be ready."""
-    labels, probe = {"app": "web"}, {"exec": {"command": ["true"]}, "initialDelaySeconds": 5, "periodSeconds": 1}
-    spec = {"terminationGracePeriodSeconds": 1, "containers": [{**workloads.CONTAINER, "readinessProbe": probe}]}
-    common = {"metadata": {"name": "web"}, "spec": {"selector": {"matchLabels": labels}}}
-    template = {"replicas": replicas, "template": {"metadata": {"labels": labels}, "spec": spec}}
-    for version, kind, more in (
-        ("apps/v1", "Deployment", template),
-        ("policy/v1", "PodDisruptionBudget", {"minAvailable": at_least}),
-    ):
-        item = {**common, "apiVersion": version, "kind": kind, "spec": common["spec"] | more}
-        observe.kubectl(control_plane, "create", "-f-", input=json.dumps(item))
-    observe.kubectl(control_plane, "rollout", "status", "deployment/web", "--timeout=180s")
-
-
-@contextlib.contextmanager
-def counting_pods(client, workers):
-    """Yields how many were ready, not being deleted and on a running host, at each look that got an answer."""
-    counts, done = [], threading.Event()
-
-    def count():
-        while not done.wait(0.5):
-            up = [it.name for it in workers if it.is_running()]
-            asked = observe.kubectl(client, "get", "pods", "-ojson", "--request-timeout=3s", check=False)
-            if not asked.returncode:
-                pods = [it for it in json.loads(asked.stdout)["items"] if "deletionTimestamp" not in it["metadata"]]
-                states = (it["status"].get("containerStatuses", ()) for it in pods if it["spec"].get("nodeName") in up)
-                counts.append(sum(it["ready"] for its in states for it in its))
-
-    thread = threading.Thread(target=count)
-    thread.start()
-    try:
-        yield counts
-    finally:
-        done.set()
-        thread.join()
 
 
 @pytest.mark.exhaustive
@@ -67,13 +25,13 @@ def test_five_hosts_reboot_with_no_write_lost_and_no_budget_broken(lab, controll
     controller.play("cluster").expect(**dict.fromkeys(names, "committed"))
     for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
         client.write(file, first.run("cat", file).stdout)
-    deploy(first, replicas=3, at_least=2)
+    workloads.deploy(first, replicas=3, at_least=2)
     observe.kubectl(first, "cordon", "n2")
     boots = {name: it["status"]["nodeInfo"]["bootID"] for name, it in observe.nodes(first).items()}
 
     with (
         writing_to(client, witness=first) as writes,
-        counting_pods(client, workers) as counts,
+        workloads.counting_pods(client, workers) as counts,
         firmware.booting(*hosts) as booted,
     ):
         run = controller.play("maintain").expect(**dict.fromkeys(names, "committed"))

@@ -9,7 +9,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.parametrize("pairing", [(version, "gateway") for version in VERSIONS], ids="-".join)
 
 
-def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd):
+def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd, pairing):
     survivor, other = etcd.bootstrap(2)
     ids = [etcd.id_of(survivor), etcd.id_of(other)]
     cluster_id = f"{etcd.status(survivor)['header']['cluster_id']:x}"
@@ -18,6 +18,7 @@ def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd):
 
     assert data.owner_of(str(survivor.data)) == data.Owner(ids[0], cluster_id)
     assert data.owner_of(str(survivor.data.parent)) is None
+    assert [data.cluster_version(str(it)) for it in (survivor.data, survivor.data.parent)] == [f"{pairing[0]}.0", ""]
 
     etcd.restart(survivor)
     until("an election", lambda: "is starting a new election" in survivor.log.read_text())

@@ -9,7 +9,7 @@ import yaml
 
 from tests.lab import KUBEADM_CONFIG
 from tests.scenarios.rig import observe
-from tests.support.programs import digest
+from tests.support.programs import KUBERNETES_VERSION, digest
 
 JOIN_SCRIPT = "cat > /tmp/kubeadm.yaml && kubeadm join --config=/tmp/kubeadm.yaml"
 _PATCHES = {
@@ -21,7 +21,7 @@ _PATCHES = {
 }
 
 
-def documents():
+def documents(kubernetes=KUBERNETES_VERSION):
     by_kind = {document["kind"]: document for document in yaml.safe_load_all(KUBEADM_CONFIG.read_text())}
     for kind in ("InitConfiguration", "JoinConfiguration"):
         by_kind[kind]["patches"] = {"directory": "/etc/kubeadm-patches"}
@@ -30,6 +30,7 @@ def documents():
             {"name": "max-pods", "value": "77"},
         ]
     cluster = by_kind["ClusterConfiguration"]
+    cluster["kubernetesVersion"] = f"v{kubernetes}"
     cluster["etcd"]["local"]["extraArgs"] = [{"name": "quota-backend-bytes", "value": "3000000000"}]
     audit = {"name": "audit", "hostPath": "/var/log/audit-k8s", "mountPath": "/audit", "pathType": "DirectoryOrCreate"}
     cluster["apiServer"] = {"extraArgs": [{"name": "event-ttl", "value": "30m"}], "extraVolumes": [audit]}
@@ -53,8 +54,8 @@ def reimage(lab, host):
     return host
 
 
-def init(host):
-    host.write("/tmp/kubeadm.yaml", yaml.safe_dump_all(documents().values()))
+def init(host, kubernetes=KUBERNETES_VERSION):
+    host.write("/tmp/kubeadm.yaml", yaml.safe_dump_all(documents(kubernetes).values()))
     host.run("kubeadm", "init", "--config=/tmp/kubeadm.yaml")
 
 
@@ -81,7 +82,7 @@ def upload_certificates(helper):
 
 def cluster(lab, size):
     """Boots a cluster of this many control planes from its snapshot, which is made on first use."""
-    recipe = digest(documents(), _PATCHES)
+    recipe = digest(documents(lab.kubernetes), _PATCHES)
     name = f"bare-{size}-{recipe}"
     if not lab.has_snapshot(name):
         _build(lab, size)
@@ -96,7 +97,7 @@ def _build(lab, size):
     if size == 1:
         lab.down()
         [first] = blank_hosts(lab, 1)
-        init(first)
+        init(first, lab.kubernetes)
     else:
         first = cluster(lab, size - 1)[0]
         join(first, *blank_hosts(lab, size), control_plane=True)

@@ -1,6 +1,8 @@
 """What an operator runs on a cluster."""
 
+import contextlib
 import json
+import threading
 
 from tests.scenarios.rig import observe
 
@@ -29,3 +31,41 @@ def run_a_pod(control_plane, host, budget=None):
 
     container = observe.until("the Pod", running_container)
     return lambda: running_container() == container
+
+
+def deploy(control_plane, replicas, at_least):
+    """Pods that take some seconds to be ready."""
+    labels, probe = {"app": "web"}, {"exec": {"command": ["true"]}, "initialDelaySeconds": 5, "periodSeconds": 1}
+    spec = {"terminationGracePeriodSeconds": 1, "containers": [{**CONTAINER, "readinessProbe": probe}]}
+    common = {"metadata": {"name": "web"}, "spec": {"selector": {"matchLabels": labels}}}
+    template = {"replicas": replicas, "template": {"metadata": {"labels": labels}, "spec": spec}}
+    for version, kind, more in (
+        ("apps/v1", "Deployment", template),
+        ("policy/v1", "PodDisruptionBudget", {"minAvailable": at_least}),
+    ):
+        item = {**common, "apiVersion": version, "kind": kind, "spec": common["spec"] | more}
+        observe.kubectl(control_plane, "create", "-f-", input=json.dumps(item))
+    observe.kubectl(control_plane, "rollout", "status", "deployment/web", "--timeout=180s")
+
+
+@contextlib.contextmanager
+def counting_pods(client, workers):
+    """Yields how many were ready, not being deleted and on a running host, at each look that got an answer."""
+    counts, done = [], threading.Event()
+
+    def count():
+        while not done.wait(0.5):
+            up = [it.name for it in workers if it.is_running()]
+            asked = observe.kubectl(client, "get", "pods", "-ojson", "--request-timeout=3s", check=False)
+            if not asked.returncode:
+                pods = [it for it in json.loads(asked.stdout)["items"] if "deletionTimestamp" not in it["metadata"]]
+                states = (it["status"].get("containerStatuses", ()) for it in pods if it["spec"].get("nodeName") in up)
+                counts.append(sum(it["ready"] for its in states for it in its))
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    try:
+        yield counts
+    finally:
+        done.set()
+        thread.join()
