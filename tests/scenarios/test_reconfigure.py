@@ -79,7 +79,7 @@ def test_every_host_is_taken_back_if_the_last_fails_and_the_rerun_finishes(lab, 
     for host in control_planes:
         assert "--max-requests-inflight=500" in running.flags(host, "kube-apiserver")
         assert "--quota-backend-bytes=4000000000" in running.flags(host, "etcd")
-        assert "etcd.lab.test" in host.sh("openssl x509 -text -in /etc/kubernetes/pki/etcd/server.crt").stdout
+        assert "etcd.lab.test" in names_shown_by(host, 2379)
     live = json.loads(observe.kubectl(first, "get", "--raw", "/api/v1/nodes/n11/proxy/configz").stdout)
     assert live["kubeletconfig"]["podPidsLimit"] == 999
     assert "podPidsLimit: 999" in stored(first, "kubelet-config")

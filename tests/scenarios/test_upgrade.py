@@ -96,12 +96,23 @@ def test_the_only_control_plane_comes_back_by_apt_without_a_repository_and_the_r
     controller.play("reconfigure").expect(cp1="unchanged")
 
 
-def test_each_failure_leaves_its_host_as_before_and_the_later_ones_untouched(lab, controller, documents):
-    hosts = first, second, third = bare.cluster(lab, 3)
+@pytest.fixture
+def hosts(lab, controller, documents):
+    found = bare.cluster(lab, 3)
     controller.inventory("cp1", "cp2", "cp3")
-    offer(lab, *hosts)
-    on_the_first = first, hosts[1:], second, {"cp1": "reverted", "cp2": "skipped", "cp3": "skipped"}
+    offer(lab, *found)
+    return found
 
+
+@pytest.fixture
+def on_the_first(hosts):
+    return hosts[0], hosts[1:], hosts[1], {"cp1": "reverted", "cp2": "skipped", "cp3": "skipped"}
+
+
+def test_a_pod_that_does_not_start_leaves_its_host_as_before_and_the_later_ones_untouched(
+    lab, controller, documents, hosts, on_the_first
+):
+    first = hosts[0]
     local = documents["ClusterConfiguration"]["etcd"]["local"]
     earlier, local["imageTag"] = local["imageTag"], "3.5.99-0"
     assert "lacks the image" in controller.play("upgrade").report["cp3"]["cause"]
@@ -116,8 +127,10 @@ def test_each_failure_leaves_its_host_as_before_and_the_later_ones_untouched(lab
 
     releases.let_crash(lab, first, API_SERVER)
     assert LAST_WORDS in reverted(controller, *on_the_first)
-    releases.offer(lab, NEW, [first])
 
+
+def test_so_do_a_kubelet_a_check_and_the_last_api_server_and_the_rerun_finishes(lab, controller, hosts, on_the_first):
+    first, second, third = hosts
     # kubernetes#127653
     state = "/var/lib/kubelet/cpu_manager_state"
     script = f'[ "$1" != --version ] || exec echo v{NEW}\necho new > {state}; echo "Error: cannot read {state}"; exit 1'

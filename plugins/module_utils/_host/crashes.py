@@ -113,8 +113,10 @@ class Watch:
         may_work = True
         for name in self._components:
             own = [container for container in ours if container.name == name]
-            for ending in self._new_endings(name, own):
-                if may_work or not ending.has_started:
+            # A kubelet of another release starts a static Pod anew, while the earlier one still has the ports.
+            is_being_replaced = any(it.is_running and it.pod_id != own[-1].pod_id for it in own)
+            for ending in self._new_endings(name, [it for it in own if it.pod_id == own[-1].pod_id]):
+                if (may_work and not is_being_replaced) or not ending.has_started:
                     self._crashes[name].append(ending)
             crashes = self._crashes[name]
             if len(crashes) >= self._most_crashes or sum(not it.has_started for it in crashes) >= FAILED_STARTS:

@@ -63,6 +63,15 @@ def test_a_program_that_cannot_start_gets_one_more_try(host):
         host.end("kube-apiserver", has_started=False)
 
 
+def test_a_pod_that_takes_anothers_place_has_not_crashed_while_that_still_runs(host):
+    host.run("etcd")
+    host.end("etcd", times=5, pod="anew")
+    host.listed = []
+    host.end("etcd", times=2, pod="anew")
+    with pytest.raises(crashes.Stuck):
+        host.end("etcd", pod="anew")
+
+
 def test_restarts_that_are_normal_end_nothing_and_are_only_clues(host):
     host.end("kube-apiserver", times=5)  # while etcd is not up
     host.run("etcd")

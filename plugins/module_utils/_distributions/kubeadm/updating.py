@@ -25,6 +25,7 @@ from ..._host.layout import Layout
 from ..._host.snapshot import Snapshot
 from ..._kube import local as kube
 from ..._rules import releases
+from ..._rules.attempt import CONTROL_PLANE
 from ..._rules.results import COMMITTED, Cleared
 from ..._rules.update import (
     API_SERVER,
@@ -167,10 +168,12 @@ def complete(journal: Journal) -> None:
 def put_back(journal: Journal) -> Cleared:
     """What is new is kept aside to look at, but for keys and programs, unless those may be someone else's."""
     update, places, trees = _update(journal), journal.places, journal.snapshot.trees
-    has_other_kubelet = not {INSTALL_KUBELET, UPDATE_KUBELET}.isdisjoint(journal.intents)
+    has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
+    has_restarted_kubelet = not {INSTALL_KUBELET, UPDATE_KUBELET}.isdisjoint(journal.intents)
     changed = {tree.root for tree in trees if tree.changes()}
-    replaced = [it for it in layout.COMPONENTS if os.path.realpath(file_of(it)) in changed]
-    if restarts := has_other_kubelet or bool(replaced) or not services.is_running(kubelet.UNIT):
+    # The new kubelet may have started each of them anew, in a Pod that the earlier one does not know.
+    replaced = [it for it in layout.COMPONENTS if has_other_kubelet or os.path.realpath(file_of(it)) in changed]
+    if restarts := has_restarted_kubelet or bool(replaced) or not services.is_running(kubelet.UNIT):
         services.systemctl("stop", kubelet.UNIT)  # It writes to some of the files, and starts anew with no back-off.
     try:
         pods = replacing_pods.pods_of(journal, replaced)
@@ -184,8 +187,6 @@ def put_back(journal: Journal) -> Cleared:
     finally:
         if restarts:
             services.systemctl("restart", kubelet.UNIT)
-    if INSTALL_KUBELET in journal.intents:
-        renewing.why_the_kubelet_ends()  # By then it has ended the Pods that it starts anew. The wait tells of a crash.
     return Cleared(residue=[*changes, *errors] if changes else [], never_undone=never_undone)
 
 
