@@ -6,7 +6,8 @@ from tests.scenarios.rig import bare, observe, releases
 from tests.support.programs import CACHE
 from tests.support.programs import KUBERNETES_VERSION as NEW
 
-_OPTIONS = "--patches=/etc/kubeadm-patches --ignore-preflight-errors=SystemVerification,CreateJob,ImagePull"
+_MOOT_CHECKS = "SystemVerification,CreateJob,ImagePull,CoreDNSUnsupportedPlugins,CoreDNSMigration"  # on the lab
+_OPTIONS = f"--patches=/etc/kubeadm-patches --ignore-preflight-errors={_MOOT_CHECKS}"
 _APPLY, _NODE = f"kubeadm upgrade apply v{NEW} --yes {_OPTIONS}", f"kubeadm upgrade node {_OPTIONS}"
 
 
@@ -84,7 +85,8 @@ def failed_upgrade(_, controller, rounds):
             assert releases.LAST_WORDS in cluster.ours().expect(cp1="reverted").report["cp1"]["cause"]
 
         def by_hand():
-            assert cluster.first.sh(f"install /opt/releases/{NEW}/kubeadm /usr/bin; {_APPLY}", check=False).returncode
+            done = cluster.first.sh(f"install /opt/releases/{NEW}/kubeadm /usr/bin; {_APPLY}", check=False)
+            assert "has tried to recover everything" in done.stderr, done.stderr
 
         def sample(upgrade):
             cluster.boot()
