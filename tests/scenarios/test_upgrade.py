@@ -165,12 +165,12 @@ def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together
     first.run("install", f"/opt/releases/{NEW}/kubeadm", "/usr/bin")
     by_hand = ("--patches=/etc/kubeadm-patches", "--etcd-upgrade=false")
     first.run("kubeadm", "upgrade", "apply", "phase", "control-plane", f"v{NEW}", *by_hand)
-    # kubeadm#2957: etcd's manifest does not change, and nothing waits for it to.
-    processes = running.processes(first)
+    # kubeadm#2957: a manifest does not change, and nothing waits for it to.
+    manifests = [it for it in running.files(first) if "/manifests/" in it]
 
     run = controller.play("upgrade", cleanjoin_batch_size=2).expect(cp1="committed", w1="committed", w2="committed")
 
-    assert running.restarted(first, processes) == {"kubelet"}
+    assert [it for it in running.files(first) if "/manifests/" in it] == manifests
     assert run.output.count("Cordon and drain the Node] *") == 2
     for host in (first, *workers):
         require_to_serve_at(NEW, host, first)

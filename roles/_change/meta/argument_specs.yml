@@ -24,6 +24,5 @@ argument_specs:
         description: For C(maintain), C(renew_certificates), C(reconfigure) and C(upgrade), how many workers go at once.
       cleanjoin_discard_edits:
         type: bool
-        default: false
         description: >-
           For C(reconfigure) and C(upgrade), overwrite a manifest or a kubelet's configuration that someone has edited.

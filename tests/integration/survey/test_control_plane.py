@@ -167,7 +167,8 @@ def test_the_audit_sees_the_components_the_node_and_the_database(host):
         with host.running("kube-scheduler"):
             found = host.audit()
         assert found["faults"] == []
-        assert [it["kind"] for it in found["warnings"]] == ["node_not_ready", "peer_url"]  # It is on loopback.
+        # Its kubelet is older, and it is on loopback.
+        assert [it["kind"] for it in found["warnings"]] == ["half_upgraded", "node_not_ready", "peer_url"]
         assert "KubeletNotReady: NetworkReady=false" in _audit.to_text(found)
         [row] = found["rows"]
         assert row["components"]["kube-apiserver"]["version"].startswith(f"v{KUBERNETES_VERSION}")
@@ -274,7 +275,7 @@ def test_the_playbook_shows_its_warnings_and_succeeds(host, root):
     assert done.returncode == 0, done.stdout + done.stderr
     assert '"for_audit": true' in (root / "received").read_text().replace("\\", "")
     assert f"Warning, cp1: The certificate in {layout.ADMIN_CONF} expires" in done.stdout
-    assert "The audit warns of: node_not_ready (cp1)" in done.stderr
+    assert "The audit warns of: half_upgraded (cluster), node_not_ready (cp1)" in done.stderr
     assert said(json.loads((root / "report.json").read_text())["audit"]["warnings"], "certificate")
 
 
