@@ -7,7 +7,7 @@ from tests.model.world.changes import EARLIER, NEW, ChangingWorld
 from tests.support.change_matrix import MAINTAIN, RECOVERY_STEPS, RENEW, STEPS
 from tests.support.matrix import FAILS, FAULTS, HELPER_LOST, KILLED, POWER_CUT
 
-PLACES = [(1, "cp1"), *(pytest.param(*it, marks=pytest.mark.exhaustive) for it in ((2, "cp2"), (3, "cp1"))), (2, "w1")]
+PLACES = [(1, "cp1"), *(pytest.param(*it, marks=pytest.mark.exhaustive) for it in ((2, "cp2"), (3, "cp1"), (2, "w1")))]
 
 
 @pytest.fixture

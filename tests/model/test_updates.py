@@ -148,6 +148,7 @@ def test_a_fault_in_recover_is_mended_by_the_next(playbook, step, fault, size, n
         assert world.is_as_before(machine)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("step", ["share_update", *(it for it in UPDATE_STEPS[RECONFIGURE] if it != "verify")])
 def test_so_is_one_while_a_host_is_taken_back(step, fault):

@@ -7,6 +7,8 @@ import pytest
 from tests.scenarios.rig import bare, observe, tripwire, workloads
 from tests.scenarios.rig.controller import FAIL
 
+pytestmark = pytest.mark.exhaustive
+
 SHORT = {"cleanjoin_step_timeout": 30, "cleanjoin_tasks_timeout": 5}
 CHECK = {"ansible.builtin.command": "true"}
 
@@ -59,7 +61,6 @@ def test_a_cancelled_bootstrap_that_is_in_use_stays_and_is_committed_and_grown(l
     assert (founder.run("cat", "/etc/kubernetes/pki/ca.key").stdout, is_untouched()) == (key, True)
 
 
-@pytest.mark.exhaustive
 @pytest.mark.parametrize("kubernetes", ["1.31.4", "1.34.3"])
 def test_only_data_of_the_operators_own_keeps_a_bootstrap_whose_keys_then_go_aside(lab, controller, kubernetes):
     [founder] = bare.blank_hosts(lab, 1)
@@ -84,7 +85,6 @@ def test_only_data_of_the_operators_own_keeps_a_bootstrap_whose_keys_then_go_asi
     assert {line for line in observe.host_state(founder) ^ before if "kube" in line} == set()
 
 
-@pytest.mark.exhaustive
 def test_a_node_that_a_later_kubelet_has_taken_over_stays_while_its_host_is_out_of_reach(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
@@ -105,7 +105,6 @@ def test_a_node_that_a_later_kubelet_has_taken_over_stays_while_its_host_is_out_
     require_ordinary(first, worker)
 
 
-@pytest.mark.exhaustive
 def test_a_voter_that_was_joined_by_hand_stays_when_its_host_is_dropped_from_the_inventory(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
@@ -125,7 +124,6 @@ def test_a_voter_that_was_joined_by_hand_stays_when_its_host_is_dropped_from_the
     assert observe.cluster_state(first)["our keys"] == []
 
 
-@pytest.mark.exhaustive
 def test_the_guard_holds_no_kubelet_that_was_set_up_by_hand(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
@@ -141,7 +139,6 @@ def test_the_guard_holds_no_kubelet_that_was_set_up_by_hand(lab, controller, fir
     require_ordinary(first, worker)
 
 
-@pytest.mark.exhaustive
 def test_a_node_in_use_that_the_guard_has_held_back_runs_again_and_is_committed(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
@@ -157,7 +154,6 @@ def test_a_node_in_use_that_the_guard_has_held_back_runs_again_and_is_committed(
     require_ordinary(first, worker)
 
 
-@pytest.mark.exhaustive
 def test_a_cancelled_removal_takes_no_pod_that_has_come_since_without_a_drain(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     bare.join(first, worker, control_plane=False)
@@ -175,7 +171,6 @@ def test_a_cancelled_removal_takes_no_pod_that_has_come_since_without_a_drain(la
     assert sorted(observe.nodes(first)) == ["n1"]
 
 
-@pytest.mark.exhaustive
 def test_a_journal_that_is_deleted_under_a_live_run_leaves_nothing_in_the_cluster(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
@@ -191,7 +186,6 @@ def test_a_journal_that_is_deleted_under_a_live_run_leaves_nothing_in_the_cluste
     controller.play("join", "-lcp2").expect(cp2="committed")
 
 
-@pytest.mark.exhaustive
 def test_a_kubelet_that_does_not_read_kubeadms_flags_is_reverted_whole_and_joins(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     unit = "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS\n"

@@ -7,6 +7,8 @@ from tests.scenarios.rig.writer import writing_to
 from tests.support import manual
 from tests.support.programs import CHECKOUT
 
+pytestmark = pytest.mark.exhaustive
+
 JOIN = (CHECKOUT / "docs/examples/join.yml").read_text()
 FAIL = "\n- {name: Check the rack, ansible.builtin.fail: {msg: The rack is on fire.}}\n"
 
@@ -48,7 +50,6 @@ def test_a_join_whose_etcd_never_starts_is_reverted_and_then_commits_in_the_user
     observe.until("the kubelet", lambda: worker.sh("ss -Hltn sport = 10250").stdout)
 
 
-@pytest.mark.exhaustive
 def test_kubeadm_gives_up_by_itself_on_an_etcd_that_never_starts(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
@@ -62,7 +63,6 @@ def test_kubeadm_gives_up_by_itself_on_an_etcd_that_never_starts(lab, controller
     assert (observe.cluster_state(first), observe.host_state(joiner)) == before
 
 
-@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["cp2", "w1"])
 def test_a_whole_join_is_reverted_when_a_later_task_fails(lab, controller, first, name):
     [joiner] = bare.blank_hosts(lab, 2 if name == "cp2" else 11)
@@ -78,7 +78,6 @@ def test_a_whole_join_is_reverted_when_a_later_task_fails(lab, controller, first
     assert (observe.cluster_state(first), observe.host_state(joiner)) == before
 
 
-@pytest.mark.exhaustive
 def test_tasks_that_join_nothing_do_not_commit(lab, controller, first):
     [worker] = bare.blank_hosts(lab, 11)
     controller.inventory("cp1", "w1")
@@ -90,7 +89,6 @@ def test_tasks_that_join_nothing_do_not_commit(lab, controller, first):
     assert (observe.cluster_state(first), observe.host_state(worker)) == before
 
 
-@pytest.mark.exhaustive
 def test_a_job_that_is_cancelled_in_kubeadm_is_mended_by_recover(lab, controller, first):
     [joiner] = bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")

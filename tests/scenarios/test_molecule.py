@@ -10,12 +10,13 @@ from tests.scenarios.rig.controller import NUMBERS
 from tests.support.programs import CHECKOUT
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("scenario", "has_cluster", "blank"),
     [
-        pytest.param("bootstrap", False, ["cp1"], marks=pytest.mark.exhaustive),
+        ("bootstrap", False, ["cp1"]),
         ("join", True, ["cp2", "w1"]),
-        pytest.param("revert", True, ["w1"], marks=pytest.mark.exhaustive),
+        ("revert", True, ["w1"]),
     ],
     ids=["bootstrap", "join", "revert"],
 )

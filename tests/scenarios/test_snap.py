@@ -8,6 +8,8 @@ from tests.scenarios.rig import bare, leaks, observe, snap, systemd_etcd, worklo
 from tests.scenarios.rig.writer import writing_to
 from tests.support import manual
 
+pytestmark = pytest.mark.exhaustive
+
 REJECT = [{"ansible.builtin.fail": {"msg": "The rack is on fire."}}]
 
 
@@ -51,7 +53,6 @@ def test_a_member_that_only_the_snap_remembers_is_named_and_removed_before_a_rej
     controller.play("join").expect(cp1="committed", cp2="unchanged", cp3="unchanged")
 
 
-@pytest.mark.exhaustive
 def test_joins_that_the_snap_takes_for_good_are_reverted_in_all_three_stores(lab, controller):
     [first] = snap.cluster(lab, 1)
     joiners = snap.blank_hosts(lab, 2, 11)
@@ -71,7 +72,6 @@ def test_joins_that_the_snap_takes_for_good_are_reverted_in_all_three_stores(lab
     assert leaks.found_in(run.output + saved, ["eyJzZWNyZXQi"]) == []  # how its tokens begin
 
 
-@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("release", "base"), [("1.35", "/data/k8s-containerd"), ("1.36", "/data"), (snap.REAL, "/data")]
 )
@@ -110,7 +110,6 @@ def test_hosts_whose_containerd_is_elsewhere_are_reverted_joined_and_removed(lab
         assert "not part of a Kubernetes cluster" in snap.k8s(host, "local-node-status", check=False).stderr
 
 
-@pytest.mark.exhaustive
 @pytest.mark.parametrize(("quirk", "is_left_to_us"), [({"revert_after": 15}, False), ({"crash": True}, True)])
 def test_the_snaps_own_revert_is_not_raced_and_not_relied_on(lab, controller, quirk, is_left_to_us):
     [first] = snap.cluster(lab, 1)
@@ -128,7 +127,6 @@ def test_the_snaps_own_revert_is_not_raced_and_not_relied_on(lab, controller, qu
     assert (snap.cluster_state(first), observe.host_state(joiner)) == before
 
 
-@pytest.mark.exhaustive
 def test_a_failed_bootstrap_is_reverted_and_the_settings_reach_the_snap(lab, controller):
     [host] = snap.blank_hosts(lab, 1)
     controller.inventory("cp1")
@@ -148,7 +146,6 @@ def test_a_failed_bootstrap_is_reverted_and_the_settings_reach_the_snap(lab, con
     assert observe.nodes(host)["n1"]["status"]["capacity"]["pods"] == "77"
 
 
-@pytest.mark.exhaustive
 def test_a_kept_join_whose_host_has_rebooted_is_reverted_by_recover(lab, controller):
     first, _ = snap.cluster(lab, 1, 3)
     [joiner] = snap.blank_hosts(lab, 2)
@@ -163,7 +160,6 @@ def test_a_kept_join_whose_host_has_rebooted_is_reverted_by_recover(lab, control
     assert (snap.cluster_state(first), observe.host_state(joiner)) == before
 
 
-@pytest.mark.exhaustive
 def test_another_datastore_is_said_and_skipped(lab, controller, tmp_path):
     first, joiner = snap.blank_hosts(lab, 1, 2)
     [etcd] = lab.up(21)
@@ -185,7 +181,6 @@ def test_another_datastore_is_said_and_skipped(lab, controller, tmp_path):
     assert "The datastore is external" in controller.play("audit").expect_faults().output
 
 
-@pytest.mark.exhaustive
 def test_k3s_rke2_and_a_snap_that_was_not_asked_for_are_refused_by_name(lab, controller):
     bare.cluster(lab, 1)
     k3s, rke2 = bare.blank_hosts(lab, 11, 12)
