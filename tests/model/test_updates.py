@@ -8,7 +8,7 @@ from tests.support.change_matrix import AROUND_UPDATES, RECONFIGURE, UPDATE_RECO
 from tests.support.matrix import FAULTS, HELPER_LOST, KILLED, POWER_CUT
 
 API_SERVER = "kube-apiserver"
-OF_A_CONTROL_PLANE = ("back_up_first", "update_control_plane")
+OF_A_CONTROL_PLANE = ("back_up_first", "step_down", "update_control_plane", "step_down_for_kubelet")
 
 
 def cells(steps, *exhaustive, usual):
@@ -251,6 +251,46 @@ def test_a_revert_calls_the_users_tasks_with_the_earlier_version(world):
     ]
 
 
+@pytest.mark.parametrize("fault", [it for it in FAULTS if it != HELPER_LOST])
+@pytest.mark.parametrize("step", ["begin_put_back", "install", "put_back_update"])
+def test_what_those_tasks_have_put_back_is_not_taken_for_someones_use(step, fault):
+    with UpdatingWorld(1) as world:
+        world.has_install_tasks = True
+        play(world, UPGRADE, "await_return", KILLED, world.worker)
+        world.wait(600)
+
+        play(world, "recover", step, fault, world.worker)
+
+        heal(world)
+        assert world.is_as_before(world.worker)
+
+
+@pytest.mark.parametrize(("etcd", "step"), [(NEW_ETCD, "install_kubeadm"), ("", "install_kubelet")])
+def test_nothing_restarts_a_member_that_quorum_has_come_to_need_since_the_claim(world, etcd, step):
+    run = world.start(UPGRADE, world.inventory, etcd=etcd)
+    run.after[step] = lambda _: world.founders[2].power_off()
+    world.finish()
+    assert outcomes(run) == ["reverted", "skipped", "skipped", "skipped"]
+    assert "quorum" in run.report["cp1"]["cause"]
+    assert {"update_control_plane" if etcd else "update_kubelet"}.isdisjoint(run.steps)
+
+
+def test_nor_does_the_earlier_etcd_come_back_if_the_new_one_starts_during_the_revert(world):
+    last, fault = world.founders[2], ("cp3", "etcd", NEW_ETCD, "earlier")
+    world.broken.add(fault)
+    run = world.start(UPGRADE, world.inventory, etcd=NEW_ETCD)
+
+    def let_it_start(_):
+        world.broken.remove(fault)
+        world.clock.sleep(5)
+
+    run.after["look_at_host"] = let_it_start
+    world.finish()
+    assert world.software[last].files["etcd"][0] == NEW_ETCD, run.report
+    heal(world)
+    require_that_a_rerun_finishes(world, UPGRADE, etcd=NEW_ETCD)
+
+
 def test_workers_go_in_batches_and_a_failure_stops_the_later_ones():
     with UpdatingWorld(1, workers=5) as world:
         workers, cordoned = world.inventory[1:], []
@@ -301,6 +341,14 @@ def test_a_host_that_cannot_be_taken_back_is_named_until_it_can(world):
     lost.answers_ssh = True
     assert "reconfigure is unfinished" in world.play(UPGRADE, world.inventory).report["cp2"]["cause"]
     assert heal(world).outcome == "reverted"
+
+
+def test_recover_does_not_call_a_host_clean_while_it_leaves_out_the_one_at_which_the_run_ended(world):
+    play(world, RECONFIGURE, "update_kubelet", KILLED, world.founders[1])
+    ended = world.play("recover", world.founders[0]).report["the cluster"]
+    assert (ended["outcome"], "cp2" in ended["left"][0]) == ("needs_operator", True)
+    heal(world)
+    assert all(map(world.is_as_before, world.inventory))
 
 
 def test_reconfigure_first_ends_what_an_earlier_run_has_left(world):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.rig import balancer, bare, firmware, observe, workloads
+from tests.scenarios.rig import bare, firmware, five_hosts, observe, workloads
 from tests.scenarios.rig.controller import FAIL
 from tests.scenarios.rig.writer import writing_to
 
@@ -13,19 +13,8 @@ def cordoned(host):
 
 @pytest.mark.exhaustive
 def test_five_hosts_reboot_with_no_write_lost_and_no_budget_broken(lab, controller):
-    *hosts, client = bare.blank_hosts(lab, 1, 2, 3, 11, 12, 21)
-    first, workers, names = hosts[0], hosts[3:], ("cp1", "cp2", "cp3", "w1", "w2")
-    balancer.start(client, **{it.name: it for it in hosts[:3]})
-    documents = bare.documents()
-    documents["ClusterConfiguration"]["controlPlaneEndpoint"] = f"{client.address}:6443"
-    controller.variables["cleanjoin_kubeadm_config"] = [*documents.values()]
-    controller.inventory(*names)
-    for host in hosts:
-        host.install_network_plugin()
-    controller.play("cluster").expect(**dict.fromkeys(names, "committed"))
-    for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
-        client.write(file, first.run("cat", file).stdout)
-    workloads.deploy(first, replicas=3, at_least=2)
+    hosts, client = five_hosts.build(lab, controller, bare.documents())
+    first, workers, names = hosts[0], hosts[3:], five_hosts.NAMES
     observe.kubectl(first, "cordon", "n2")
     boots = {name: it["status"]["nodeInfo"]["bootID"] for name, it in observe.nodes(first).items()}
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lab import given_etcd, images
-from tests.scenarios.rig import balancer, bare, observe, releases, running, tripwire, workloads
+from tests.scenarios.rig import bare, five_hosts, observe, releases, running, tripwire, workloads
 from tests.scenarios.rig.controller import FAIL, WORKERS
 from tests.scenarios.rig.releases import EARLIER, LAST_WORDS
 from tests.scenarios.rig.writer import writing_to
@@ -162,6 +162,7 @@ def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together
         bare.join(first, worker, control_plane=False)
     controller.inventory("cp1", "w1", "w2")
     offer(lab, first, *workers)
+    releases.add_addons(lab, documents, first, *workers)
     first.run("install", f"/opt/releases/{NEW}/kubeadm", "/usr/bin")
     by_hand = ("--patches=/etc/kubeadm-patches", "--etcd-upgrade=false")
     first.run("kubeadm", "upgrade", "apply", "phase", "control-plane", f"v{NEW}", *by_hand)
@@ -175,6 +176,9 @@ def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together
     for host in (first, *workers):
         require_to_serve_at(NEW, host, first)
     assert f"kubernetesVersion: v{NEW}" in stored(first)
+    wanted = first.run("kubeadm", "config", "images", "list", f"--kubernetes-version={NEW}").stdout.split()
+    for addon in ("daemonset/kube-proxy", "deployment/coredns"):
+        assert observe.kubectl(first, "get", addon, "-nkube-system", "-ojsonpath={..image}").stdout in wanted
 
 
 def test_the_only_member_keeps_etcds_next_minor_release_though_it_is_down_when_recover_looks(
@@ -209,18 +213,9 @@ def test_the_only_member_keeps_etcds_next_minor_release_though_it_is_down_when_r
 @pytest.mark.parametrize("kubernetes", ["1.31.4"])
 def test_five_hosts_go_from_1_31_to_1_34_with_no_write_lost_and_no_budget_broken(lab, controller, documents):
     last_of_3_5, newer = given_etcd.image("3.5"), given_etcd.image("3.6")
-    *hosts, client = bare.blank_hosts(lab, 1, 2, 3, 11, 12, 21)
-    first, control_planes, workers, names = hosts[0], hosts[:3], hosts[3:], ("cp1", "cp2", "cp3", "w1", "w2")
-    balancer.start(client, **{it.name: it for it in control_planes})
+    hosts, client = five_hosts.build(lab, controller, documents)
+    first, control_planes, workers, names = hosts[0], hosts[:3], hosts[3:], five_hosts.NAMES
     cluster = documents["ClusterConfiguration"]
-    cluster["controlPlaneEndpoint"] = f"{client.address}:6443"
-    controller.inventory(*names)
-    for host in hosts:
-        host.install_network_plugin()
-    controller.play("cluster").expect(**dict.fromkeys(names, "committed"))
-    for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
-        client.write(file, first.run("cat", file).stdout)
-    workloads.deploy(first, replicas=3, at_least=2)
     for host in control_planes:
         for image in (last_of_3_5, newer):
             host.import_image(image.archive)

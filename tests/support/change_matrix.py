@@ -21,10 +21,11 @@ STEPS = {
 RECONFIGURE, UPGRADE = "reconfigure", "upgrade"
 _COMMIT = (*_RETURN, "commit_update", "close_change")
 UPDATE_STEPS = {
-    RECONFIGURE: (*_CLAIM, "update_control_plane", "update_kubelet", *_COMMIT),
+    RECONFIGURE: (*_CLAIM, "step_down", "update_control_plane", "update_kubelet", *_COMMIT),
     UPGRADE: (
         *("back_up_first", *_CLAIM, "drain_host"),
-        *("install_kubeadm", "update_control_plane", "install_kubelet", "update_kubelet", *_COMMIT),
+        *("install_kubeadm", "update_control_plane", "install_kubelet"),
+        *("step_down_for_kubelet", "update_kubelet", *_COMMIT),
     ),
 }
 AROUND_UPDATES = ("examine_update", "prepare_update", "share_update")

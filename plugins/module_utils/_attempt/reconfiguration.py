@@ -61,12 +61,12 @@ class Reconfiguration:
 
     def enter(self, attempt: Attempt, update: Update) -> None:
         """Before a host changes anything."""
-        own = State(update.reconfiguration, REVERTED if update.takes_back else OPEN)
         if update.takes_back:
             found = self.read()
             if not (found and found.state == REVERTED and self._of(attempt)):
                 raise Refusal("Another run has taken it back.")
             return
+        own = State(update.reconfiguration)
         if update.is_first:
             self._store.transact({_STATE: None}, {_STATE: own.to_text()})
         taken = {_HOSTS + attempt.node_name: to_stored(asdict(Taken(attempt, update)))}
@@ -96,7 +96,7 @@ class Reconfiguration:
     def abort(self, found: State, *, unless_live: bool) -> bool:
         """False while a host's attempt is undecided, whose step may outlast any lease. Pending while its own lasts."""
         life = self._store.get(_LIVE)
-        if unless_live and any(not it["decided"] for it in self._records()):
+        if unless_live and self.undecided():
             return False
         expect = {_STATE: State(found.id).to_text(), _LIVE: None if unless_live else life}
         if not self._store.transact(expect, {_STATE: State(found.id, REVERTED).to_text()}, [_LIVE]):
@@ -104,9 +104,13 @@ class Reconfiguration:
         return True
 
     def hosts(self) -> list[Taken]:
-        """The last to have taken the change comes first."""
+        """In the order in which they are taken back: the workers first."""
         taken = (Taken.parse(key, text) for key, text in self._store.items(_HOSTS).items())
         return sorted(taken, key=lambda it: (it.attempt.kind, it.attempt.node_name), reverse=True)
+
+    def undecided(self) -> list[str]:
+        """The hosts that a live run may be at."""
+        return [it["attempt"]["host"] for it in self._records() if not it["decided"]]
 
     def unfinished(self) -> set[str]:
         """The Nodes whose hosts still have an attempt of it."""

@@ -75,10 +75,14 @@ def _end_reconfiguration(record: Reconfiguration, sharing: Sharing) -> Shared:
         wanted = asdict(sharing.configuration) if sharing.configuration else {}
         wait_for("the commit", lambda: record.commit(sharing.run, sharing.has_begun, wanted), Deadline(sharing.timeout))
     # Its own step timeout may have been longer than this run's, and so may its lease.
-    patience = max([sharing.timeout, *(it.attempt.lease for it in record.hosts())]) + _ELECTION_PATIENCE
+    leases = [it.attempt.lease for it in wait_for("the record", record.hosts, Deadline(sharing.timeout))]
+    patience = max([sharing.timeout, *leases]) + _ELECTION_PATIENCE
     found = wait_for("the reconfiguration's run to show whether it is alive", decide, Deadline(patience), interval=1)
-    if not found or found.state == OPEN:
-        return Shared(changed=False, is_live=bool(found))
+    if not found:
+        return Shared(changed=False)
+    if found.state == OPEN:
+        hosts = wait_for("the record", record.undecided, Deadline(sharing.timeout))
+        return Shared(changed=False, is_live=True, unfinished=hosts)
     if found.state == COMMITTED and found.configuration:
         _steps().store(parse(Configuration, found.configuration), sharing.timeout)
     return wait_for("the record", lambda: _close(record, found, sharing), Deadline(sharing.timeout))

@@ -19,5 +19,5 @@ STEPS: dict[str, type[Step[Any]]] = {
 
 
 def result_type(step: type[Step[Any]]) -> type[Done]:
-    [result] = next(get_args(base) for base in vars(step)["__orig_bases__"] if get_origin(base))
+    [result] = next(get_args(base) for base in step.__orig_bases__ if get_origin(base))  # type: ignore[attr-defined]
     return result  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Optional
 
@@ -145,6 +146,12 @@ class CloseChange(ClusterStep[Checked]):
 
     def run(self, cluster: Cluster) -> Checked:
         return cluster.change.close(self.is_over, self.has_committed, self.goes_on)
+
+
+def verdict_if_open(progress: Progress, changes: Collection[str]) -> Optional[Verdict]:
+    """If the attempt is one of these changes, and its journal is open."""
+    now = Situation(progress)
+    return now.verdict if now.attempt.change in changes and now.host.state == OPEN else None
 
 
 def is_over(now: Situation) -> bool:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Optional
 
 from .._rules.attempt import RENEW
 from .._rules.decision import Verdict
-from .._rules.results import OPEN, Checked, Done
-from .look import Situation
+from .._rules.results import Checked, Done
+from .change import verdict_if_open
 from .step import HostStep, Progress
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class PutBackCertificates(HostStep[Checked]):
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[PutBackCertificates]:
-        return cls() if _verdict_if_open(progress) is Verdict.ROLL_BACK else None
+        return cls() if verdict_if_open(progress, [RENEW]) is Verdict.ROLL_BACK else None
 
     def run(self, host: Host) -> Checked:
         from .on_host import changing
@@ -73,15 +73,10 @@ class KeepCertificates(HostStep[Checked]):
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[KeepCertificates]:
-        verdict = _verdict_if_open(progress)
+        verdict = verdict_if_open(progress, [RENEW])
         return cls(verdict is Verdict.ROLL_FORWARD) if verdict in (Verdict.ROLL_FORWARD, Verdict.SUPERSEDED) else None
 
     def run(self, host: Host) -> Checked:
         from .on_host import changing
 
         return changing.keep(host.journal()) if self.commits else changing.abandon(host.journal())
-
-
-def _verdict_if_open(progress: Progress) -> Optional[Verdict]:
-    now = Situation(progress)
-    return now.verdict if now.attempt.change == RENEW and now.host.state == OPEN else None

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Optional
 
 from .._rules.attempt import UPDATES
 from .._rules.decision import Verdict
-from .._rules.results import OPEN, BackedUp, Checked, Done, Restored
+from .._rules.results import BackedUp, Checked, Done, Restored
 from .._rules.update import (
+    ETCD,
     INSTALL_KUBEADM,
     INSTALL_KUBELET,
     KUBELET,
@@ -18,10 +19,12 @@ from .._rules.update import (
     Update,
 )
 from .._rules.wire import parse
+from .change import verdict_if_open
 from .look import Situation
-from .step import HostStep, Progress
+from .step import ClusterStep, HostStep, Progress
 
 if TYPE_CHECKING:
+    from .in_cluster.cluster import Cluster
     from .on_host.host import Host
 
 
@@ -58,6 +61,25 @@ class InstallKubeadm(HostStep[Done]):
 
 
 @dataclass(frozen=True)
+class StepDown(ClusterStep[Done]):
+    """Just before its etcd restarts: a drain or an installation may have taken long since the claim's checks."""
+
+    name = "step_down"
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[StepDown]:
+        attempt = progress.case.attempt
+        return cls() if attempt.has_record and attempt.has_member and cls.is_needed_by(_update(progress)) else None
+
+    @staticmethod
+    def is_needed_by(update: Update) -> bool:
+        return ETCD in update.components
+
+    def run(self, cluster: Cluster) -> Done:
+        return cluster.change.step_down()
+
+
+@dataclass(frozen=True)
 class UpdateControlPlane(HostStep[Done]):
     name = UPDATE_CONTROL_PLANE
     configuration: Any = field(repr=False)  # On the controller it is a stand-in.
@@ -74,19 +96,19 @@ class UpdateControlPlane(HostStep[Done]):
 
 
 @dataclass(frozen=True)
-class InstallKubelet(HostStep[Done]):
-    """And kubectl. As with kubeadm."""
+class InstallKubelet(InstallKubeadm):
+    """And kubectl."""
 
     name = INSTALL_KUBELET
 
-    @classmethod
-    def due(cls, progress: Progress) -> Optional[InstallKubelet]:
-        return cls() if _update(progress).installed_by(cls.name) else None
 
-    def run(self, host: Host) -> Done:
-        from .on_host import updating
+@dataclass(frozen=True)
+class StepDownForKubelet(StepDown):
+    name = "step_down_for_kubelet"
 
-        return updating.install(host.journal(), self.name)
+    @staticmethod
+    def is_needed_by(update: Update) -> bool:
+        return update.drains
 
 
 @dataclass(frozen=True)
@@ -115,12 +137,28 @@ class CommitUpdate(HostStep[Done]):
 
 
 @dataclass(frozen=True)
+class BeginPutBack(HostStep[Done]):
+    """Before the user's tasks install the earlier programs, which would otherwise look like someone's use."""
+
+    name = "begin_put_back"
+
+    @classmethod
+    def due(cls, progress: Progress) -> Optional[BeginPutBack]:
+        return cls() if _earlier_programs(progress) else None
+
+    def run(self, host: Host) -> Done:
+        from .on_host import updating
+
+        return updating.begin_put_back(host.journal())
+
+
+@dataclass(frozen=True)
 class PutBackUpdate(HostStep[Restored]):
     name, closes = "put_back_update", True
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[PutBackUpdate]:
-        return cls() if _verdict_if_open(progress) is Verdict.ROLL_BACK else None
+        return cls() if verdict_if_open(progress, UPDATES) is Verdict.ROLL_BACK else None
 
     def run(self, host: Host) -> Restored:
         from .on_host import updating
@@ -137,7 +175,7 @@ class KeepUpdate(HostStep[Checked]):
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[KeepUpdate]:
-        verdict = _verdict_if_open(progress)
+        verdict = verdict_if_open(progress, UPDATES)
         return cls(verdict is Verdict.ROLL_FORWARD) if verdict in (Verdict.ROLL_FORWARD, Verdict.SUPERSEDED) else None
 
     def run(self, host: Host) -> Checked:
@@ -153,13 +191,21 @@ def installs(progress: Progress) -> dict[str, list[dict[str, Any]]]:
         return {name: [] for name in (INSTALL_KUBEADM, INSTALL_KUBELET, PutBackUpdate.name)}
     names = {step: update.installed_by(step) for step in (INSTALL_KUBEADM, INSTALL_KUBELET)}
     found = {step: [{"packages": its, "version": update.version}] * bool(its) for step, its in names.items()}
-    begun = Situation(progress).host.intents if PutBackUpdate.due(progress) else ()
-    earlier = {name: update.programs[name] for step, its in names.items() if step in begun for name in its}
+    earlier = _earlier_programs(progress) if progress.of(BeginPutBack) else {}
     back = [
         {"packages": [name for name in earlier if earlier[name] == version], "version": version}
         for version in dict.fromkeys(earlier.values())
     ]
     return {**found, PutBackUpdate.name: back}
+
+
+def _earlier_programs(progress: Progress) -> dict[str, str]:
+    """Those that the user's tasks are to put back, each with its version."""
+    update = progress.case.update
+    if not (update and progress.case.install_tasks and PutBackUpdate.due(progress)):
+        return {}
+    begun = (it for it in (INSTALL_KUBEADM, INSTALL_KUBELET) if it in Situation(progress).host.intents)
+    return {name: update.programs[name] for step in begun for name in update.installed_by(step)}
 
 
 def _update(progress: Progress) -> Update:
@@ -170,8 +216,3 @@ def _update(progress: Progress) -> Update:
 def _parsed(configuration: Any) -> Optional[Configuration]:
     """A host that is taken back has none."""
     return parse(Configuration, configuration) if configuration else None
-
-
-def _verdict_if_open(progress: Progress) -> Optional[Verdict]:
-    now = Situation(progress)
-    return now.verdict if now.attempt.change in UPDATES and now.host.state == OPEN else None

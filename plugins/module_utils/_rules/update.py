@@ -115,6 +115,6 @@ class Shared(Done):
     """How the step has ended that writes what all hosts share."""
 
     is_stored: bool = False
-    is_live: bool = False  # Another run is still at its reconfiguration.
+    is_live: bool = False  # Another run may still be at its reconfiguration.
     to_take_back: list[dict[str, Any]] = field(default_factory=list)  # each an `attempt` and its `update`
     unfinished: list[str] = field(default_factory=list)  # hosts whose own attempt has to end first

@@ -57,9 +57,6 @@ def _against(host: Host, lineup: Lineup) -> str:
 
 
 def _warnings(host: Host, line: Line, lineup: Lineup) -> Iterator[str]:
-    if line.is_voter and sum(not it["is_learner"] for it in lineup.members) == 2:
-        yield "etcd has only two voters, so it has no quorum while one is away, and the API pauses. Pods run on."
-    else:
-        yield from pause_of_the_api(host, line, lineup)
+    yield from pause_of_the_api(host, line, lineup, stops_etcd=True)
     if lineup.has_external_etcd and host.facts["runs_api_server"]:
         yield "etcd is external, so its quorum and its leader are not looked at, also if a member runs on this host."

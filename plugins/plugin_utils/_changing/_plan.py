@@ -88,7 +88,9 @@ def case_of(operation: str, host: Host, line: Line, lineup: Lineup) -> Case:
     return Case(attempt, host.name, verify_tasks=settings["verify_tasks"], keep=settings["keep"])
 
 
-def pause_of_the_api(host: Host, line: Line, lineup: Lineup) -> list[str]:
+def pause_of_the_api(host: Host, line: Line, lineup: Lineup, *, stops_etcd: bool = False) -> list[str]:
+    if stops_etcd and line.is_voter and sum(not it["is_learner"] for it in lineup.members) == 2:
+        return ["etcd has only two voters, so it has no quorum while one is away, and the API pauses. Pods run on."]
     if not (host.facts["runs_api_server"] and "cluster" in host.facts):
         return []
     if not set(_surveyed.working(lineup.hosts)) - {host.name}:

@@ -67,7 +67,8 @@ def taking_back(shared: Shared, hosts: Sequence[Host], in_use: str) -> tuple[dic
         attempt = replace(earlier, id=new_id(), host=host.name, tasks_timeout=0)
         cases[host.name] = Case(attempt, host.name, update=replace(update, has_served=True))
         outcomes[host.name] = _still_has_it(Outcome(REFUSED))
-    if shared.is_live:
+    # Only at a host of this run has the other been seen to be alive.
+    if shared.is_live and {*shared.unfinished} <= {it.name for it in hosts if it.selected}:
         outcomes[CLUSTER] = Outcome(UNCHANGED, summary="a run of reconfigure is at a host that this run has left alone")
     elif names := ", ".join([*out_of_reach, *shared.unfinished]):
         left = [f"the new configuration on {names}, and the record of its run"]

@@ -59,9 +59,10 @@ def fit(
     its = [looked[host.name] for host, _ in found]
     if len({it.digest for it in its if it.digest}) > 1:
         against_all = [*against_all, f"{KUBEADM_CONFIG} gives the hosts different configurations for the cluster."]
+    against_all = [*_against_the_cluster(lineup), *against_all]
     for host, _ in found:
         own = looked[host.name]
-        problems = [*_against_the_cluster(lineup), *against_all] or [own.problem, *host.manifest_faults]
+        problems = against_all or [own.problem, *host.manifest_faults]
         if why := " ".join(filter(None, (*problems, *own.examined.problems))):
             changes.outcomes[host.name] = Outcome(REFUSED, why)
     if refused := [name for name, it in changes.outcomes.items() if it.fails]:
@@ -88,9 +89,8 @@ def restarted(update: Update) -> list[str]:
 
 
 def pauses(host: Host, line: Line, lineup: Lineup, update: Update) -> list[str]:
-    if update.may_restart_etcd and line.is_voter and sum(not it["is_learner"] for it in lineup.members) == 2:
-        return ["etcd has only two voters, so it has no quorum while one restarts, and the API pauses. Pods run on."]
-    return pause_of_the_api(host, line, lineup) if update.may_restart_etcd or API_SERVER in update.components else []
+    is_away = update.may_restart_etcd or API_SERVER in update.components
+    return pause_of_the_api(host, line, lineup, stops_etcd=update.may_restart_etcd) if is_away else []
 
 
 def _against_the_cluster(lineup: Lineup) -> Iterator[str]:

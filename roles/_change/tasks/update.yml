@@ -28,6 +28,12 @@
       loop_control:
         loop_var: __cleanjoin_install
 
+    - name: Make sure that etcd can spare the member, and move its leadership
+      cleanjoin.k8s._cluster_step:
+        step: step_down
+      delegate_to: "{{ __cleanjoin_now.helper | string }}"
+      register: __cleanjoin_step_down
+
     - name: Write the certificates and the manifests, and wait for each new Pod
       cleanjoin.k8s._host_step:
         step: update_control_plane
@@ -43,6 +49,12 @@
       loop: "{{ __cleanjoin_now.installs.install_kubelet }}"
       loop_control:
         loop_var: __cleanjoin_install
+
+    - name: Make sure that etcd can spare the member, which the new kubelet may restart
+      cleanjoin.k8s._cluster_step:
+        step: step_down_for_kubelet
+      delegate_to: "{{ __cleanjoin_now.helper | string }}"
+      register: __cleanjoin_step_down_for_kubelet
 
     - name: Write the kubelet's configuration, and restart it
       cleanjoin.k8s._host_step:

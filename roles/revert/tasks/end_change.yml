@@ -12,6 +12,11 @@
         step: keep_certificates
       register: __cleanjoin_keep_certificates
 
+    - name: Write down that the earlier programs are about to come back
+      cleanjoin.k8s._host_step:
+        step: begin_put_back
+      register: __cleanjoin_begin_put_back
+
     - name: Have the user's tasks install the earlier programs
       ansible.builtin.include_role:
         name: cleanjoin.k8s._change

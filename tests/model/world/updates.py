@@ -268,6 +268,7 @@ class Run(changes.Run):
         def install():
             self.world.installs.append((host, asked["packages"], asked["version"]))
             self.world.software[self.turn].programs |= dict.fromkeys(asked["packages"], asked["version"])
+            self.world.software[self.turn].edited_at = self.world.clock.now
             return {}
 
         return self._on_machine("install", self.turn, [({}, install)])[0]

@@ -2,10 +2,12 @@
 
 import shutil
 
+import yaml
+
 from tests.lab import images
 from tests.scenarios.rig import bare
 from tests.support import manual
-from tests.support.programs import cached, digest, kubernetes_programs
+from tests.support.programs import KUBERNETES_VERSION, cached, digest, kubernetes_programs
 
 PROGRAMS = ("kubeadm", "kubectl", "kubelet")
 EARLIER = "1.33.4"
@@ -47,6 +49,17 @@ def offer(lab, version, control_planes, workers=()):
     for host in control_planes if version != lab.kubernetes else ():
         for archive in _control_plane(lab, version):
             host.import_image(archive)
+
+
+def add_addons(lab, documents, first, *others):
+    """kube-proxy and CoreDNS as objects that kubeadm upgrades. Their programs do not run."""
+    for host in (first, *others):
+        for version in (lab.kubernetes, KUBERNETES_VERSION):
+            tag(host, images.tags()["pause"], f"registry.k8s.io/kube-proxy:v{version}")
+    documents["ClusterConfiguration"].update(proxy={}, dns={})
+    first.write("/tmp/addons.yaml", yaml.safe_dump_all(it for kind, it in documents.items() if "Upgrade" not in kind))
+    for phase in (("upload-config", "kubeadm"), ("addon", "all")):
+        first.run("kubeadm", "init", "phase", *phase, "--config=/tmp/addons.yaml")
 
 
 def in_a_repository(host, installed, offered):

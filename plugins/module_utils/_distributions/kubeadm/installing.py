@@ -33,9 +33,14 @@ def keep(places: Places, update: Update) -> list[str]:
 
 
 def install(journal: Journal, update: Update, names: Sequence[str]) -> None:
-    manager = _manager(journal, names[0])
-    manager.install(names, update.version)
-    manager.hold([it for it in names if it in update.held])
+    _manager(journal, names[0]).install(names, update.version)
+    hold(journal, [it for it in names if it in update.held])
+
+
+def hold(journal: Journal, names: Sequence[str]) -> None:
+    """apt drops the hold of what it installs."""
+    if names:
+        _manager(journal, names[0]).hold(names)
 
 
 def require_installed(update: Update, names: Sequence[str]) -> None:

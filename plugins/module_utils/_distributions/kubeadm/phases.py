@@ -81,9 +81,12 @@ def validate(documents: Sequence[Document], source: str) -> None:
 
 def as_admin(folder: Path) -> str:
     """The option with which kubeadm calls this host's own API server, and not the endpoint."""
-    kubeconfig = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{local_server()}", layout.ADMIN_CONF.read_text())
-    disk.write_atomically(folder / "kubeconfig", kubeconfig)
+    disk.write_atomically(folder / "kubeconfig", for_own_server(layout.ADMIN_CONF))
     return f"--kubeconfig={folder / 'kubeconfig'}"
+
+
+def for_own_server(kubeconfig: Path) -> str:
+    return re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{local_server()}", kubeconfig.read_text())
 
 
 def upload_certificates(documents: Sequence[Document], timeout: float) -> None:

@@ -35,8 +35,8 @@ from ..._kube.direct import Direct, context_of, pem_of
 from ..._kube.local import local_server
 from ..._kube.transport import CALL_TIMEOUT
 from ..._rules.attempt import WORKER, Renewal
-from ..._waiting import Deadline, wait_for
-from . import config, kubelet_certificate, phases
+from ..._waiting import Deadline
+from . import config, kubelet_certificate, phases, replacing_pods
 from .distribution import Kubeadm
 from .kubelet_certificate import NAME as KUBELETS
 
@@ -90,23 +90,13 @@ def renew(journal: Journal, token: str) -> None:
 
 def restart(journal: Journal) -> None:
     """etcd reads its certificates at each handshake, so a member that works goes on, and quorum with it."""
-    renewal, runtime = _renewal(journal), journal.snapshot.runtime
+    renewal = _renewal(journal)
     components = [*layout.API_COMPONENTS] if set(renewal.certificates) - {KUBELETS} else []
-    names = {f"{it}-{journal.attempt.node_name}" for it in (*components, *["etcd"] * renewal.restarts_etcd)}
+    components += ["etcd"] * renewal.restarts_etcd
     services.systemctl("restart", kubelet.UNIT)  # It then starts Pods with no back-off.
-    if names and (log := why_the_kubelet_ends()):  # Only it could start the control plane again.
+    if components and (log := why_the_kubelet_ends()):  # Only it could start the control plane again.
         raise Failure(f"The kubelet does not stay up, so the control plane is not restarted:\n{log}")
-    deadline = Deadline(journal.attempt.undo_timeout)
-    pods = [pod for pod in wait_for("the container runtime", runtime.pods, deadline) if pod.name in names]
-    ids = {pod.id for pod in pods}
-    earlier = [it for it in wait_for("the container runtime", runtime.running_containers, deadline) if it.pod_id in ids]
-
-    def remove() -> None:
-        runtime.remove_pods(pods)
-        for container in set(earlier).intersection(runtime.running_containers()):
-            raise Pending(f"{container.name} still runs")
-
-    wait_for("the control plane to stop", remove, deadline)
+    replacing_pods.remove(journal, replacing_pods.pods_of(journal, components))
 
 
 def require_shown(journal: Journal) -> None:
@@ -198,6 +188,11 @@ def servers_of(names: Collection[str]) -> Iterator[tuple[str, Path]]:
         yield from ((url, _file(name)) for url in urls[:1])
     if "apiserver" in names:
         yield local_server(), _file("apiserver")
+
+
+def pair_of(name: str) -> tuple[Path, Path]:
+    """A certificate's file, and its CA's."""
+    return _file(name), _folder() / f"{_PAIRS[name][1]}.crt"
 
 
 def files_of_all() -> Iterator[Path]:

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from ..._attempt.advance import require_not_stopped
 from ..._attempt.journal import Journal
-from ..._errors import Failure, Pending
+from ..._errors import Pending
 from ..._etcd import connection as etcd
 from ..._etcd.local import find_local_etcd
 from ..._host import controllers, disk, layout
-from ..._host.crashes import Stuck, Watch
+from ..._host.crashes import Watch
 from ..._host.runtime import Pod
 from ..._kube.local import connect_local, local_server
 from ..._rules.update import API_SERVER, ETCD
@@ -65,12 +65,8 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
                 raise Pending(f"no container runs for {component}")
             require_healthy(component)
 
-    try:
+    with watch.explaining(next(iter(texts))):
         wait_for(f"the new {' and '.join(texts)}", look, Deadline(journal.attempt.step_timeout))
-    except Stuck:
-        raise
-    except Failure as failure:
-        raise Failure("\n".join([*watch.causes(), str(failure), *watch.clues(next(iter(texts)))])) from failure
 
 
 def remove(journal: Journal, pods: list[Pod]) -> None:
@@ -78,7 +74,7 @@ def remove(journal: Journal, pods: list[Pod]) -> None:
         journal.snapshot.runtime.remove_pods(pods)
         _require_ended(journal, [pod.id for pod in pods])
 
-    wait_for("the new Pods to stop", look, Deadline(journal.attempt.undo_timeout))
+    wait_for("the control plane's Pods to stop", look, Deadline(journal.attempt.undo_timeout))
 
 
 def require_healthy(component: str) -> None:

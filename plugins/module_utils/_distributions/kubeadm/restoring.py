@@ -16,7 +16,7 @@ from ..._attempt.journal import Journal, Places
 from ..._errors import Failure, Pending, Refusal
 from ..._etcd import data
 from ..._host import disk, kubelet, layout, manifests, services, written
-from ..._host.crashes import Stuck, Watch
+from ..._host.crashes import Watch
 from ..._host.layout import Layout
 from ..._host.snapshot import Snapshot
 from ..._kube.local import connect_local
@@ -153,12 +153,8 @@ def await_serving(journal: Journal, checkpoint: Checkpoint) -> None:
         if _plan(journal).is_blank:
             from_backup.finish(journal)
 
-    try:
+    with watch.explaining("kube-apiserver"):
         wait_for("the restored control plane", look, Deadline(journal.attempt.step_timeout))
-    except Stuck:
-        raise
-    except Failure as failure:
-        raise Failure("\n".join([*watch.causes(), str(failure), *watch.clues("kube-apiserver")])) from failure
 
 
 def set_aside(journal: Journal) -> list[str]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from ..._errors import Failure, Pending
+from ..._errors import Pending
 from ..._host import kubelet, layout, services
-from ..._host.crashes import Stuck, Watch
+from ..._host.crashes import Watch
 from ..._host.runtime import Runtime
 from ..._kube.local import connect_local
 from ..._rules.attempt import WORKER, Attempt
@@ -32,9 +32,5 @@ def await_it(attempt: Attempt, runtime: Runtime, also: Checkpoint, checkpoint: C
             connect_local().ready()
         also()
 
-    try:
+    with watch.explaining("kube-apiserver"):
         wait_for("the host to serve", look, deadline)
-    except Stuck:
-        raise
-    except Failure as failure:
-        raise Failure("\n".join([*watch.causes(), str(failure), *watch.clues("kube-apiserver")])) from failure

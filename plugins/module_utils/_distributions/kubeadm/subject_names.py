@@ -9,26 +9,25 @@ from pathlib import Path
 from ..._errors import Refusal
 from ..._host import certificates, programs
 from ..._rules.update import API_SERVER, ETCD, Configuration
-from . import config, phases
-from .distribution import Kubeadm
+from . import config, phases, renewing
 from .rendering import Renderer, components
 
-# By kubeadm's name for each: who shows it, where the configuration has its SANs, its file and its CA's.
+# By kubeadm's name for each: who shows it, and where the configuration has its SANs.
 _CERTIFICATES = {
-    "apiserver": (API_SERVER, ("apiServer", "certSANs"), "apiserver", "ca"),
-    "etcd-server": (ETCD, ("etcd", "local", "serverCertSANs"), "etcd/server", "etcd/ca"),
-    "etcd-peer": (ETCD, ("etcd", "local", "peerCertSANs"), "etcd/peer", "etcd/ca"),
+    "apiserver": (API_SERVER, ("apiServer", "certSANs")),
+    "etcd-server": (ETCD, ("etcd", "local", "serverCertSANs")),
+    "etcd-peer": (ETCD, ("etcd", "local", "peerCertSANs")),
 }
 
 
 def shown_here() -> list[str]:
-    return [name for name, (server, *_) in _CERTIFICATES.items() if server in components()]
+    return [name for name, (server, _) in _CERTIFICATES.items() if server in components()]
 
 
 def files_of(name: str) -> tuple[Path, Path]:
     """The key, and the certificate."""
-    stem = _folder() / _CERTIFICATES[name][2]
-    return stem.with_suffix(".key"), stem.with_suffix(".crt")
+    certificate, _ = renewing.pair_of(name)
+    return certificate.with_suffix(".key"), certificate
 
 
 def live(name: str) -> set[str]:
@@ -37,24 +36,25 @@ def live(name: str) -> set[str]:
 
 def issue(name: str, configuration: Configuration) -> dict[Path, str]:
     """The new files, which are written nowhere. Empty if the certificate is as it should be."""
-    _, path, stem, authority = _CERTIFICATES[name]
+    (_, path), (_, authority) = _CERTIFICATES[name], renewing.pair_of(name)
     stored, wanted = (
         {*map(_normal, config.lookup(it, *path) or ())} for it in (configuration.stored_cluster, configuration.cluster)
     )
     names = live(name) - stored | wanted
     if names == live(name):
         return {}
-    if not (_folder() / f"{authority}.key").exists():
+    if not authority.with_suffix(".key").exists():
         raise Refusal(f"Its CA is external. Have that issue a {files_of(name)[1]} for {', '.join(sorted(names))}.")
     with phases.private_folder() as folder:
-        (folder / "etcd").mkdir()
-        for file in (f"{authority}.crt", f"{authority}.key"):
-            (folder / file).symlink_to(_folder() / file)
+        beside = folder / "etcd" if _CERTIFICATES[name][0] == ETCD else folder
+        beside.mkdir(exist_ok=True)
+        for file in (authority, authority.with_suffix(".key")):
+            (beside / file.name).symlink_to(file)
         cluster = {**copy.deepcopy(configuration.cluster), "certificatesDir": str(folder)}
         config.put(cluster, path, sorted(names))
         source = phases.write_config(folder / "source.yaml", Renderer(configuration).documents(cluster, {}))
         programs.run(["kubeadm", "init", "phase", "certs", name, source])
-        return {file: (folder / stem).with_suffix(file.suffix).read_text() for file in files_of(name)}
+        return {file: (beside / file.name).read_text() for file in files_of(name)}
 
 
 def of_issued(files: dict[Path, str]) -> set[str]:
@@ -66,7 +66,3 @@ def _normal(name: object) -> str:
         return str(ipaddress.ip_address(str(name)))
     except ValueError:
         return str(name).lower()
-
-
-def _folder() -> Path:
-    return Path(Kubeadm().installed_layout(with_etcd=False).certificates)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -33,6 +32,7 @@ from ..._rules.update import (
     INSTALL_KUBEADM,
     INSTALL_KUBELET,
     KUBELET,
+    PUT_BACK,
     UPDATE_KUBELET,
     Configuration,
     Update,
@@ -161,8 +161,13 @@ def is_past_return(journal: Journal) -> bool:
 
 
 def complete(journal: Journal) -> None:
-    if _update(journal).pauses_api_server and not file_of(API_SERVER).exists():
+    """What a step, or a revert, has had away for a moment when it was cut off."""
+    update = _update(journal)
+    if update.pauses_api_server and not file_of(API_SERVER).exists():
         disk.write_atomically(file_of(API_SERVER), _earlier(journal.attempt.id, file_of(API_SERVER)))
+    if PUT_BACK in journal.intents:
+        services.systemctl("start", kubelet.UNIT)
+    installing.hold(journal, update.held)
 
 
 def put_back(journal: Journal) -> Cleared:
@@ -255,8 +260,7 @@ def _upgrade_node(journal: Journal, configuration: Configuration) -> None:
     gates = configuration.cluster.get("featureGates") or {}
     if is_control_plane and gates.get("ControlPlaneKubeletLocalMode", True):
         # Through the endpoint, the new kubelet could reach an older API server.
-        text = re.sub(r"(?m)^( +server: ).*$", rf"\g<1>{kube.local_server()}", layout.KUBELET_CONF.read_text())
-        disk.write_atomically(layout.KUBELET_CONF, text)
+        disk.write_atomically(layout.KUBELET_CONF, phases.for_own_server(layout.KUBELET_CONF))
     options = {"patches": Renderer(configuration).patches or None}
     skipped = ("preflight", "control-plane", "addon")
     with sharing.upgrade_command("node", configuration, options, skipped, as_admin=is_control_plane) as arguments:

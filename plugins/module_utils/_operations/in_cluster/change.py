@@ -17,7 +17,7 @@ from ..._kube.api import Object
 from ..._kube.liveness import Pulse
 from ..._kube.resources import LEASES, NODES
 from ..._rules import releases
-from ..._rules.attempt import CONTROL_PLANE, MAINTAIN, RECONFIGURE, RENEW, UPGRADE, Seen
+from ..._rules.attempt import CONTROL_PLANE, MAINTAIN, RECONFIGURE, RENEW, UPDATES, UPGRADE, Seen
 from ..._rules.results import Checked, ClusterView, Done, Drained, Serving
 from ..._rules.update import Update
 from ..._waiting import Deadline, wait_for
@@ -40,9 +40,11 @@ class Change(Helper):
             self._revoke_if_aborted()
         if update:
             self._wait("the record", lambda: self._note_update(update))
-        if update and update.may_restart_etcd and self._attempt.has_member:
-            self._wait("etcd to do without the host", self._step_down)
         return Done()
+
+    def step_down(self) -> Done:
+        self._wait("etcd to do without the host", self._step_down)
+        return Done(changed=False)
 
     def drain(self) -> Drained:
         drained = self._drain(self._own_node, self._keep_alive, self._wait)
@@ -51,7 +53,7 @@ class Change(Helper):
         return drained
 
     def begin_maintenance(self) -> Done:
-        self._wait("etcd to do without the host", self._step_down)  # The drain may have taken long.
+        self.step_down()  # The drain may have taken long.
         self._wait("the record", lambda: self._ledger.amend(in_maintenance=True))
         self._stay_alive_for(self._attempt.tasks_timeout + self._attempt.step_timeout)
         return Done()
@@ -86,7 +88,8 @@ class Change(Helper):
         if not is_over:  # Or a host that never comes back could not be removed.
             self._undo("the claim's release", self._ledger.release_claim)
             return Checked(changed=False)
-        self._undo("the record", lambda: self._settle_update(has_committed, goes_on))
+        if self._attempt.change in UPDATES:
+            self._undo("the record", lambda: self._settle_update(has_committed, goes_on))
         has_uncordoned = self._undo("the Node to be uncordoned", self._uncordon)
         return Checked(changed=has_uncordoned, lacks=self.close_record(has_committed).lacks)
 

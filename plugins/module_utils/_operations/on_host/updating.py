@@ -39,9 +39,10 @@ def look(journal: Journal, view: HostView, revisit: bool) -> HostView:
     if steps.installation() != _update(journal).installation:
         return replace(view, superseded=f"{distribution.name} has set the host up anew")
     looking.save_logs(journal, distribution.logged_units)
-    if not journal.intents or PUT_BACK in journal.intents:
+    if not journal.intents:
         return view
-    return replace(view, use=steps.use(journal) if revisit else "", is_past_return=steps.is_past_return(journal))
+    use = steps.use(journal) if revisit and PUT_BACK not in journal.intents else ""
+    return replace(view, use=use, is_past_return=steps.is_past_return(journal))
 
 
 def install(journal: Journal, name: str) -> Done:
@@ -82,11 +83,19 @@ def keep(journal: Journal) -> Checked:
     return Checked(lacks=lacks)
 
 
+def begin_put_back(journal: Journal) -> Done:
+    steps = _steps(journal.attempt)
+    if steps.is_past_return(journal):  # The next try keeps it.
+        raise Failure("etcd has moved on to its new release meanwhile, so the earlier one is not put back.")
+    journal.was_in_use |= PUT_BACK not in journal.intents and journal.is_overdue and bool(steps.use(journal))
+    journal.note(PUT_BACK)
+    return Done()
+
+
 def put_back(journal: Journal) -> Restored:
     steps, ended = _steps(journal.attempt), Restored(changed=False)
     if journal.intents:
-        journal.was_in_use |= PUT_BACK not in journal.intents and journal.is_overdue and bool(steps.use(journal))
-        journal.note(PUT_BACK)
+        begin_put_back(journal)
         cleared = steps.put_back(journal)
         if cleared.residue:
             raise Failure(f"The earlier files could not be put back: {'; '.join(cleared.residue)}.")
