@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -27,8 +27,11 @@ _APT_INSTALL = (
     "--reinstall",  # A revert may have put back the program alone.
     "--option=Dpkg::Options::=--force-confold",
 )
-# Kubernetes' guide holds its packages back with `exclude`.
-_DNF = ("dnf", "--assumeyes", "--setopt=disable_excludes=*", "--disableplugin=versionlock")
+_DNF = (
+    *("dnf", "--assumeyes", "--disableplugin=versionlock"),
+    "--setopt=disable_excludes=all,*",  # Kubernetes' guide sets `exclude`. dnf 4 takes `all`, and dnf 5 `*`.
+    "--setopt=*.skip_if_unavailable=True",  # Another repository may be broken.
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,8 @@ class Apt:
 
     def install(self, names: Sequence[str], version: str) -> None:
         """After a revert, dpkg takes the user's settings for the package's own, and would replace them."""
-        settings = {it: it.read_bytes() for name in names for it in map(Path, self._settings(name))}
-        try:
+        with _unchanged(it for name in names for it in self._settings(name)):
             self.run([*_APT_INSTALL, *(self.find(it, version) for it in names)])
-        finally:
-            for file in (it for it in settings if it.exists() and it.read_bytes() != settings[it]):
-                file.write_bytes(settings[file])
-                disk.flush(file)
 
     def files(self, name: str) -> list[str]:
         return [it for it in self._query("--listfiles", name).splitlines() if it.startswith("/")]
@@ -90,15 +88,8 @@ class Apt:
         shutil.rmtree(tree)
 
     def put_back(self, name: str, folder: Path) -> None:
-        """apt would refuse after a power cut in its work. dpkg does not wait for its lock."""
-
-        def install() -> None:
-            try:
-                self.run([*_UNATTENDED, "dpkg", "--install", "--force-confold", str(folder / f"{name}.deb")])
-            except Failure as failure:
-                raise Pending(str(failure)) if " lock" in str(failure) else failure from None
-
-        wait_for("dpkg's lock", install, Deadline(_LOCK_PATIENCE), interval=1)
+        """apt would refuse after a power cut in its work."""
+        _when_unlocked(self.run, [*_UNATTENDED, "dpkg", "--install", "--force-confold", str(folder / f"{name}.deb")])
 
     def _settings(self, name: str) -> list[str]:
         return [*filter(os.path.isfile, re.findall(r"(?m)^ (/.*) [0-9a-f]{32}$", self._query("--status", name)))]
@@ -113,7 +104,7 @@ class Dnf:
 
     def refresh(self) -> None:
         with suppress(Failure):
-            self.run([*_DNF, "makecache"])
+            self.run([*_DNF, "makecache", "--refresh"])
 
     def find(self, name: str, version: str) -> str:
         if f"{name}-{version}" not in self.run([*_DNF, "repoquery", "--qf=%{name}-%{version} ", name]).split():
@@ -121,13 +112,16 @@ class Dnf:
         return f"{name}-{version}"
 
     def download(self, names: Sequence[str], version: str) -> None:
-        self.run([*_DNF, "install", "--downloadonly", *(self.find(it, version) for it in names)])
+        """dnf 4 would drop the kubelet's download once it has installed kubeadm."""
+        found = [self.find(it, version) for it in names]
+        self.run([*_DNF, "--setopt=keepcache=True", "install", "--downloadonly", *found])
 
     def install(self, names: Sequence[str], version: str) -> None:
         """A revert may have put back the program alone."""
         for name in names:
             has_it = self.run(["rpm", "--query", "--qf=%{version}", name]) == version
-            self.run([*_DNF, "reinstall" if has_it else "install", f"{name}-{version}"])
+            with _unchanged(self._settings(name)):
+                self.run([*_DNF, "reinstall" if has_it else "install", f"{name}-{version}"])
 
     def files(self, name: str) -> list[str]:
         return self.run(["rpm", "--query", "--list", name]).splitlines()
@@ -142,13 +136,21 @@ class Dnf:
     def keep(self, name: str, folder: Path) -> None:
         """rpm cannot pack what is installed. Without the package, the way back has only the program's copy."""
         (folder / name).mkdir(parents=True)
-        with suppress(Failure):
+        try:
             self.run([*_DNF, "download", f"--destdir={folder / name}", self.run(["rpm", "--query", name]).strip()])
+        except Failure:
+            shutil.rmtree(folder / name)  # dnf 5 leaves what it has begun.
+        for file in (folder / name).glob("*.rpm"):
+            disk.flush(file)
 
     def put_back(self, name: str, folder: Path) -> None:
         if not (kept := [*map(str, (folder / name).glob("*.rpm"))]):
-            raise Failure("no repository had the earlier package")
-        self.run(["rpm", "--upgrade", "--oldpackage", "--replacepkgs", *kept])
+            raise Failure("no repository had the earlier package, or dnf lacks the plugin `download`")
+        with _unchanged(self._settings(name)):
+            _when_unlocked(self.run, ["rpm", "--upgrade", "--oldpackage", "--replacepkgs", *kept])
+
+    def _settings(self, name: str) -> list[str]:
+        return self.run(["rpm", "--query", "--configfiles", name]).splitlines()
 
 
 def has_installed(program: str) -> bool:
@@ -168,3 +170,26 @@ def manager_of(name: str, run: Run = programs.run) -> Apt | Dnf:
         programs.run(["rpm", "--query", name])
         return Dnf(run)
     raise Refusal(f"Neither apt nor dnf has the package {name}.")
+
+
+@contextmanager
+def _unchanged(paths: Iterable[str]) -> Iterator[None]:
+    before = {it: it.read_bytes() for it in map(Path, paths) if it.is_file()}
+    try:
+        yield
+    finally:
+        for file in (it for it in before if it.exists() and it.read_bytes() != before[it]):
+            file.write_bytes(before[file])
+            disk.flush(file)
+
+
+def _when_unlocked(run: Run, argv: Sequence[str]) -> None:
+    """dpkg does not wait for its lock, and rpm only at a terminal."""
+
+    def attempt() -> None:
+        try:
+            run(argv)
+        except Failure as failure:
+            raise Pending(str(failure)) if " lock" in str(failure) else failure from None
+
+    wait_for("the package manager's lock", attempt, Deadline(_LOCK_PATIENCE), interval=1)
