@@ -61,7 +61,7 @@ class ActionModule(ModuleAction):
             digest=hashlib.sha256(json.dumps([wanted.cluster, wanted.kubelet], default=str).encode()).hexdigest()[:16],
             is_stored=_configuration.is_stored(wanted),
             etcd_tag=_configuration.etcd_tag(wanted.cluster),
-            upgrades_etcd=_configuration.upgrades_etcd(wanted),
+            upgrades_etcd=wanted.upgrades_etcd,
             warnings=[*_configuration.left_out(given, stored, version)],
         )
         diffs = [

@@ -275,7 +275,28 @@ def test_nothing_restarts_a_member_that_quorum_has_come_to_need_since_the_claim(
     assert {"update_control_plane" if etcd else "update_kubelet"}.isdisjoint(run.steps)
 
 
-def test_nor_does_the_earlier_etcd_come_back_if_the_new_one_starts_during_the_revert(world):
+@pytest.mark.parametrize("way_out", ["boot", "remove"])
+def test_nor_does_a_revert(world, way_out):
+    first, _, lost = world.founders
+    play(world, UPGRADE, "await_return", KILLED, first, etcd=NEW_ETCD)
+    lost.power_off()
+    world.wait(600)
+
+    ended = world.play("recover", world.inventory).report["cp1"]
+
+    assert (ended["outcome"], "no voter to spare" in str(ended["left"])) == ("needs_operator", True)
+    assert world.software[first].files["etcd"][0] == NEW_ETCD
+    if way_out == "boot":
+        world.boot_all()
+    else:
+        world.judge.saw_undo = lambda *_: None  # This removal is asked for.
+        assert (run := world.play("remove", lost)).outcome in ("committed", "residue"), run.report
+    assert world.play("recover", first).outcome == "reverted"
+
+
+@pytest.mark.parametrize("step", ["look_at_host", "begin_put_back"])
+def test_the_earlier_etcd_does_not_come_back_if_the_new_one_starts_during_the_revert(world, step):
+    world.has_install_tasks = True
     last, fault = world.founders[2], ("cp3", "etcd", NEW_ETCD, "earlier")
     world.broken.add(fault)
     run = world.start(UPGRADE, world.inventory, etcd=NEW_ETCD)
@@ -284,9 +305,10 @@ def test_nor_does_the_earlier_etcd_come_back_if_the_new_one_starts_during_the_re
         world.broken.remove(fault)
         world.clock.sleep(5)
 
-    run.after["look_at_host"] = let_it_start
+    run.after[step] = let_it_start
     world.finish()
     assert world.software[last].files["etcd"][0] == NEW_ETCD, run.report
+    assert (f"kubeadm is {OLD}" in str(run.report["cp3"]["left"])) == (step == "begin_put_back")
     heal(world)
     require_that_a_rerun_finishes(world, UPGRADE, etcd=NEW_ETCD)
 

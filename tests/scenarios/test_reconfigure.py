@@ -10,6 +10,7 @@ from tests.scenarios.rig.controller import FAIL, WORKERS
 from tests.scenarios.rig.writer import writing_to
 
 API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+_WHO_IS_LEFT = "while [ -d /proc/$1 ]; do sleep 0.1; done; cat /proc/$2/comm 2>&- || echo nobody"  # when etcd has ended
 
 
 def wanting(controller, **flags):
@@ -74,8 +75,11 @@ def test_every_host_is_taken_back_if_the_last_fails_and_the_rerun_finishes(lab, 
         assert ([*map(running.files, hosts)], stored(first)) == (files, configuration)
         assert all("inflight" not in running.flags(it, "kube-apiserver") for it in control_planes)
 
+        ids = running.processes(second := control_planes[1])
+        second.sh(f"(set -- {ids['etcd']} {ids['kube-apiserver']}; {_WHO_IS_LEFT}) > /run/left 2>&1 < /dev/null &")
         controller.play("reconfigure").expect(**dict.fromkeys(names, "committed"))
 
+    assert second.run("cat", "/run/left").stdout == "nobody\n"  # kubeadm#2991
     for host in control_planes:
         assert "--max-requests-inflight=500" in running.flags(host, "kube-apiserver")
         assert "--quota-backend-bytes=4000000000" in running.flags(host, "etcd")

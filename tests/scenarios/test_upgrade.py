@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from tests.lab import given_etcd, images
 from tests.scenarios.rig import bare, five_hosts, observe, releases, running, tripwire, workloads
@@ -35,6 +36,10 @@ def documents(lab, controller):
 def offer(lab, *hosts):
     for version in (EARLIER, NEW):
         releases.offer(lab, version, [it for it in hosts if it.number < 10], [it for it in hosts if it.number > 10])
+
+
+def backups(host):
+    return host.sh("ls /var/lib/cleanjoin/backups/*").stdout.split()
 
 
 def require_to_serve_at(version, host, witness):
@@ -83,6 +88,9 @@ def test_the_only_control_plane_comes_back_by_apt_without_a_repository_and_the_r
     assert first.sh(packages).stdout.splitlines() == [f"{EARLIER}-1.1 {it}" for it in ("hold", "install", "hold")]
     assert first.run("cat", "/usr/share/kubeadm/release").stdout.strip() == EARLIER
 
+    [before_both, _] = backups(first)
+    binding = ("clusterrolebinding", "kubeadm:node-autoapprove-certificate-rotation")
+    observe.kubectl(first, "delete", *binding)  # cluster-api#13770: kubeadm's RBAC phase must bring what is missing.
     releases.offer(lab, NEW, [first])
     run = controller.play("upgrade").expect(cp1="committed")
 
@@ -90,10 +98,31 @@ def test_the_only_control_plane_comes_back_by_apt_without_a_repository_and_the_r
     assert first.sh(packages).stdout.splitlines() == [f"{NEW}-1.1 {it}" for it in ("hold", "install", "hold")]
     assert first.run("cat", "/etc/default/kubelet").stdout == own
     assert f"kubernetesVersion: v{NEW}" in stored(first)
-    assert first.sh("ls /var/lib/cleanjoin/backups/* | tail -1").stdout.strip() in run.report["cp1"]["done"][0]
-    observe.kubectl(first, "logs", "--namespace=kube-system", "etcd-n1", "--tail=1")  # cluster-api#13770
+    [oldest, newest] = backups(first)
+    assert (oldest, newest in run.report["cp1"]["done"][0]) == (before_both, True)
+    observe.kubectl(first, "get", *binding)
+    observe.kubectl(first, "logs", "--namespace=kube-system", "etcd-n1", "--tail=1")
     controller.play("upgrade").expect(cp1="unchanged")
     controller.play("reconfigure").expect(cp1="unchanged")
+
+
+def test_an_external_ca_needs_no_super_admin_conf(lab, first, controller, documents):
+    controller.inventory("cp1")
+    offer(lab, first)
+    first.run("rm", "/etc/kubernetes/pki/ca.key")
+    first.write("/tmp/own.yaml", yaml.safe_dump_all(bare.documents(EARLIER).values()))
+    first.run("kubeadm", "init", "phase", "control-plane", "controller-manager", "--config=/tmp/own.yaml")
+    first.run("rm", "/etc/kubernetes/super-admin.conf")
+    documents["ClusterConfiguration"]["scheduler"] = {"extraArgs": [{"name": "v", "value": "3"}]}
+
+    controller.play("reconfigure").expect(cp1="committed")
+    controller.play("upgrade").expect(cp1="committed")
+
+    require_to_serve_at(NEW, first, first)
+    assert "--v=3" in running.flags(first, "kube-scheduler")
+    assert "--cluster-signing-key-file= " in running.flags(first, "kube-controller")
+    assert "super-admin" not in first.sh("ls /etc/kubernetes; cat /proc/mounts").stdout
+    assert f"kubernetesVersion: v{NEW}" in stored(first)
 
 
 @pytest.fixture
@@ -166,7 +195,6 @@ def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together
     first.run("install", f"/opt/releases/{NEW}/kubeadm", "/usr/bin")
     by_hand = ("--patches=/etc/kubeadm-patches", "--etcd-upgrade=false")
     first.run("kubeadm", "upgrade", "apply", "phase", "control-plane", f"v{NEW}", *by_hand)
-    # kubeadm#2957: a manifest does not change, and nothing waits for it to.
     manifests = [it for it in running.files(first) if "/manifests/" in it]
 
     run = controller.play("upgrade", cleanjoin_batch_size=2).expect(cp1="committed", w1="committed", w2="committed")
@@ -233,9 +261,12 @@ def test_five_hosts_go_from_1_31_to_1_34_with_no_write_lost_and_no_budget_broken
     with writing_to(client, interval=1, witness=first) as writes, workloads.counting_pods(client, workers) as counts:
         cluster["etcd"]["local"]["imageTag"] = last_of_3_5.name.partition(":")[2]
         upgrade("1.32.3")
-        upgrade("1.33.4")
         del cluster["etcd"]["local"]["imageTag"]  # From now on kubeadm chooses.
         controller.play("reconfigure").expect(cp1="committed", **dict.fromkeys(names[1:], "unchanged"))
+        # kubeadm#2957: its choice is no newer, so etcd's manifest stays, and nothing waits for it to change.
+        manifest = first.run("cat", "/etc/kubernetes/manifests/etcd.yaml").stdout
+        assert "updated etcd" not in str(upgrade("1.33.4").report)
+        assert first.run("cat", "/etc/kubernetes/manifests/etcd.yaml").stdout == manifest
         run = upgrade(NEW)
 
     assert min(counts) >= 2

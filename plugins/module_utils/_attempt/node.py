@@ -38,6 +38,10 @@ def signs_of(member: Mapping[str, Any]) -> set[str]:
     return {sign for sign in (member["name"].lower(), *hosts) if sign and sign not in LOOPBACK}
 
 
+def is_at_the_host(attempt: Attempt, member: Mapping[str, Any]) -> bool:
+    return not signs_of(member).isdisjoint((attempt.node_name, *attempt.addresses))
+
+
 def accounts_for(node: Mapping[str, Any], member: Mapping[str, Any]) -> bool:
     """`node` is a summary."""
     return not signs_of(member).isdisjoint((node["name"], *node["addresses"]))

@@ -22,12 +22,14 @@ from .._waiting import Deadline
 from . import archive, outbox
 
 KEPT = 5
+_BEFORE = "-before-"
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
     timeout: int
     passphrase: str = ""  # if a copy is to leave the host
+    before: str = ""  # the point of no return that it is taken for, as its name has it
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Taken:
     revision: int = 0  # none for an external etcd
     files: list[str] = field(default_factory=list)
     copy: Optional[outbox.Copy] = None
+    first: str = ""  # of those for the same point of no return
 
 
 class Backup:
@@ -53,13 +56,14 @@ class Backup:
         self._cluster = _cluster_in(self._facts)
         self._distribution = distributions.named(self._facts["distribution"])
         self._prefix = f"cluster-{self._cluster['uid'][:8]}-"
+        self._ending = f"{_BEFORE}{request.before}.tar" if request.before else ".tar"
         self._etcd = connect_local() if self._cluster["members"] else None
         self._size = self._etcd.ask(Client.status).database_size if self._etcd else 0
         _require_room(self._size, copies=2 if request.passphrase else 1)
 
     def foresee(self) -> Taken:
         rebuild, path = self._distribution.for_a_rebuild(), self._path(time.gmtime())
-        return Taken(str(path), self._cluster["uid"], self._size, self._surplus(path), rebuild.left_out)
+        return Taken(str(path), self._cluster["uid"], self._size, surplus(path), rebuild.left_out)
 
     def take(self) -> Taken:
         STORE.mkdir(mode=0o700, exist_ok=True)
@@ -78,7 +82,7 @@ class Backup:
             if self._request.passphrase:
                 taken = replace(taken, copy=outbox.put(draft.file, self._request.passphrase, self._request.timeout))
             draft.keep(path)
-            taken = replace(taken, deleted=self._surplus(path))
+            taken = replace(taken, deleted=surplus(path), first=str(_of_its_kind(path)[0]))
             for old in taken.deleted:
                 Path(old).unlink(missing_ok=True)
         return taken
@@ -105,12 +109,27 @@ class Backup:
         return description, rebuild.files
 
     def _path(self, now: time.struct_time) -> Path:
-        return BACKUPS / f"{self._prefix}{time.strftime('%Y%m%dT%H%M%SZ', now)}.tar"
+        return BACKUPS / f"{self._prefix}{time.strftime('%Y%m%dT%H%M%SZ', now)}{self._ending}"
 
-    def _surplus(self, new: Path) -> list[str]:
-        """Never another cluster's, which may be all that is left of it, nor a file that someone has renamed."""
-        earlier = sorted(set(BACKUPS.glob(f"{self._prefix}{'[0-9]' * 8}T{'[0-9]' * 6}Z.tar")) - {new})
-        return [*map(str, earlier[: 1 - KEPT])]
+
+def surplus(new: Path) -> list[str]:
+    """Never another cluster's, which may be all that is left of it, nor a file that someone has renamed."""
+    own = _of_its_kind(new)
+    if _BEFORE not in new.name:
+        return [*map(str, own[:-KEPT])]
+    # The first try may have passed the point of no return, so that only its backup is from before.
+    others = [it for it in _like(new, f"{_BEFORE}*.tar") if it not in own]
+    return [*map(str, (*own[1:-1], *others[: 1 - KEPT]))]
+
+
+def _of_its_kind(new: Path) -> list[Path]:
+    return [*_like(new, new.name.partition("Z")[2]), new]
+
+
+def _like(new: Path, ending: str) -> list[Path]:
+    """Oldest first."""
+    cluster = "-".join(new.name.split("-")[:2])
+    return sorted({*new.parent.glob(f"{cluster}-{'[0-9]' * 8}T{'[0-9]' * 6}Z{ending}")} - {new})
 
 
 def hand_out(name: str, request: Request) -> outbox.Copy:

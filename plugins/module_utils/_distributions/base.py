@@ -127,7 +127,11 @@ class UpdateSteps(Protocol):
 
     def install(self, journal: Journal, step: str) -> None: ...
 
-    def update_control_plane(self, journal: Journal, configuration: Configuration | None) -> None: ...
+    def not_installed(self, journal: Journal) -> list[str]:
+        """In words, the programs that lack the update's version."""
+
+    def update_control_plane(self, journal: Journal, configuration: Configuration | None) -> bool:
+        """Whether any file has changed."""
 
     def update_kubelet(self, journal: Journal, configuration: Configuration | None) -> None: ...
 
@@ -145,6 +149,8 @@ class UpdateSteps(Protocol):
 
     def complete(self, journal: Journal) -> None:
         """Start again what was stopped only for the update."""
+
+    def put_back_restarts_etcd(self, journal: Journal) -> bool: ...
 
     def put_back(self, journal: Journal) -> Cleared: ...
 

@@ -31,17 +31,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class BackUpFirst(HostStep[BackedUp]):
     name = "back_up_first"
+    before: str
 
     @classmethod
     def due(cls, progress: Progress) -> Optional[BackUpFirst]:
-        return cls() if _update(progress).point_of_no_return else None
+        update = _update(progress)
+        what = "etcd-of-" * (ETCD in update.components) + update.version.rpartition(".")[0]
+        return cls(what) if update.point_of_no_return else None
 
     def run(self, host: Host) -> BackedUp:
         from .._backup import taking
         from .._survey.look import Look, look
 
-        backup = taking.Backup(taking.Request(host.attempt.step_timeout), look(Look())["facts"])
-        return BackedUp(path=backup.take().path)
+        request = taking.Request(host.attempt.step_timeout, before=self.before)
+        taken = taking.Backup(request, look(Look())["facts"]).take()
+        return BackedUp(path=taken.path, first=taken.first)
 
 
 @dataclass(frozen=True)

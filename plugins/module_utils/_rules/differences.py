@@ -35,9 +35,10 @@ _FIXED = {
     ),
     "kube-controller-manager": (
         *("--cluster-cidr", "--service-cluster-ip-range", "--root-ca-file", "--cluster-signing-cert-file"),
+        *("--cluster-signing-key-file", "--service-account-private-key-file"),
         *("--node-cidr-mask-size", "--node-cidr-mask-size-ipv4", "--node-cidr-mask-size-ipv6"),
     ),
-    KUBELET: ("cgroupDriver", "staticPodPath", "authentication.x509.clientCAFile"),
+    KUBELET: ("cgroupDriver", "clusterDomain", "staticPodPath", "authentication.x509.clientCAFile"),
 }
 
 
@@ -76,8 +77,9 @@ class Comparison:
     def unsafe(self) -> Iterator[str]:
         """The changes that a running cluster cannot take, in words."""
         for key in self.changes:
-            if key in _FIXED.get(self.component, ()) or (key == "image" and self._is_another_minor):
-                yield f"{key} of {self.component} cannot be changed in a running cluster"
+            if self._is_fixed(key):
+                advice = ". To keep it as it has been edited, put it into the configuration or a patch"
+                yield f"{key} of {self.component} cannot be changed in a running cluster{advice * (key in self.edits)}"
 
     def in_words(self, key: str) -> str:
         live, wanted = (_value(key, it) if key in it else "not set" for it in (self.live, self.wanted))
@@ -89,6 +91,11 @@ class Comparison:
             "".join(f"{shown(key)}: {_value(key, settings, hidden)}\n" for key in self.changes if key in settings)
             for settings, hidden in ((self.live, "hidden"), (self.wanted, "hidden, and new"))
         ]
+
+    def _is_fixed(self, key: str) -> bool:
+        if (self.component, key) == (API_SERVER, "--service-account-key-file"):  # A further one may come.
+            return not set(self.live.get(key, "").split(", ")) <= {"", *self.wanted.get(key, "").split(", ")}
+        return key in _FIXED.get(self.component, ()) or (key == "image" and self._is_another_minor)
 
     @property
     def _is_another_minor(self) -> bool:

@@ -112,6 +112,7 @@ class Restored(Checked):
 @dataclass(frozen=True)
 class BackedUp(Done):
     path: str = ""
+    first: str = ""  # that any try has taken for this point of no return
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ INSTALL_KUBEADM, UPDATE_CONTROL_PLANE = "install_kubeadm", "update_control_plane
 INSTALL_KUBELET, UPDATE_KUBELET = "install_kubelet", "update_kubelet"
 PUT_BACK = "put_back"
 
+ETCD_HAS_MOVED_ON = "etcd has moved on to its new release meanwhile, so the earlier one is not put back."
+
 Document = dict[str, Any]
 
 
@@ -76,6 +78,11 @@ class Configuration:
     init: Document = field(default_factory=dict)
     join: Document = field(default_factory=dict)
     upgrade: Document = field(default_factory=dict)
+
+    @property
+    def upgrades_etcd(self) -> bool:
+        options = ((self.upgrade.get(command) or {}).get("etcdUpgrade") for command in ("node", "apply"))
+        return not ((self.cluster.get("etcd") or {}).get("external") or False in options)
 
     def upgrade_option(self, name: str, default: Any = None) -> Any:
         """Every host is upgraded alike, so what is said of `apply` or of `node` holds for all."""

@@ -54,18 +54,13 @@ def for_an_upgrade(given: Sequence[Document], stored: Mapping[str, Document], ve
         raise Refusal(f"The UpgradeConfiguration is for {asked}, and cleanjoin_kubernetes_version is {version}.")
     cluster = {**copy.deepcopy(base.cluster), _VERSION: f"v{version}"}
     tag = etcd_tag(own.get(config.CLUSTER, {}))
-    if releases.of(tag) > releases.of(etcd_tag(cluster)) and upgrades_etcd(base):
+    if releases.of(tag) > releases.of(etcd_tag(cluster)) and base.upgrades_etcd:
         config.put(cluster, ETCD_TAG, tag)
     return replace(base, cluster=cluster)
 
 
 def etcd_tag(cluster: Document) -> str:
     return str(config.lookup(cluster, *ETCD_TAG) or "")
-
-
-def upgrades_etcd(configuration: Configuration) -> bool:
-    options = (config.lookup(configuration.upgrade, it, "etcdUpgrade") for it in ("apply", "node"))
-    return not (_is_external(configuration.cluster) or False in options)
 
 
 def is_stored(configuration: Configuration) -> bool:

@@ -13,7 +13,7 @@ from ...module_utils._operations.step import Progress
 from ...module_utils._rules import results
 from ...module_utils._rules.attempt import COMMIT, MAINTAIN, RECONFIGURE, REMOVE, RENEW, REVERT, UPGRADE
 from ...module_utils._rules.decision import Verdict, has_begun
-from ...module_utils._rules.update import ETCD, INSTALL_KUBEADM, INSTALL_KUBELET, UPDATE_CONTROL_PLANE
+from ...module_utils._rules.update import ETCD, INSTALL_KUBEADM, INSTALL_KUBELET, KUBELET, UPDATE_CONTROL_PLANE
 from .._outcome import (
     COMMITTED,
     KEPT,
@@ -118,11 +118,13 @@ def _done(progress: Progress) -> list[str]:
     its, backup = case.update, progress.ever(update.BackUpFirst)
     if not its:
         return [f"changed its {_CHANGED[case.attempt.change]}"]
+    written = progress.ever(update.UpdateControlPlane)
+    names = [it for it in (*its.components, *its.certificates) if it == KUBELET or not written or written.changed]
     return [
         *([f"backed up to {backup.path}, since {its.point_of_no_return}"] if backup else []),
         *evicted,
         *([f"installed {', '.join(its.programs)} {its.version}"] if its.programs else []),
-        *([f"updated {', '.join(names)}"] if (names := [*its.components, *its.certificates]) else []),
+        *([f"updated {', '.join(names)}"] if names else []),
     ]
 
 
@@ -151,7 +153,7 @@ def _left_by_an_update(now: Situation) -> list[str]:
     if its and its.by_tasks and {INSTALL_KUBEADM, INSTALL_KUBELET}.intersection(intents):
         found.append("whatever else your install tasks have done")
     if its and its.point_of_no_return and ETCD not in its.components and UPDATE_CONTROL_PLANE in intents:
-        where = backup.path if backup else "the host's last backup"
+        where = backup.first if backup else "The host's first backup for this release"
         found.append(f"whatever the new API server has stored. {where} is from before it")
     return found
 

@@ -178,12 +178,32 @@ def test_a_patch_that_is_newer_than_its_manifest_is_followed_and_an_older_one_dr
         (lambda it: config.set_etcd(it.cluster, {"data-dir": "/mnt"}), "--data-dir of etcd"),
         (lambda it: config.set_etcd(it.cluster, {}, "3.7.0-0"), "image of etcd"),
         (lambda it: it.kubelet.update(cgroupDriver="cgroupfs"), "cgroupDriver of kubelet"),
+        (lambda it: it.kubelet.update(clusterDomain="other.test"), "clusterDomain of kubelet"),
+        (lambda it: it.flag("service-account-key-file", "/other"), "--service-account-key-file of kube-apiserver"),
     ],
 )
 def test_what_a_running_cluster_cannot_take_is_refused_by_name(host, change, named):
     host.set_up()
     change(host)
     assert host.examine().problems == [f"{named} cannot be changed in a running cluster."]
+
+
+def test_a_further_key_for_tokens_may_come(host):
+    host.set_up()
+    for key in (host.folder / "pki/sa.pub", "/other"):
+        host.flag("service-account-key-file", str(key))
+    found = host.examine()
+    assert (found.components, found.problems) == (["kube-apiserver"], [])
+
+
+@pytest.mark.parametrize(("tag", "is_refused"), [("", True), ("3.6.99-0", True), ("3.5.16-0", False)])
+def test_an_upgrade_minds_an_edit_to_etcd_only_if_it_may_drop_it(host, monkeypatch, tag, is_refused):
+    monkeypatch.setattr(before_updating, "_removed_apis", lambda _: [])
+    host.set_up()
+    host.edit("etcd", "metrics-urls=http://127.0.0.1", "metrics-urls=http://0.0.0.0")
+    host.cluster["etcd"] = {"local": {"imageTag": tag}}
+    problems = host.examine(version=KUBERNETES_VERSION, by_tasks=True).problems
+    assert ["run reconfigure first" in it for it in problems] == [False, True] * is_refused
 
 
 @pytest.mark.parametrize(("first", "is_refused"), [("identity", False), ("aescbc", True)])

@@ -127,7 +127,7 @@ class UpdatingWorld(changes.ChangingWorld):
     def _back_up(self):
         self.clock.sleep(1)
         self.backups.append(self._here)
-        return SimpleNamespace(path="the backup")
+        return SimpleNamespace(path="the backup", first="the first backup")
 
 
 class Updating:
@@ -169,6 +169,10 @@ class Updating:
             self._clock.sleep(1)
             self._its.programs[name] = journal.update.version
 
+    def not_installed(self, journal):
+        found = {name: self._its.programs[name] for name in journal.update.programs}
+        return [f"{name} is {it}" for name, it in found.items() if it != journal.update.version]
+
     def update_control_plane(self, journal, configuration):
         update, world, files = journal.update, self._world, self._its.files
         new = {it: self._file(it, update, configuration) for it in update.components if it != KUBELET}
@@ -185,6 +189,7 @@ class Updating:
             self._restart(component)
             if world.is_down(self._here, component):
                 raise Failure(f"{component} keeps crashing.")
+        return bool(new)
 
     def update_kubelet(self, journal, configuration):
         if journal.update.version:
@@ -214,6 +219,9 @@ class Updating:
     def complete(self, journal):
         self._its.files = self._copies(journal.places)[0] | self._its.files
         self._its.restarting.clear()
+
+    def put_back_restarts_etcd(self, journal):
+        return self._its.files.get(ETCD) != self._copies(journal.places)[0].get(ETCD)
 
     def put_back(self, journal):
         files, self._its.programs = self._copies(journal.places)

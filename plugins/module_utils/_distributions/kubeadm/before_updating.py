@@ -57,14 +57,16 @@ def examine(request: Request) -> Examined:
         if any(documents):
             phases.validate(documents, KUBEADM_CONFIG)
     comparisons = [_compare(it, request) for it in rendering.components()]
-    edits = [_about_edits(it) for it in comparisons if it.edits and not _is_ours_to_change(it.component, request)]
-    advice = f"Put that into {KUBEADM_CONFIG} or a patch or, to let it go, set cleanjoin_discard_edits."
+    due = [it for it in comparisons if it.component != ETCD or _may_write_etcd(request)]
+    edits = [_about_edits(it) for it in due if it.edits and not _is_ours_to_change(it.component, request)]
+    where = f"{KUBEADM_CONFIG} and run reconfigure first," if request.version else KUBEADM_CONFIG
+    advice = f"Put that into {where} or into a patch. To let it go, set cleanjoin_discard_edits."
     found = Examined(
         changed=False,
         differences={str(file_of(it.component)): it.for_a_diff() for it in comparisons if it.changes},
         seen={it.component: _digests([file_of(it.component)]) for it in comparisons},
         problems=[
-            *(f"{unsafe}." for it in comparisons for unsafe in it.unsafe),
+            *(f"{unsafe}." for it in due for unsafe in it.unsafe),
             *(problem for it in comparisons for problem in _against_encryption(it, given)),
             *([*edits, advice] if edits and not request.discards_edits else ()),
         ],
@@ -110,6 +112,12 @@ def _compare(component: str, request: Request) -> Comparison:
     texts = (file.read_text(), wanted, stored, unpatched)
     live, new, old, bare = (settings_in(component, it) for it in texts)
     return Comparison(component, live, new, old, bare, max(changed, default=0) > file.stat().st_mtime)
+
+
+def _may_write_etcd(request: Request) -> bool:
+    given = request.configuration
+    tag = releases.of(config.lookup(given.cluster, "etcd", "local", "imageTag") or "")
+    return not request.version or (given.upgrades_etcd and not () < tag <= releases.of(rendering.tag_of(ETCD)))
 
 
 def _is_ours_to_change(component: str, request: Request) -> bool:

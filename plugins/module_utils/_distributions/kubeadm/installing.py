@@ -45,9 +45,13 @@ def hold(journal: Journal, names: Sequence[str]) -> None:
 
 def require_installed(update: Update, names: Sequence[str]) -> None:
     by = "cleanjoin_install_tasks" if update.by_tasks else "its package"
-    for name in names:
-        if (found := version_of(name)) != update.version:
-            raise Failure(f"After {by}, {shutil.which(name)} is {found} and not {update.version}.")
+    for lack in not_installed(update, names):
+        raise Failure(f"After {by}, {lack}.")
+
+
+def not_installed(update: Update, names: Sequence[str]) -> list[str]:
+    found = {shutil.which(name): version_of(name) for name in names}
+    return [f"{path} is {it} and not {update.version}" for path, it in found.items() if it != update.version]
 
 
 def put_back(journal: Journal, update: Update) -> list[str]:

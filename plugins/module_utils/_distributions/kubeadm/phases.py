@@ -79,6 +79,21 @@ def validate(documents: Sequence[Document], source: str) -> None:
             raise Refusal(f"kubeadm rejects {source}: {' '.join(lines)}") from failure
 
 
+def of_init(folder: Path, cluster: Document) -> list[str]:
+    """The command for a phase that writes nothing under /etc/kubernetes.
+
+    With an external CA each wants super-admin.conf, which a joined host lacks. So kubeadm alone is shown one.
+    """
+    argv, authority = ["kubeadm", "init", "phase"], Path(config.certificates_folder(cluster), "ca.crt")
+    is_external = authority.exists() and not authority.with_suffix(".key").exists()
+    if not is_external or (layout.CONFIG / "super-admin.conf").exists():
+        return argv
+    (folder / "shown").mkdir()
+    (folder / "shown/super-admin.conf").symlink_to(layout.ADMIN_CONF)
+    script = 'mount -t overlay -o "ro,lowerdir=$1:$2" overlay "$2" && shift 2 && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", script, "sh", str(folder / "shown"), str(layout.CONFIG), *argv]
+
+
 def as_admin(folder: Path) -> str:
     """The option with which kubeadm calls this host's own API server, and not the endpoint."""
     disk.write_atomically(folder / "kubeconfig", for_own_server(layout.ADMIN_CONF))

@@ -106,8 +106,8 @@ class Renderer:
                 cluster["certificatesDir"] = empty
             source, out = phases.write_config(folder / "source.yaml", documents), folder / "out"
             out.mkdir()
-            environment = {**self._proxies(component), "KUBEADM_INIT_DRYRUN_DIR": str(out)}
-            argv = ["kubeadm", "init", "phase", *_PHASES[component], "--dry-run", source]
+            environment = {**self.proxies(component), "KUBEADM_INIT_DRYRUN_DIR": str(out)}
+            argv = [*phases.of_init(folder, cluster), *_PHASES[component], "--dry-run", source]
             told = programs.run(argv, environment=environment)
             found = [*out.rglob(file_of(component).name)]  # 1.31 makes further folders.
             if not found:
@@ -116,7 +116,7 @@ class Renderer:
                 _require_known_fields(told)
             return found[0].read_text().replace(empty, certificates)
 
-    def _proxies(self, component: str) -> Mapping[str, str]:
+    def proxies(self, component: str) -> Mapping[str, str]:
         """kubeadm copies those of its own environment into a manifest. They stay as they are."""
         ours = {name: "" for name in os.environ if name.lower().endswith("_proxy")}
         if component == KUBELET:

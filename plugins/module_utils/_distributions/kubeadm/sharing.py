@@ -20,7 +20,8 @@ def store(configuration: Configuration, timeout: int) -> None:
     documents = [*Renderer(configuration).documents(configuration.cluster, {}), *filter(None, [configuration.kubelet])]
     with phases.private_folder() as folder:
         source = phases.write_config(folder / "source.yaml", documents)
-        programs.run(["kubeadm", "init", "phase", "upload-config", "all", source, phases.as_admin(folder)], timeout)
+        kubeadm = phases.of_init(folder, configuration.cluster)
+        programs.run([*kubeadm, "upload-config", "all", source, phases.as_admin(folder)], timeout)
 
 
 def upgrade_addons(configuration: Configuration, version: str, timeout: int) -> None:
@@ -45,7 +46,7 @@ def upgrade_addons(configuration: Configuration, version: str, timeout: int) -> 
     # With several control planes, kubeadm itself upgrades the addons in the last `upgrade node`.
     skipped += [it for it in config.lookup(configuration.upgrade, "node", "skipPhases") or () if it.startswith("addon")]
     with upgrade_command("apply", configuration, options, skipped, as_admin=True) as arguments:
-        programs.run(["kubeadm", *arguments], timeout)
+        programs.run(["kubeadm", *arguments], timeout, environment=Renderer(configuration).proxies(API_SERVER))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from ..._etcd import data
 from ..._host import disk, files, kubelet, layout, programs, services, serving_certificate
 from ..._host.files import Tree
 from ..._host.layout import Layout
+from ..._host.runtime import Pod
 from ..._host.snapshot import Snapshot
 from ..._kube import local as kube
 from ..._rules import releases
@@ -29,6 +30,7 @@ from ..._rules.results import COMMITTED, Cleared
 from ..._rules.update import (
     API_SERVER,
     ETCD,
+    ETCD_HAS_MOVED_ON,
     INSTALL_KUBEADM,
     INSTALL_KUBELET,
     KUBELET,
@@ -81,7 +83,11 @@ def install(journal: Journal, step: str) -> None:
         installing.install(journal, update, update.installed_by(step))
 
 
-def update_control_plane(journal: Journal, configuration: Configuration | None) -> None:
+def not_installed(journal: Journal) -> list[str]:
+    return installing.not_installed(_update(journal), [*_update(journal).programs])
+
+
+def update_control_plane(journal: Journal, configuration: Configuration | None) -> bool:
     update = _update(journal)
     installing.require_installed(update, update.installed_by(INSTALL_KUBEADM))
     components = [it for it in update.components if it != KUBELET]
@@ -100,6 +106,7 @@ def update_control_plane(journal: Journal, configuration: Configuration | None) 
         replacing_pods.withdraw(journal, API_SERVER)
     for together in ([ETCD], [API_SERVER], _CONTROLLERS):  # Each crashes while the one before it is away.
         replacing_pods.replace(journal, {it: texts[it] for it in together if it in texts})
+    return bool(texts or pairs) or _renews(update)
 
 
 def update_kubelet(journal: Journal, configuration: Configuration | None) -> None:
@@ -170,20 +177,22 @@ def complete(journal: Journal) -> None:
     installing.hold(journal, update.held)
 
 
+def put_back_restarts_etcd(journal: Journal) -> bool:
+    return ETCD in _to_replace(journal) and bool(_new_pods(journal, [ETCD]))
+
+
 def put_back(journal: Journal) -> Cleared:
     """What is new is kept aside to look at, but for keys and programs, unless those may be someone else's."""
     update, places, trees = _update(journal), journal.places, journal.snapshot.trees
-    has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
     has_restarted_kubelet = not {INSTALL_KUBELET, UPDATE_KUBELET}.isdisjoint(journal.intents)
-    changed = {tree.root for tree in trees if tree.changes()}
-    # The new kubelet may have started each of them anew, in a Pod that the earlier one does not know.
-    replaced = [it for it in layout.COMPONENTS if has_other_kubelet or os.path.realpath(file_of(it)) in changed]
+    replaced = _to_replace(journal)
     if restarts := has_restarted_kubelet or bool(replaced) or not services.is_running(kubelet.UNIT):
         services.systemctl("stop", kubelet.UNIT)  # It writes to some of the files, and starts anew with no back-off.
     try:
-        pods = replacing_pods.pods_of(journal, replaced)
-        replacing_pods.remove(journal, [it for it in pods if it.id not in journal.snapshot.pod_ids])
-        never_undone = installing.put_back(journal, update)
+        never_undone = installing.put_back(journal, update)  # While the Pods still serve
+        replacing_pods.remove(journal, _new_pods(journal, replaced))
+        if is_past_return(journal):  # Only now can that change no more.
+            raise Failure(ETCD_HAS_MOVED_ON)
         gone = [] if journal.was_in_use else [it.root for it in trees if not it.root.endswith((".yaml", "_state"))]
         errors = [error for tree in trees for error in tree.restore(places.copies, places.aside, gone)]
         for folder in filter(Path.exists, {Path(tree.root).parent for tree in trees}):
@@ -193,6 +202,17 @@ def put_back(journal: Journal) -> Cleared:
         if restarts:
             services.systemctl("restart", kubelet.UNIT)
     return Cleared(residue=[*changes, *errors] if changes else [], never_undone=never_undone)
+
+
+def _to_replace(journal: Journal) -> list[str]:
+    """A new kubelet may have started each component anew, in a Pod that the earlier one does not know."""
+    has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
+    changed = {tree.root for tree in journal.snapshot.trees if tree.changes()}
+    return [it for it in layout.COMPONENTS if has_other_kubelet or os.path.realpath(file_of(it)) in changed]
+
+
+def _new_pods(journal: Journal, components: Sequence[str]) -> list[Pod]:
+    return [it for it in replacing_pods.pods_of(journal, components) if it.id not in journal.snapshot.pod_ids]
 
 
 def _files_of(update: Update) -> Iterator[Path]:

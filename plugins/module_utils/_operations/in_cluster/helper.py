@@ -118,7 +118,7 @@ class Helper(ABC):
         return [*lacks, problems] if problems else lacks
 
     def _is_at_the_host(self, member: Member) -> bool:
-        return not node.signs_of(member.as_result()).isdisjoint((self._attempt.node_name, *self._attempt.addresses))
+        return node.is_at_the_host(self._attempt, member.as_result())
 
     def _await_claim(self) -> None:
         deadline, seen = Deadline(self._attempt.step_timeout), set()

@@ -5,16 +5,27 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
+from ..._attempt import node
 from ..._attempt.advance import require_not_stopped, step
 from ..._attempt.journal import Journal, Places
 from ..._distributions import choice as distributions
 from ..._distributions.base import UpdateSteps
 from ..._errors import Failure
+from ..._etcd import connection as etcd
+from ..._etcd import health, stepping_down
 from ..._host import disk, identity
 from ..._rules.attempt import Attempt
 from ..._rules.results import COMMITTED, REVERTED, Checked, Done, HostView, Restored, Serving
-from ..._rules.update import KUBELET, PUT_BACK, UPDATE_CONTROL_PLANE, UPDATE_KUBELET, Configuration, Update
-from ..._waiting import Checkpoint
+from ..._rules.update import (
+    ETCD_HAS_MOVED_ON,
+    KUBELET,
+    PUT_BACK,
+    UPDATE_CONTROL_PLANE,
+    UPDATE_KUBELET,
+    Configuration,
+    Update,
+)
+from ..._waiting import Checkpoint, Deadline, wait_for
 from . import changing, looking
 
 
@@ -53,8 +64,7 @@ def install(journal: Journal, name: str) -> Done:
 
 def update_control_plane(journal: Journal, configuration: Configuration | None) -> Done:
     with step(journal, UPDATE_CONTROL_PLANE):
-        _steps(journal.attempt).update_control_plane(journal, configuration)
-    return Done()
+        return Done(changed=_steps(journal.attempt).update_control_plane(journal, configuration))
 
 
 def update_kubelet(journal: Journal, configuration: Configuration | None) -> Done:
@@ -77,8 +87,9 @@ def commit(journal: Journal) -> Done:
 
 
 def keep(journal: Journal) -> Checked:
-    _steps(journal.attempt).complete(journal)
-    lacks = changing.lacks_of(lambda: _await_serving(journal))
+    steps = _steps(journal.attempt)
+    steps.complete(journal)
+    lacks = [*changing.lacks_of(lambda: _await_serving(journal)), *steps.not_installed(journal)]
     _finish(journal)
     return Checked(lacks=lacks)
 
@@ -86,7 +97,10 @@ def keep(journal: Journal) -> Checked:
 def begin_put_back(journal: Journal) -> Done:
     steps = _steps(journal.attempt)
     if steps.is_past_return(journal):  # The next try keeps it.
-        raise Failure("etcd has moved on to its new release meanwhile, so the earlier one is not put back.")
+        raise Failure(ETCD_HAS_MOVED_ON)
+    if steps.put_back_restarts_etcd(journal):
+        attempt = journal.attempt
+        wait_for("etcd to do without the host", lambda: _require_spare(attempt), Deadline(attempt.undo_timeout))
     journal.was_in_use |= PUT_BACK not in journal.intents and journal.is_overdue and bool(steps.use(journal))
     journal.note(PUT_BACK)
     return Done()
@@ -103,6 +117,18 @@ def put_back(journal: Journal) -> Restored:
         ended = Restored(lacks=lacks, never_undone=cleared.never_undone)
     journal.finish(REVERTED)
     return ended
+
+
+def _require_spare(attempt: Attempt) -> None:
+    """Without quorum, or with its own member down, the revert takes nothing away and may be the cure."""
+    try:
+        cluster = etcd.connect_local()
+        members = cluster.members()
+    except Failure:
+        return
+    own = [it for it in members if not it.is_learner and node.is_at_the_host(attempt, it.as_result())]
+    for working in health.survey(cluster, own).healthy:
+        stepping_down.require_spare(cluster, members, working.member)
 
 
 def _finish(journal: Journal) -> None:
