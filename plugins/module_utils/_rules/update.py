@@ -58,8 +58,8 @@ class Update:
 
     @property
     def pauses_api_server(self) -> bool:
-        """It would accept requests while its etcd restarts, and leave them waiting."""
-        return ETCD in self.components and not self.is_only_api_server
+        """It would leave requests waiting while its etcd restarts, also those with which the kubelet starts etcd."""
+        return ETCD in self.components
 
     def installed_by(self, step: str) -> list[str]:
         """The kubelet must be no newer than its API server, and so comes later."""

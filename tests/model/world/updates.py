@@ -182,7 +182,6 @@ class Updating:
         if ETCD in new:
             others = [it for it in world.founders if it is not self._here]
             world.require(len(others) < 2 or all(it.etcd_runs or not it.is_up for it in others), "two members restart")
-        if ETCD in new and update.pauses_api_server:
             new.setdefault(API_SERVER, files.pop(API_SERVER))
         for component in (it for it in COMPONENTS if it in new):
             files[component] = new[component]

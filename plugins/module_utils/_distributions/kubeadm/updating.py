@@ -101,7 +101,7 @@ def update_control_plane(journal: Journal, configuration: Configuration | None) 
         disk.write_atomically(file, text, file.stat().st_mode & 0o777)
     if configuration and _renews(update) and configuration.upgrade_option("certificateRenewal", True):
         _renew(journal, configuration)
-    if ETCD in texts and update.pauses_api_server:
+    if ETCD in texts:
         texts.setdefault(API_SERVER, file_of(API_SERVER).read_text())
         replacing_pods.withdraw(journal, API_SERVER)
     for together in ([ETCD], [API_SERVER], _CONTROLLERS):  # Each crashes while the one before it is away.
