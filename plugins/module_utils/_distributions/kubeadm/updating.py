@@ -1,4 +1,4 @@
-"""Have a host run other files and programs, and the earlier ones again.
+"""Have a host run other files and programs.
 
 `kubeadm upgrade` would wait five minutes for a Pod that crashes, and put back only its manifest. So the phases that it
 is made of write the manifests, and the waiting is ours.
@@ -6,50 +6,52 @@ is made of write the manifests, and the waiting is ours.
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ..._attempt.advance import require_not_stopped
 from ..._attempt.journal import Journal, Places
 from ..._errors import Failure, Refusal
-from ..._etcd import connection as etcd
-from ..._etcd import data
 from ..._host import disk, files, kubelet, layout, programs, services, serving_certificate
 from ..._host.files import Tree
 from ..._host.layout import Layout
-from ..._host.runtime import Pod
 from ..._host.snapshot import Snapshot
 from ..._kube import local as kube
 from ..._rules import releases
-from ..._rules.attempt import CONTROL_PLANE
-from ..._rules.results import COMMITTED, Cleared
+from ..._rules.results import COMMITTED
 from ..._rules.update import (
     API_SERVER,
     ETCD,
-    ETCD_HAS_MOVED_ON,
     INSTALL_KUBEADM,
     INSTALL_KUBELET,
     KUBELET,
-    PUT_BACK,
-    UPDATE_KUBELET,
     Configuration,
     Update,
 )
-from . import before_updating, config, installing, phases, rendering, renewing, replacing_pods, sharing, subject_names
+from . import (
+    before_updating,
+    config,
+    installing,
+    phases,
+    putting_back,
+    rendering,
+    renewing,
+    replacing_pods,
+    sharing,
+    subject_names,
+)
 from .distribution import Kubeadm
+from .putting_back import earlier_text, state_files
 from .rendering import Renderer, file_of
 
 describe, examine, prepare = before_updating.describe, before_updating.examine, before_updating.prepare
 store, upgrade_addons = sharing.store, sharing.upgrade_addons
+use, is_past_return, complete = putting_back.use, putting_back.is_past_return, putting_back.complete
+put_back_restarts_etcd, put_back = putting_back.put_back_restarts_etcd, putting_back.put_back
 
 _CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 _INSTANCE_CONFIG = "instance-config.yaml"
-# A kubelet does not start with one of these that it cannot read.
-_STATE = ("cpu_manager", "memory_manager", "dra_manager", "pod_status_manager", "allocated_pods", "actuated_pods")
 
 
 def installation() -> str:
@@ -75,7 +77,7 @@ def snapshot(places: Places, update: Update) -> tuple[Layout, Snapshot, Update]:
 def install(journal: Journal, step: str) -> None:
     update = _update(journal)
     if step == INSTALL_KUBELET:  # Only now, after the drain.
-        state = [Tree.take(it, journal.places.copies) for it in _state_files(journal)]
+        state = [Tree.take(it, journal.places.copies) for it in state_files(journal)]
         disk.flush_folders(journal.places.folder)
         journal.snapshot = replace(journal.snapshot, trees=[*journal.snapshot.trees, *state])
         journal.save()
@@ -95,8 +97,10 @@ def update_control_plane(journal: Journal, configuration: Configuration | None) 
         texts = {it: text for it in components if (text := _new_manifest(journal, it, configuration))}
         pairs = [subject_names.issue(name, configuration) for name in update.certificates]
     else:
-        texts = {it: _earlier(update.takes_back, file_of(it)) for it in components}
-        pairs = [{it: _earlier(update.takes_back, it) for it in subject_names.files_of(n)} for n in update.certificates]
+        texts = {it: earlier_text(update.takes_back, file_of(it)) for it in components}
+        pairs = [
+            {it: earlier_text(update.takes_back, it) for it in subject_names.files_of(n)} for n in update.certificates
+        ]
     for file, text in (each for pair in pairs for each in pair.items()):
         disk.write_atomically(file, text, file.stat().st_mode & 0o777)
     if configuration and _renews(update) and configuration.upgrade_option("certificateRenewal", True):
@@ -115,7 +119,7 @@ def update_kubelet(journal: Journal, configuration: Configuration | None) -> Non
     if configuration and update.version:
         _upgrade_node(journal, configuration)
     else:
-        text = Renderer(configuration).wanted(KUBELET) if configuration else _earlier(update.takes_back, file)
+        text = Renderer(configuration).wanted(KUBELET) if configuration else earlier_text(update.takes_back, file)
         disk.write_atomically(file, text, file.stat().st_mode & 0o777)
     services.systemctl("daemon-reload")
     services.systemctl("restart", kubelet.UNIT)
@@ -143,78 +147,6 @@ def written(journal: Journal) -> dict[str, str]:
     return {path: files.digest(path) for path in _update(journal).seen}
 
 
-def use(journal: Journal) -> str:
-    """A package gives its files the time at which it was built."""
-    state = _state_files(journal)
-    for path in (it.root for it in journal.snapshot.trees if it.root not in state and os.path.lexists(it.root)):
-        if os.lstat(path).st_ctime > journal.live_until:
-            return f"{path} has been written since"
-    return ""
-
-
-def is_past_return(journal: Journal) -> bool:
-    """Once every member runs etcd's next minor release, the earlier one refuses their data."""
-    update = _update(journal)
-    if not (update.version and ETCD in update.components):
-        return False
-    earlier = _earlier(journal.attempt.id, file_of(ETCD))
-    minor = releases.of(releases.tag_of(rendering.settings_in(ETCD, earlier)["image"]))[:2]
-    if releases.of(rendering.tag_of(ETCD))[:2] <= minor:
-        return False
-    answers = [*map(_versions_at, update.etcd_urls)]
-    are_all_new = bool(answers) and all(releases.of(it.get("etcdserver", ""))[:2] > minor for it in answers)
-    told = [it["etcdcluster"] for it in answers if "etcdcluster" in it] or [data.cluster_version(Kubeadm().etcd_data())]
-    return are_all_new or any(releases.of(it)[:2] > minor for it in told)
-
-
-def complete(journal: Journal) -> None:
-    """What a step, or a revert, has had away for a moment when it was cut off."""
-    update = _update(journal)
-    if update.pauses_api_server and not file_of(API_SERVER).exists():
-        disk.write_atomically(file_of(API_SERVER), _earlier(journal.attempt.id, file_of(API_SERVER)))
-    if PUT_BACK in journal.intents:
-        services.systemctl("start", kubelet.UNIT)
-    installing.hold(journal, update.held)
-
-
-def put_back_restarts_etcd(journal: Journal) -> bool:
-    return ETCD in _to_replace(journal) and bool(_new_pods(journal, [ETCD]))
-
-
-def put_back(journal: Journal) -> Cleared:
-    """What is new is kept aside to look at, but for keys and programs, unless those may be someone else's."""
-    update, places, trees = _update(journal), journal.places, journal.snapshot.trees
-    has_restarted_kubelet = not {INSTALL_KUBELET, UPDATE_KUBELET}.isdisjoint(journal.intents)
-    replaced = _to_replace(journal)
-    if restarts := has_restarted_kubelet or bool(replaced) or not services.is_running(kubelet.UNIT):
-        services.systemctl("stop", kubelet.UNIT)  # It writes to some of the files, and starts anew with no back-off.
-    try:
-        never_undone = installing.put_back(journal, update)  # While the Pods still serve
-        replacing_pods.remove(journal, _new_pods(journal, replaced))
-        if is_past_return(journal):  # Only now can that change no more.
-            raise Failure(ETCD_HAS_MOVED_ON)
-        gone = [] if journal.was_in_use else [it.root for it in trees if not it.root.endswith((".yaml", "_state"))]
-        errors = [error for tree in trees for error in tree.restore(places.copies, places.aside, gone)]
-        for folder in filter(Path.exists, {Path(tree.root).parent for tree in trees}):
-            disk.flush(folder)
-        changes = [change for tree in trees for change in tree.changes()]
-    finally:
-        if restarts:
-            services.systemctl("restart", kubelet.UNIT)
-    return Cleared(residue=[*changes, *errors] if changes else [], never_undone=never_undone)
-
-
-def _to_replace(journal: Journal) -> list[str]:
-    """A new kubelet may have started each component anew, in a Pod that the earlier one does not know."""
-    has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
-    changed = {tree.root for tree in journal.snapshot.trees if tree.changes()}
-    return [it for it in layout.COMPONENTS if has_other_kubelet or os.path.realpath(file_of(it)) in changed]
-
-
-def _new_pods(journal: Journal, components: Sequence[str]) -> list[Pod]:
-    return [it for it in replacing_pods.pods_of(journal, components) if it.id not in journal.snapshot.pod_ids]
-
-
 def _files_of(update: Update) -> Iterator[Path]:
     yield from map(Path, update.seen)
     if update.pauses_api_server:
@@ -223,11 +155,6 @@ def _files_of(update: Update) -> Iterator[Path]:
         yield from renewing.files_of_all()
     if update.drains:
         yield from (layout.KUBELET_FLAGS, layout.KUBELET / _INSTANCE_CONFIG, layout.KUBELET_CONF)
-
-
-def _state_files(journal: Journal) -> list[str]:
-    root = Path(journal.snapshot.kubelet_root)
-    return sorted(map(str, {*(root / f"{it}_state" for it in _STATE), *root.glob("*_state")}))
 
 
 def _still_to_take_back(update: Update) -> Update:
@@ -293,17 +220,6 @@ def _kubeadm(journal: Journal, *arguments: str) -> None:
     attempt, log = journal.attempt, journal.places.logs / "kubeadm.log"
     argv: Sequence[str] = ["kubeadm", *arguments]
     programs.run(argv, attempt.step_timeout, owner=attempt.id, log=log, checkpoint=lambda: require_not_stopped(journal))
-
-
-def _versions_at(url: str) -> dict[str, str]:
-    """What a member says of itself and of its cluster. Empty if it does not answer."""
-    with suppress(Failure, ValueError):
-        return dict(json.loads(etcd.connect([url]).page(url, "/version")))
-    return {}
-
-
-def _earlier(attempt_id: str, file: Path) -> str:
-    return disk.mirrored(os.path.realpath(file), Places(attempt_id).copies).read_text()
 
 
 def _update(journal: Journal) -> Update:
