@@ -125,9 +125,9 @@ def test_what_is_unsafe_or_would_drop_an_edit_is_refused_and_a_patch_is_followed
 
     # kubeadm#950, and kubeadm#2823
     wanting(controller)
-    first.sh("cp /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/etcd.yaml.bak")
-    assert "etcd.yaml.bak" in refusal()
-    first.sh("rm /etc/kubernetes/manifests/etcd.yaml.bak; echo 'podPidsLimit: 7' >> /var/lib/kubelet/config.yaml")
+    first.sh("cp /etc/kubernetes/manifests/kube-scheduler.yaml{,.bak}")
+    assert "kube-scheduler.yaml.bak" in refusal()
+    first.sh("rm /etc/kubernetes/manifests/*.bak; echo 'podPidsLimit: 7' >> /var/lib/kubelet/config.yaml")
     assert "podPidsLimit is 7, and would be not set" in refusal()
 
     patch = {"metadata": {"annotations": {"lab.test/patched": "anew"}}}

@@ -62,7 +62,7 @@ def fit(
     against_all = [*_against_the_cluster(lineup), *against_all]
     for host, _ in found:
         own = looked[host.name]
-        problems = against_all or [own.problem, *host.manifest_faults]
+        problems = [*(against_all or [own.problem]), *host.manifest_faults]  # Those may be why the cluster is down.
         if why := " ".join(filter(None, (*problems, *own.examined.problems))):
             changes.outcomes[host.name] = Outcome(REFUSED, why)
     if refused := [name for name, it in changes.outcomes.items() if it.fails]:
