@@ -1,5 +1,5 @@
 ---
-# Creates the project, the job templates, the workflow and the schedule. docs/awx.md says how to run it.
+# Creates the project, the job templates, the workflows and the schedules. docs/awx.md says how to run it.
 - name: Set up cleanjoin.k8s in AWX
   hosts: localhost
   connection: local
@@ -27,6 +27,25 @@
       remove: ["{{ named_hosts }}", "{{ step_timeout }}", "{{ wipe }}"]
       replace: ["{{ named_hosts }}", "{{ step_timeout }}"]
       teardown: ["{{ which_hosts }}", "{{ confirm_teardown }}", "{{ wipe }}"]
+    workflows:
+      - name: grow
+        description: Preflight, then join, and recover if that fails or is cancelled
+        questions: ["{{ which_hosts }}", "{{ step_timeout }}"]
+        nodes:
+          - {name: preflight, then: [join]}
+          - {name: join, otherwise: [recover]}
+          - {name: recover}
+      - name: upgrade with approval
+        description: Plan, wait for approval, back up, upgrade, and recover if that fails or is cancelled
+        questions: "{{ questions.upgrade }}"
+        nodes:
+          - {name: plan, template: upgrade, job_type: check, then: [approval]}
+          - name: approval
+            approval: {name: "{{ prefix }}: upgrade as planned?", description: The job before this has the plan, timeout: 86400}
+            then: [backup]
+          - {name: backup, then: [upgrade]}
+          - {name: upgrade, otherwise: [recover]}
+          - {name: recover}
   tasks:
     - name: Require the answers, before anything is made
       ansible.builtin.assert:
@@ -65,27 +84,41 @@
       loop_control:
         label: "{{ item.key }}"
 
-    - name: Create the workflow
+    - name: Create the workflows
       awx.awx.workflow_job_template:
-        name: "{{ prefix }} grow"
+        name: "{{ prefix }} {{ item.name }}"
         organization: "{{ organization }}"
-        description: Preflight, then join, and recover if that fails or is cancelled
+        description: "{{ item.description }}"
         survey_enabled: true
-        survey_spec: {name: "", description: "", spec: ["{{ which_hosts }}", "{{ step_timeout }}"]}
+        survey_spec: {name: "", description: "", spec: "{{ item.questions }}"}
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
 
-    - name: Give it its nodes, each before the one that leads to it
+    - name: Give them their nodes
       awx.awx.workflow_job_template_node:
-        workflow_job_template: "{{ prefix }} grow"
+        workflow_job_template: "{{ prefix }} {{ item.0.name }}"
         organization: "{{ organization }}"
         lookup_organization: "{{ organization }}"
-        identifier: "{{ item.name }}"
-        unified_job_template: "{{ prefix }} {{ item.name }}"
-        success_nodes: "{{ item.then | default([]) }}"
-        failure_nodes: "{{ item.otherwise | default([]) }}"
-      loop:
-        - {name: recover}
-        - {name: join, otherwise: [recover]}
-        - {name: preflight, then: [join]}
+        identifier: "{{ item.1.name }}"
+        unified_job_template: "{{ omit if item.1.approval is defined else prefix ~ ' ' ~ item.1.template | default(item.1.name) }}"
+        approval_node: "{{ item.1.approval | default(omit) }}"
+        job_type: "{{ item.1.job_type | default(omit) }}"
+      loop: "{{ workflows | subelements('nodes') }}"
+      loop_control:
+        label: "{{ item.0.name }}: {{ item.1.name }}"
+
+    # Apart, since the module would give an approval's links to its template, which has none.
+    - name: Link the nodes
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ prefix }} {{ item.0.name }}"
+        organization: "{{ organization }}"
+        identifier: "{{ item.1.name }}"
+        success_nodes: "{{ item.1.then | default([]) }}"
+        failure_nodes: "{{ item.1.otherwise | default([]) }}"
+      loop: "{{ workflows | subelements('nodes') }}"
+      loop_control:
+        label: "{{ item.0.name }}: {{ item.1.name }}"
 
     - name: Schedule the audit
       awx.awx.schedule:

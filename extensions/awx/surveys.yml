@@ -1,5 +1,5 @@
 ---
-# Every required question of a workflow's template needs a default. An empty cleanjoin_hosts is refused, so it is required.
+# An empty cleanjoin_hosts is refused, so it is required.
 named_hosts: &named_hosts
   variable: cleanjoin_hosts
   question_name: Hosts

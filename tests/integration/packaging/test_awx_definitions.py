@@ -22,16 +22,18 @@ PROGRAMS = Path(sys.executable).parent
 class Api(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
+        if "/create_approval_template/" in url.path:  # An approval's template has no links.
+            return self.answer(404, {})
         path = url.path.removeprefix("/api/v2/").replace("unified_job", "job")
-        wanted = {key: value for key, value in parse_qsl(url.query) if key in ("name", "identifier")}
-        found = [it for it in self.server.stored[path] if wanted.items() <= it.items()]
-        self.answer(200, {"count": len(found), "next": None, "results": found})
+        wanted = [it for it in parse_qsl(url.query) if it[0] in ("name", "identifier", "workflow_job_template")]
+        found = [it for it in self.server.stored[path] if all(str(it.get(key)) == value for key, value in wanted)]
+        return self.answer(200, {"count": len(found), "next": None, "results": found})
 
     def do_POST(self):
         path = self.path.removeprefix("/api/v2/")
         item, items = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.stored[path]
         items.append(item)
-        if path.count("/") > 1:
+        if path.count("/") > 1 and not path.endswith("/create_approval_template/"):
             return self.answer(200 if "survey" in path else 204, {})
         url = f"/api/v2/{path}{len(items)}/"
         item.update(id=len(items), url=url, related={"survey_spec": f"{url}survey_spec/"})
@@ -81,14 +83,31 @@ def test_the_modules_accept_the_definitions_and_they_fit_the_collection(api, tmp
     def playbook_of(item):
         return Path(templates[item["unified_job_template"]]["playbook"]).stem
 
-    nodes = {it["id"]: playbook_of(it) for it in api.stored["workflow_job_template_nodes/"]}
-    edges = {
-        (name, kind, nodes[other["id"]])
-        for number, name in nodes.items()
-        for kind in ("success", "failure", "always")
-        for other in api.stored[f"workflow_job_template_nodes/{number}/{kind}_nodes/"]
+    def job_of(node):
+        if api.stored[f"workflow_job_template_nodes/{node['id']}/create_approval_template/"]:
+            return "approval"
+        return f"{playbook_of(node)} {node.get('job_type', '')}".strip()
+
+    def edges_of(workflow):
+        nodes = api.stored["workflow_job_template_nodes/"]
+        jobs = {it["id"]: job_of(it) for it in nodes if it["workflow_job_template"] == workflow["id"]}
+        return {
+            (job, kind, jobs[other["id"]])
+            for number, job in jobs.items()
+            for kind in ("success", "failure", "always")
+            for other in api.stored[f"workflow_job_template_nodes/{number}/{kind}_nodes/"]
+        }
+
+    grow, upgrade = api.stored["workflow_job_templates/"]
+    assert edges_of(grow) == {("preflight", "success", "join"), ("join", "failure", "recover")}
+    assert edges_of(upgrade) == {
+        ("upgrade check", "success", "approval"),
+        ("approval", "success", "backup"),
+        ("backup", "success", "upgrade"),
+        ("upgrade", "failure", "recover"),
     }
-    assert edges == {("preflight", "success", "join"), ("join", "failure", "recover")}
+    [survey] = api.stored[f"workflow_job_templates/{upgrade['id']}/survey_spec/"]
+    assert "cleanjoin_kubernetes_version" in [it["variable"] for it in survey["spec"] if it["required"]]
     assert [*map(playbook_of, api.stored["schedules/"])] == ["audit", "backup"]
 
 
