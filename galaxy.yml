@@ -9,7 +9,7 @@ description: A host either joins a Kubernetes cluster, or the cluster and the ho
 license:
   - GPL-3.0-or-later
 tags: [infrastructure, kubernetes, kubeadm, etcd]
-repository: https://example.org/cleanjoin/k8s  # Galaxy requires one. Put the real address here before publishing.
+repository: not yet published  # Galaxy requires the field. Put the address here before publishing.
 dependencies: {}
 build_ignore:
   - .*

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -91,6 +92,27 @@ def test_the_manuals_playbooks(lab, controller, tmp_path):
     run("teardown").expect(**dict.fromkeys(names, "unchanged"))
     run("teardown").expect(cp1="committed", cp2="residue", cp3="unchanged", w1="committed")
     assert unrun == []
+
+
+def test_the_roles_in_ones_own_playbook(lab, controller):
+    first, second, worker = bare.blank_hosts(lab, 1, 2, 11)
+    controller.inventory("cp1", "cp2", "w1")
+    (controller.folder / "host_vars/w1.json").unlink()
+    for name in ("site.yml", "host_vars/w1.yml", "disks.yml"):
+        controller.write(name, manual.example(f"# {name}"))
+    [command] = manual.commands("ansible-playbook site.yml")
+
+    def newcomers():
+        run = controller.play(*command.replace("-i hosts.ini", "").split()[1:])
+        return run.status == 0, re.findall(r"(\S+) is new", run.output.replace('"', ""))
+
+    assert newcomers() == (False, ["n1", "n2"])
+    assert (observe.voters(second), sorted(observe.nodes(first))) == (["n1", "n2"], ["n1", "n2"])
+    assert observe.cluster_state(first)["our keys"] == []
+
+    worker.run("mkdir", "/srv/data")
+    assert newcomers() == (True, ["storage-1"])
+    assert sorted(observe.nodes(first)) == ["n1", "n2", "storage-1"]
 
 
 def test_the_modules_examples(lab, controller, tmp_path):
