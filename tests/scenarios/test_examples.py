@@ -98,9 +98,9 @@ def test_the_roles_in_ones_own_playbook(lab, controller):
     first, second, worker = bare.blank_hosts(lab, 1, 2, 11)
     controller.inventory("cp1", "cp2", "w1")
     (controller.folder / "host_vars/w1.json").unlink()
-    for name in ("site.yml", "host_vars/w1.yml", "disks.yml"):
+    for name in ("kubernetes.yml", "host_vars/w1.yml", "disks.yml"):
         controller.write(name, manual.example(f"# {name}"))
-    [command] = manual.commands("ansible-playbook site.yml")
+    [command] = manual.commands("ansible-playbook kubernetes.yml")
 
     def newcomers():
         run = controller.play(*command.replace("-i hosts.ini", "").split()[1:])
