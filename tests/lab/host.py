@@ -98,6 +98,13 @@ class Host:
         chain = f"chain {hook} {{ type filter hook {hook} priority 0; {rule}; }}"
         self.run("nft", "--file", "-", input=f"table inet lab {{\n{chain}\n}}\n")
 
+    def cut_off(self, *, from_the_machine: bool) -> None:
+        """From every other host, until `unblock_ports` or a reboot."""
+        spared = "0.0.0.0" if from_the_machine else addresses.address(addresses.MACHINE)
+        rules = (("input", f'iifname "eth0" ip saddr != {spared}'), ("output", f'oifname "eth0" ip daddr != {spared}'))
+        chains = (f"chain {hook} {{ type filter hook {hook} priority 0; {rule} drop; }}\n" for hook, rule in rules)
+        self.run("nft", "--file", "-", input=f"table inet lab {{\n{''.join(chains)}}}\n")
+
     def unblock_ports(self) -> None:
         self.run("nft", "delete", "table", "inet", "lab")
 
@@ -152,6 +159,13 @@ class Host:
                 cgroups.remove(group)
             self._network.delete()
             shutil.rmtree(self._running)
+
+    def get_disk_in_memory(self) -> None:
+        """Cuts the power, and puts in a blank disk that `disk.fill` can fill."""
+        with self._state.held():
+            self.off()
+            self.disk.create(self._state.build, self.number)
+            self.disk.move_to_memory()
 
     def reboot(self) -> None:
         """Cuts the power and boots again."""

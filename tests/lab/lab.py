@@ -77,6 +77,8 @@ class Lab:
             _in_parallel(Host.off, self.hosts())
             ssh.end_masters(self._state.sockets)
             self._state.switch.delete()
+            for host in self.hosts():
+                host.disk.delete()
             _delete(self._state.disks)
 
     # Snapshots

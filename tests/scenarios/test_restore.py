@@ -65,7 +65,7 @@ def test_the_archive_alone_brings_back_a_cluster_that_has_lost_every_control_pla
     copy = controller.play("backup", cleanjoin_hosts="cp2", **passphrase).backup["copy"]
     for host in old:
         host.off()
-        shutil.rmtree(host.disk.folder)
+        host.disk.delete()
     first, *others = hosts = lab.up(1, 4, 5)  # with no patches, and the first at the endpoint's address
     controller.inventory("cp1", "cp4", "cp5", "w1")
     controller.variables = {**passphrase, **restoring(copy), "cleanjoin_kubeconfig_dest": "admin.conf"}

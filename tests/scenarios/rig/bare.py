@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import shutil
 import time
 
 import yaml
@@ -48,7 +47,7 @@ def blank_hosts(lab, *numbers):
 def reimage(lab, host):
     """A blank disk, and with it a new machine ID."""
     host.off()
-    shutil.rmtree(host.disk.folder)
+    host.disk.delete()
     [host] = blank_hosts(lab, host.number)
     host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")
     return host

@@ -103,7 +103,8 @@ class Controller:
         self.variables = {}
         self.environment = {}
         self.ansible = ""
-        self._echo = echo
+        self.time_limit = 900
+        self.on_line = lambda line: echo and print(line, end="", flush=True)
         self._runs = 0
         self._running = None
 
@@ -136,7 +137,7 @@ class Controller:
         for name in ("hosts.ini", "kubeadm.yaml"):
             shutil.copy(self.folder / name, folder)
         other = Controller(self.lab, self.collections, folder)
-        other.variables = dict(self.variables)
+        other.variables, other.time_limit = dict(self.variables), self.time_limit
         return other
 
     def cancel(self):
@@ -172,14 +173,13 @@ class Controller:
             **self.environment,
         }
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        argv = self.lab.ctl_argv(["timeout", "900", *argv])
+        argv = self.lab.ctl_argv(["timeout", str(self.time_limit), *argv])
         with subprocess.Popen(argv, cwd=self.folder, env=environment, text=True, process_group=0, **streams) as process:
             self._running = process
             with log.open("w", buffering=1) as output:
                 for line in process.stdout:
                     output.write(line)
-                    if self._echo:
-                        print(line, end="", flush=True)
+                    self.on_line(line)
             status = process.wait()
         written = json.loads(report.read_text()) if report.exists() else {"hosts": {}}
         is_recovery = not {"cleanjoin.k8s.recover", "cleanjoin.k8s.cleanup", "include_role"}.isdisjoint(arguments)

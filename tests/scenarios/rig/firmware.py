@@ -3,6 +3,8 @@
 import contextlib
 import threading
 
+POWER = threading.Lock()  # Whoever holds it can keep a host off.
+
 
 @contextlib.contextmanager
 def booting(*hosts):
@@ -14,9 +16,10 @@ def booting(*hosts):
 
     def watch():
         while not done.wait(0.5):
-            for host in (it for it in hosts if not it.is_running()):
-                host.boot()
-                booted.append(host.name)
+            with POWER:
+                for host in (it for it in hosts if not it.is_running()):
+                    host.boot()
+                    booted.append(host.name)
 
     thread = threading.Thread(target=watch)
     thread.start()

@@ -33,17 +33,17 @@ def run_a_pod(control_plane, host, budget=None):
     return lambda: running_container() == container
 
 
-def deploy(control_plane, replicas, at_least):
+def deploy(control_plane, replicas, at_least, **more):
     """Pods that take some seconds to be ready."""
     labels, probe = {"app": "web"}, {"exec": {"command": ["true"]}, "initialDelaySeconds": 5, "periodSeconds": 1}
-    spec = {"terminationGracePeriodSeconds": 1, "containers": [{**CONTAINER, "readinessProbe": probe}]}
+    spec = {"terminationGracePeriodSeconds": 1, "containers": [{**CONTAINER, "readinessProbe": probe}], **more}
     common = {"metadata": {"name": "web"}, "spec": {"selector": {"matchLabels": labels}}}
     template = {"replicas": replicas, "template": {"metadata": {"labels": labels}, "spec": spec}}
-    for version, kind, more in (
+    for version, kind, own in (
         ("apps/v1", "Deployment", template),
         ("policy/v1", "PodDisruptionBudget", {"minAvailable": at_least}),
     ):
-        item = {**common, "apiVersion": version, "kind": kind, "spec": common["spec"] | more}
+        item = {**common, "apiVersion": version, "kind": kind, "spec": common["spec"] | own}
         observe.kubectl(control_plane, "create", "-f-", input=json.dumps(item))
     observe.kubectl(control_plane, "rollout", "status", "deployment/web", "--timeout=180s")
 

@@ -19,8 +19,14 @@ from types import SimpleNamespace
 def writing_to(host, interval=0.25, witness=None):
     """On leaving, fails unless every acknowledged write is there. What it yields then has the failed ones, and the
     longest time for which a write was waiting. A host that is no control plane needs a `witness` that is."""
-    from tests.scenarios.rig import observe
+    with writing(host, interval) as writes:
+        yield writes
+    assert writes.acknowledged, "The client never wrote."
+    assert set(writes.acknowledged) - stored(witness or host) == set()
 
+
+@contextlib.contextmanager
+def writing(host, interval):
     argv = host.argv("/opt/python3.9/bin/python3.9", "-c", Path(__file__).read_text(), host.address, str(interval))
     writes = SimpleNamespace()
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
@@ -28,12 +34,14 @@ def writing_to(host, interval=0.25, witness=None):
             yield writes
         finally:
             output = writer.communicate(timeout=60)[0]
-    acknowledged, writes.failed, writes.longest_pause = json.loads(output)
-    assert acknowledged, "The client never wrote."
-    stored = observe.etcdctl(
-        witness or host, "get", "--prefix", "--keys-only", "/registry/configmaps/default/"
-    ).stdout.split()
-    assert set(acknowledged) - {key.rpartition("/")[2] for key in stored} == set()
+    writes.acknowledged, writes.failed, writes.longest_pause = json.loads(output)
+
+
+def stored(control_plane):
+    from tests.scenarios.rig import observe
+
+    keys = observe.etcdctl(control_plane, "get", "--prefix", "--keys-only", "/registry/configmaps/default/").stdout
+    return {key.rpartition("/")[2] for key in keys.split()}
 
 
 def _tls():

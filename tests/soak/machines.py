@@ -1,0 +1,105 @@
+"""The machines of one cluster's life, and what its people keep on them."""
+
+import json
+import secrets
+import subprocess
+
+import yaml
+
+from tests.scenarios.rig import balancer, bare, observe, releases, workloads
+from tests.scenarios.rig.controller import NUMBERS, Controller
+from tests.soak.state import CONTROL_PLANES, HOSTS
+from tests.support.programs import KUBERNETES_VERSION
+
+OWN_FILE, OWN_TOKEN = "/etc/kubernetes/notes.txt", "own123"
+_CLIENT = 21
+_TIMEOUTS = {"cleanjoin_step_timeout": 60, "cleanjoin_tasks_timeout": 60}
+
+
+class Site:
+    def __init__(self, lab, collections, folder):
+        self.lab, self.folder, self._collections = lab, folder, collections
+        self.hosts = {name: lab.host(NUMBERS[name]) for name in HOSTS}
+        self.written = set()  # The acknowledged writes that the cluster must have.
+        self.backup, self.written_before_backup = None, set()
+        lab.down()
+        [self.client] = lab.up(_CLIENT)
+        balancer.start(self.client, **{name: self.hosts[name] for name in CONTROL_PLANES})
+        self.endpoint = f"{self.client.address}:6443"
+        (folder / "backups").mkdir(parents=True)
+        for name in HOSTS:
+            self.reimage(name, releases.EARLIER)
+
+    def controller(self, round_name, state, names):
+        (folder := self.folder / round_name).mkdir()
+        made = Controller(self.lab, self._collections, folder)
+        made.inventory(*(it for it in HOSTS if it in names))
+        made.time_limit = 1800
+        config = made.write("kubeadm.yaml", yaml.safe_dump_all(state.documents(self.lab, self.endpoint)))
+        made.variables = {
+            **_TIMEOUTS,
+            "cleanjoin_kubeadm_config": config,
+            "cleanjoin_install_tasks": str(folder / made.write("install.yml", releases.INSTALL_TASKS)),
+            "cleanjoin_backup_passphrase": "six or more random words",
+        }
+        return made
+
+    def reimage(self, name, version):
+        host = self.hosts[name]
+        host.get_disk_in_memory()
+        bare.blank_hosts(self.lab, host.number)
+        host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")
+        host.write(OWN_FILE, "mine\n")
+        host.install_network_plugin()
+        for release in (releases.EARLIER, KUBERNETES_VERSION):
+            releases.offer(self.lab, release, *(([host], []) if name in CONTROL_PLANES else ([], [host])))
+        self.install(name, version)
+
+    def install(self, name, version):
+        """Hosts come with their programs. That is not the collection's job."""
+        script = "for it in *; do cmp -s $it /usr/bin/$it || install $it /usr/bin; done"
+        self.hosts[name].sh(f"cd /opt/releases/{version}; {script}")
+
+    def witness(self):
+        """A control plane that serves, if there is one."""
+        hosts = (self.hosts[name] for name in CONTROL_PLANES)
+        return next((it for it in hosts if it.is_running() and observe.is_ready(it)), None)
+
+    def kubectl(self, *arguments, **options):
+        return observe.kubectl(observe.until("an API server", self.witness), *arguments, **options)
+
+    def identities(self):
+        """By host, the UID of its Node and the ID of its member. Empty if no control plane serves."""
+        if not (witness := self.witness()):
+            return {}
+        nodes, members = observe.nodes(witness), observe.members(witness)
+        found = {
+            name: (
+                nodes.get(host.name, {}).get("metadata", {}).get("uid"),
+                next((key for key, (_, url, _) in members.items() if f"//{host.address}:" in url), None),
+            )
+            for name, host in self.hosts.items()
+        }
+        return {name: identity for name, identity in found.items() if any(identity)}
+
+    def move_in(self):
+        """People begin to use a new cluster."""
+        witness = self.witness()
+        for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
+            self.client.write(file, witness.run("cat", file).stdout)
+        witness.run("kubeadm", "token", "create", f"{OWN_TOKEN}.{secrets.token_hex(8)}", "--ttl=0")
+        anywhere = [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]
+        workloads.deploy(witness, replicas=2, at_least=1, tolerations=anywhere)
+        self.written = set()
+
+    def save_logs(self):
+        for name, host in self.hosts.items():
+            host.sh("journalctl > /run/journal.txt; ctr -n k8s.io tasks list > /run/tasks.txt", check=False)
+            paths = "/run/*.txt /var/log/pods /etc/kubernetes/manifests /var/lib/cleanjoin/*/{journal.json,logs}"
+            with open(self.folder / f"{name}.tar", "wb") as archive:
+                subprocess.run(host.argv("bash", "-c", f"tar -c {paths}"), stdout=archive, stderr=subprocess.DEVNULL)
+
+    def start_pod(self, name, node):
+        spec = {"nodeName": node, "terminationGracePeriodSeconds": 1, "containers": [workloads.CONTAINER]}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+        self.kubectl("create", "-f-", input=json.dumps(pod))

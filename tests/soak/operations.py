@@ -1,0 +1,440 @@
+"""What a round sets out to do: when it is possible, the job for it, and how it shows from outside."""
+
+import contextlib
+from dataclasses import dataclass, replace
+
+from tests.scenarios.rig import backups, bare, firmware, observe, releases
+from tests.soak.machines import OWN_TOKEN
+from tests.soak.state import CONTROL_PLANES, HOSTS, SETTINGS, WORKERS
+from tests.support.programs import KUBERNETES_VERSION
+
+
+@dataclass
+class Operation:
+    hosts: tuple[str, ...]
+
+    playbook = ""
+    changes = (0, 0)  # About how many tasks change something, for a control plane and for a worker
+    success = "committed"
+    makes_identities = False  # Its hosts' Nodes and members may come or go.
+    has_parts = False  # `recover` may commit a part of it.
+    has_client = True
+
+    def __str__(self):
+        return f"{self.playbook} {','.join(self.hosts)}"
+
+    @classmethod
+    def draw(cls, random, state):
+        """None if the cluster allows none of this kind."""
+        return cls(_in_order(state.hosts))
+
+    def after(self, state):
+        return state
+
+    def inventory(self, state):
+        return {*state.hosts, *self.hosts}
+
+    def configured(self, state):
+        """The state that the kubeadm file describes."""
+        return self.after(state)
+
+    def arrange(self, site, state):
+        """What has happened before someone starts the job."""
+
+    def variables(self, site):
+        return {"cleanjoin_hosts": [*self.hosts]}
+
+    def meanwhile(self, site):
+        return contextlib.nullcontext()
+
+    def is_done(self, site, name):
+        raise NotImplementedError
+
+    def is_whole(self, site):
+        return all(self.is_done(site, it) for it in self.hosts)
+
+    def has_quorum(self, site):
+        """Whether it must have, with the fault mended."""
+        return True
+
+    def follow_up(self, site, operator):
+        """What the manual leaves to the operator after a success."""
+
+    def loses(self, site, acknowledged):
+        """The acknowledged writes that may be gone, given this round's."""
+        return set()
+
+
+class Join(Operation):
+    playbook, changes, makes_identities = "join", (12, 7), True
+
+    @classmethod
+    def draw(cls, random, state):
+        return state.absent and cls(_in_order(random.sample(state.absent, random.randint(1, len(state.absent)))))
+
+    def after(self, state):
+        return replace(state, hosts=state.hosts | {*self.hosts})
+
+    def arrange(self, site, state):
+        for name in self.hosts:
+            site.install(name, state.version)
+
+    def is_done(self, site, name):
+        return name in site.identities() or _has_files(site, name)
+
+
+class Build(Join):
+    playbook, has_client = "cluster", False
+
+    @classmethod
+    def draw(cls, random, state):
+        return cls((*CONTROL_PLANES[: random.choice((1, 2, 3, 3))], *WORKERS[: random.randint(1, 2)]))
+
+    def follow_up(self, site, operator):
+        site.move_in()
+
+
+@dataclass
+class Remove(Operation):
+    is_dead: bool = False
+    wipe: bool = False
+
+    playbook, changes, makes_identities = "remove", (8, 6), True
+
+    def __str__(self):
+        return super().__str__() + ", reimaged" * self.is_dead + ", with wipe" * self.wipe
+
+    @classmethod
+    def draw(cls, random, state):
+        able = [it for it in _in_order(state.hosts) if [it] != state.control_planes]
+        if len(state.hosts) < 3:  # The Deployment needs somewhere to go.
+            return None
+        name, is_dead = random.choice(able), random.random() < 0.3
+        return cls((name,), is_dead and _may_die(name, state), random.random() < 0.5)
+
+    def after(self, state):
+        return replace(state, hosts=state.hosts - {*self.hosts})
+
+    def arrange(self, site, state):
+        if self.is_dead:
+            _lose(site, state, *self.hosts)
+
+    def variables(self, site):
+        return {**super().variables(site), "cleanjoin_wipe": self.wipe}
+
+    def is_done(self, site, name):
+        return name not in site.identities()
+
+
+class Replace(Operation):
+    playbook, changes, makes_identities, has_parts = "replace", (17, 11), True, True
+
+    @classmethod
+    def draw(cls, random, state):
+        able = [it for it in _in_order(state.hosts) if _may_die(it, state)]
+        return able and cls((random.choice(able),))
+
+    def arrange(self, site, state):
+        self.earlier = site.identities()
+        _lose(site, state, *self.hosts)
+
+    def is_done(self, site, name):
+        return site.identities().get(name) not in (None, self.earlier[name])
+
+
+class Cleanup(Operation):
+    playbook, changes, success, makes_identities = "cleanup", (6, 0), "reverted", True
+
+    @classmethod
+    def draw(cls, random, state):
+        able = [it for it in state.absent if it in CONTROL_PLANES]
+        return able and cls((random.choice(able),))
+
+    def arrange(self, site, state):
+        """Someone's `kubeadm join` has met a firewall."""
+        [name], witness = self.hosts, site.witness()
+        joiner = site.hosts[name]
+        site.install(name, state.version)
+        joiner.block_ports(2380)
+        joiner.block_ports(2380, outgoing=True)
+        bare.join(witness, joiner, control_plane=True, check=False, timeouts={"etcdAPICall": "10s"})
+        joiner.unblock_ports()
+        assert name in site.identities()
+        others = f"--field-selector=metadata.name!=bootstrap-token-{OWN_TOKEN}"
+        observe.kubectl(witness, "delete", "secrets", "--namespace=kube-system", others)
+
+    def is_done(self, site, name):
+        return name not in site.identities() and not _has_files(site, name)
+
+
+class Reconcile(Remove):
+    playbook, changes = "reconcile", (5, 0)
+
+    @classmethod
+    def draw(cls, random, state):
+        return len(state.control_planes) == 3 and cls((random.choice(CONTROL_PLANES),))
+
+    def inventory(self, state):
+        return self.after(state).hosts
+
+    def arrange(self, site, state):
+        _lose(site, state, *self.hosts)
+        site.kubectl("delete", "node", site.hosts[self.hosts[0]].name)
+
+    def variables(self, site):
+        return {}
+
+
+@dataclass
+class RestoreQuorum(Operation):
+    lost: tuple[str, ...]
+
+    playbook, changes = "restore_quorum", (0, 0)
+
+    @classmethod
+    def draw(cls, random, state):
+        survivor, *lost = random.sample(state.control_planes, len(state.control_planes))
+        return lost and len(state.hosts) - len(lost) > 1 and cls((survivor,), _in_order(lost))
+
+    def after(self, state):
+        return replace(state, hosts=state.hosts - {*self.lost})
+
+    def arrange(self, site, state):
+        _lose(site, state, *self.lost)
+
+    def variables(self, site):
+        return {"cleanjoin_confirm_survivor": self.hosts[0]}
+
+    def is_done(self, site, name):
+        ask = (site.hosts[name], "member", "list", "--command-timeout=3s")
+        observe.until("its etcd", lambda: site.hosts[name].sh("ss -Hltn sport = 2380").stdout, 360)
+        return len(observe.etcdctl(*ask, check=False).stdout.splitlines()) == 1
+
+    def has_quorum(self, site):
+        return self.is_whole(site)
+
+    def follow_up(self, site, operator):
+        observe.until("the API server", site.witness, 360)
+        operator.play("remove", cleanjoin_hosts=[*self.lost]).expect(**dict.fromkeys(self.lost, "committed"))
+
+
+class Backup(Operation):
+    playbook, changes = "backup", (0, 0)
+
+    @classmethod
+    def draw(cls, random, state):
+        return cls((random.choice(state.control_planes),))
+
+    def after(self, state):
+        return replace(state, backup=replace(state, backup=None))
+
+    def arrange(self, site, state):
+        self.earlier, site.written_before_backup = {*(site.folder / "backups").iterdir()}, set(site.written)
+
+    def variables(self, site):
+        return {**super().variables(site), "cleanjoin_backup_dest": str(site.folder / "backups")}
+
+    def is_done(self, site, name):
+        return bool({*(site.folder / "backups").glob("[!.]*")} - self.earlier)
+
+    def follow_up(self, site, operator):
+        site.backup = str(max((site.folder / "backups").glob("[!.]*"), key=lambda it: it.stat().st_mtime))
+
+
+@dataclass
+class Restore(Operation):
+    onto_blank_hosts: bool
+
+    playbook, changes, makes_identities = "restore", (7, 1), True
+
+    def __str__(self):
+        return super().__str__() + ", onto blank control planes" * self.onto_blank_hosts
+
+    @classmethod
+    def draw(cls, random, state):
+        fits = state.backup and (state.backup.version, state.backup.settings) == (state.version, state.settings)
+        return fits and cls(_in_order(state.hosts), random.random() < 0.3)
+
+    def arrange(self, site, state):
+        site.kubectl("create", "configmap", "after-the-backup")
+        if self.onto_blank_hosts:
+            _lose(site, state, *state.control_planes)
+
+    def variables(self, site):
+        return backups.restoring(site.backup)
+
+    def is_done(self, site, name):
+        if not any(_has_files(site, it) for it in CONTROL_PLANES):
+            return False
+        return not site.kubectl("get", "configmap", "after-the-backup", "--ignore-not-found").stdout
+
+    def follow_up(self, site, operator):
+        for name in site.identities().keys() - {*self.hosts}:
+            site.kubectl("delete", "node", site.hosts[name].name)
+
+    def loses(self, site, acknowledged):
+        return (site.written | acknowledged) - site.written_before_backup
+
+
+class Renew(Operation):
+    playbook, changes = "renew_certificates", (6, 0)
+
+    @classmethod
+    def draw(cls, random, state):
+        return cls(tuple(state.control_planes))
+
+    def arrange(self, site, state):
+        self.earlier = {name: self._certificate(site, name) for name in self.hosts}
+
+    def is_done(self, site, name):
+        return self._certificate(site, name) != self.earlier[name]
+
+    @staticmethod
+    def _certificate(site, name):
+        return site.hosts[name].run("cat", "/etc/kubernetes/pki/apiserver.crt").stdout
+
+
+class Maintain(Operation):
+    """Its task leaves a mark, since a fault may reboot a host too."""
+
+    playbook, changes = "maintain", (7, 6)
+    _TASKS = '[{"ansible.builtin.command": "touch /var/tmp/patched"}, {"ansible.builtin.reboot": {}}]'
+
+    @classmethod
+    def draw(cls, random, state):
+        return cls(_in_order(random.sample(_in_order(state.hosts), random.randint(1, 2))))
+
+    def arrange(self, site, state):
+        (site.folder / "patch.yml").write_text(self._TASKS)
+        for name in self.hosts:
+            site.hosts[name].run("rm", "-f", "/var/tmp/patched")
+
+    def variables(self, site):
+        return {**super().variables(site), "cleanjoin_maintenance_tasks": str(site.folder / "patch.yml")}
+
+    def meanwhile(self, site):
+        return firmware.booting(*(site.hosts[it] for it in self.hosts))
+
+    def is_done(self, site, name):
+        return not site.hosts[name].run("test", "-e", "/var/tmp/patched", check=False).returncode
+
+
+@dataclass
+class Reconfigure(Operation):
+    component: str
+
+    playbook, changes = "reconfigure", (5, 4)
+
+    def __str__(self):
+        return f"reconfigure {self.component}"
+
+    @classmethod
+    def draw(cls, random, state):
+        component = random.choice([*SETTINGS])
+        return cls(_in_order(state.hosts if component == "kubelet" else state.control_planes), component)
+
+    def after(self, state):
+        return replace(state, settings={**state.settings, self.component: state.settings[self.component] + 1})
+
+    def arrange(self, site, state):
+        self.name, self.value = self.after(state).setting(self.component)
+
+    def variables(self, site):
+        return {}
+
+    def is_done(self, site, name):
+        text = site.hosts[name].run("cat", SETTINGS[self.component][0]).stdout
+        return f"{self.name}={self.value}\n" in text or f"{self.name}: {self.value}\n" in text
+
+    def is_whole(self, site):
+        stored = site.kubectl("get", "configmaps", "--namespace=kube-system", "-oyaml", *_STORED).stdout
+        has_it = {self.value in stored, *(self.is_done(site, it) for it in self.hosts)}
+        assert len(has_it) == 1, "The cluster has two configurations."
+        return has_it.pop()
+
+
+class Upgrade(Operation):
+    playbook, changes = "upgrade", (12, 9)
+
+    @classmethod
+    def draw(cls, random, state):
+        return state.version != KUBERNETES_VERSION and super().draw(random, state)
+
+    def after(self, state):
+        return replace(state, version=KUBERNETES_VERSION)
+
+    def configured(self, state):
+        return state
+
+    def variables(self, site):
+        return {"cleanjoin_kubernetes_version": KUBERNETES_VERSION}
+
+    def is_done(self, site, name):
+        [version] = releases.versions_on(site.hosts[name])
+        return version == KUBERNETES_VERSION
+
+    def is_whole(self, site):
+        stored = site.kubectl("get", "configmap", "--namespace=kube-system", "-oyaml", "kubeadm-config").stdout
+        return super().is_whole(site) and f"v{KUBERNETES_VERSION}" in stored
+
+
+@dataclass
+class Label(Operation):
+    row: int
+
+    playbook, changes = "cluster", (0, 0)
+
+    def __str__(self):
+        return f"label {','.join(self.hosts)}"
+
+    @classmethod
+    def draw(cls, random, state):
+        return cls(_in_order(state.hosts), random.randrange(10**6))
+
+    def variables(self, site):
+        return {"cleanjoin_node_labels": {"lab.test/row": str(self.row)}}
+
+    def is_done(self, site, name):
+        return f"lab.test/row={self.row}" in site.kubectl("get", "node", site.hosts[name].name, "--show-labels").stdout
+
+
+class Teardown(Operation):
+    playbook, changes, makes_identities, has_client = "teardown", (4, 3), True, False
+
+    def after(self, state):
+        return replace(state, hosts=frozenset(), backup=None)
+
+    def variables(self, site):
+        return {"cleanjoin_confirm_teardown": site.endpoint}
+
+    def is_done(self, site, name):
+        return not _has_files(site, name)
+
+    def loses(self, site, acknowledged):
+        return site.written
+
+
+# With their weights. A life begins with Build, as does what follows a teardown.
+KINDS = {Join: 12, Remove: 3, Replace: 3, Cleanup: 4, Reconcile: 2, RestoreQuorum: 2, Backup: 4, Restore: 8}
+KINDS |= {Renew: 3, Maintain: 3, Reconfigure: 3, Upgrade: 2, Label: 1, Teardown: 0.5}
+_STORED = ("kubeadm-config", "kubelet-config")
+
+
+def _in_order(names):
+    return tuple(it for it in HOSTS if it in names)
+
+
+def _may_die(name, state):
+    return name in WORKERS or len(state.control_planes) == 3
+
+
+def _has_files(site, name):
+    return bool(site.hosts[name].sh("ls /etc/kubernetes/*.conf /var/lib/etcd/member", check=False).stdout)
+
+
+def _lose(site, state, *names):
+    """Their disks die at once, and someone puts in blank ones."""
+    for name in names:
+        site.hosts[name].off()
+    for name in names:
+        site.reimage(name, state.version)

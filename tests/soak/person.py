@@ -1,0 +1,104 @@
+"""The person at the controller, who starts a job, and afterwards does no more than `recover` and the reports say."""
+
+import contextlib
+import re
+import shlex
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.scenarios.rig import observe
+
+_UNFINISHED = ("residue", "needs_operator", "kept")
+_NO_NEWS = ("unchanged", "skipped", "refused")
+_MOST_COMMANDS = 6
+
+
+class Operator:
+    def __init__(self, site, controller, operation, story):
+        self.site, self.operation, self._controller = site, operation, controller
+        self.job = (operation.playbook, operation.variables(site))
+        self.runs, self.rival_runs = [], []
+        self._story = story  # Each run adds a line.
+        self.has_met_the_fault = False
+
+    def play(self, playbook, *arguments, **variables):
+        run = self._controller.play(playbook, *arguments, **variables)
+        self._tell(" ".join((playbook, *arguments)), run)
+        return run
+
+    def run_the_job(self):
+        self.runs.append(self.play(self.job[0], **self.job[1]))
+        return self.runs[-1]
+
+    def run_the_job_through(self, fault):
+        is_time, has_ended, changes = threading.Event(), threading.Event(), []
+
+        def count(line):
+            changes.extend(re.findall("^changed: ", line))
+            if len(changes) >= fault.after_changes:
+                is_time.set()
+
+        def strike():
+            if is_time.wait() and not has_ended.wait(fault.delay):
+                self.has_met_the_fault = True
+                with fault.strikes(self.site, self):
+                    has_ended.wait(fault.seconds)
+
+        self._controller.on_line = count
+        with ThreadPoolExecutor(1) as pool:
+            striking = pool.submit(strike)
+            try:
+                self.run_the_job()
+            finally:
+                has_ended.set()
+                is_time.set()
+        striking.result()
+
+    def cancel(self):
+        with contextlib.suppress(ProcessLookupError):  # It has just ended.
+            self._controller.cancel()
+
+    def let_a_colleague_run(self, playbook, variables):
+        self.rival_runs.append(run := self._controller.colleague().play(playbook, **variables))
+        self._tell(f"the colleague's {playbook}", run)
+
+    def finish(self):
+        for run in (*self.runs, *self.rival_runs):
+            assert run.report or run.status < 0, f"A run has ended with no report:\n{run.output[-4000:]}"
+        due = [command for run in (*self.runs, *self.rival_runs) for command in _commands(run)]
+        for _ in range(_MOST_COMMANDS):
+            if not due:
+                return
+            self._wait_for_the_hosts()
+            self.runs.append(self.play(*due[0]))
+            due = [*dict.fromkeys([*_commands(self.runs[-1]), *(it for it in due if it != due[0])])]
+        assert not due, "The reports' next steps do not come to an end."
+
+    def last_words(self):
+        """By host, the outcome that stands, and whether it is the job's own."""
+        job, *later = self.runs
+        words = {name: (outcome, True) for name, outcome in job.outcomes.items()}
+        for run in later:
+            words |= {name: (it, False) for name, it in run.outcomes.items() if it not in _NO_NEWS}
+        return words
+
+    def _wait_for_the_hosts(self):
+        """As one would after an outage, but not for a cluster that only `recover` brings back."""
+        with contextlib.suppress(AssertionError):
+            observe.until("an API server", self.site.witness, 45)
+
+    def _tell(self, job, run):
+        told = (f"{name} {outcome}" for name, outcome in run.outcomes.items() if outcome != "unchanged")
+        self._story.append(f"{job}: {'killed' if run.status < 0 else ', '.join(told) or 'unchanged'}")
+
+
+def _commands(run):
+    """For each host, the first command of its next steps. Where there is a choice, that one keeps what is in use."""
+    if run.status < 0:
+        return [("recover",)]
+    found = []
+    for name, entry in run.report.items():
+        named = re.findall(r"ansible-playbook cleanjoin\.k8s\.(.*?)(?:, with |$)", "\n".join(entry["next_steps"]), re.M)
+        assert named or entry["outcome"] not in _UNFINISHED, f"{name} is unfinished, and has no command: {entry}"
+        found += [tuple(shlex.split(it)) for it in named[:1] if entry["outcome"] in _UNFINISHED or "recover" in it]
+    return [*dict.fromkeys(found)]
