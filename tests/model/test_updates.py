@@ -8,7 +8,13 @@ from tests.support.change_matrix import AROUND_UPDATES, RECONFIGURE, UPDATE_RECO
 from tests.support.matrix import FAULTS, HELPER_LOST, KILLED, POWER_CUT
 
 API_SERVER = "kube-apiserver"
-OF_A_CONTROL_PLANE = ("back_up_first", "step_down", "update_control_plane", "step_down_for_kubelet")
+OF_A_CONTROL_PLANE = (
+    "back_up_first",
+    "step_down",
+    "update_control_plane",
+    "step_down_for_install",
+    "step_down_for_kubelet",
+)
 
 
 def cells(steps, *exhaustive, usual):
@@ -265,14 +271,21 @@ def test_what_those_tasks_have_put_back_is_not_taken_for_someones_use(step, faul
         assert world.is_as_before(world.worker)
 
 
-@pytest.mark.parametrize(("etcd", "step"), [(NEW_ETCD, "install_kubeadm"), ("", "install_kubelet")])
-def test_nothing_restarts_a_member_that_quorum_has_come_to_need_since_the_claim(world, etcd, step):
+@pytest.mark.parametrize(
+    ("etcd", "step", "restart"),
+    [
+        (NEW_ETCD, "install_kubeadm", "update_control_plane"),
+        ("", "update_control_plane", "install_kubelet"),
+        ("", "install_kubelet", "update_kubelet"),
+    ],
+)
+def test_nothing_restarts_a_member_that_quorum_has_come_to_need_since_the_claim(world, etcd, step, restart):
     run = world.start(UPGRADE, world.inventory, etcd=etcd)
     run.after[step] = lambda _: world.founders[2].power_off()
     world.finish()
     assert outcomes(run) == ["reverted", "skipped", "skipped", "skipped"]
     assert "quorum" in run.report["cp1"]["cause"]
-    assert {"update_control_plane" if etcd else "update_kubelet"}.isdisjoint(run.steps)
+    assert restart not in run.steps
 
 
 @pytest.mark.parametrize("way_out", ["boot", "remove"])
@@ -292,6 +305,20 @@ def test_nor_does_a_revert(world, way_out):
         world.judge.saw_undo = lambda *_: None  # This removal is asked for.
         assert (run := world.play("remove", lost)).outcome in ("committed", "residue"), run.report
     assert world.play("recover", first).outcome == "reverted"
+
+
+def test_a_revert_does_not_take_an_election_for_the_loss_of_quorum(world):
+    first, _, lost = world.founders
+    play(world, UPGRADE, "await_return", KILLED, first, etcd=NEW_ETCD)
+    lost.power_off()
+    world.wait(600)
+
+    run = world.start("recover", world.inventory)
+    run.before["put_back_update"] = lambda _: setattr(world.cluster, "elects_until", world.clock.now + 5)
+    world.finish()
+
+    assert "no voter to spare" in str(run.report["cp1"]["left"])
+    assert world.software[first].files["etcd"][0] == NEW_ETCD
 
 
 @pytest.mark.parametrize("step", ["look_at_host", "begin_put_back"])

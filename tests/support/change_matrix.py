@@ -24,7 +24,7 @@ UPDATE_STEPS = {
     RECONFIGURE: (*_CLAIM, "step_down", "update_control_plane", "update_kubelet", *_COMMIT),
     UPGRADE: (
         *("back_up_first", *_CLAIM, "drain_host"),
-        *("install_kubeadm", "update_control_plane", "install_kubelet"),
+        *("install_kubeadm", "update_control_plane", "step_down_for_install", "install_kubelet"),
         *("step_down_for_kubelet", "update_kubelet", *_COMMIT),
     ),
 }

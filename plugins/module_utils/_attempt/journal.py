@@ -166,6 +166,12 @@ class Journal:
     def finished(self) -> bool:
         return self.state in (COMMITTED, REVERTED, ABANDONED)
 
+    @property
+    def its_update(self) -> Update:
+        """Of a journal that is known to be an update's."""
+        assert self.update
+        return self.update
+
     def save(self) -> None:
         disk.write_atomically(self.places.journal, to_stored(asdict(self)))
 

@@ -100,6 +100,17 @@ class UpdateControlPlane(HostStep[Done]):
 
 
 @dataclass(frozen=True)
+class StepDownForInstall(StepDown):
+    """A package, or the user's tasks, may restart the kubelet."""
+
+    name = "step_down_for_install"
+
+    @staticmethod
+    def is_needed_by(update: Update) -> bool:
+        return KUBELET in update.programs
+
+
+@dataclass(frozen=True)
 class InstallKubelet(InstallKubeadm):
     """And kubectl."""
 

@@ -39,6 +39,12 @@
         step: update_control_plane
       register: __cleanjoin_update_control_plane
 
+    - name: Make sure that etcd can spare the member, which the installation may restart
+      cleanjoin.k8s._cluster_step:
+        step: step_down_for_install
+      delegate_to: "{{ __cleanjoin_now.helper | string }}"
+      register: __cleanjoin_step_down_for_install
+
     - name: Install the kubelet and kubectl
       cleanjoin.k8s._host_step:
         step: install_kubelet

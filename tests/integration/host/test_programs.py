@@ -2,8 +2,10 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import installing
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import programs
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.update import Update
 
 from tests.support.waiting import until
 
@@ -14,6 +16,13 @@ def test_a_silent_program_is_stopped_and_its_credentials_reach_neither_error_nor
     with pytest.raises(Failure, match=r"was stopped after \d+ s:\ntoken \*+ key \*+$"):
         programs.run(["sh", str(script)], timeout=2, log=tmp_path / "log")
     assert (tmp_path / "log").read_text().endswith("token ******** key ********\n")
+
+
+def test_a_program_that_is_half_installed_is_named_and_fails_no_look(tmp_path, monkeypatch):
+    (tmp_path / "kubelet").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    [lack] = installing.not_installed(Update([], {}, version="1.34.3"), ["kubelet"])
+    assert lack == "kubelet does not run: Cannot run kubelet: Exec format error"
 
 
 def test_only_an_attempts_own_programs_are_killed(tmp_path):

@@ -24,6 +24,7 @@ class Member:
 
 class Etcd:
     def __init__(self, world):
+        self.elects_until = 0
         self.world = world
         self.id = world.number()
         self.members = []
@@ -71,7 +72,7 @@ class Etcd:
             header = {"cluster_id": self.id, "member_id": member.id}
             leader = self.leader
             return {"header": header, "leader": leader.id if leader else 0, "isLearner": member.is_learner}
-        if method.needs_leader and not self.has_quorum:
+        if method.needs_leader and (not self.has_quorum or world.clock.now < self.elects_until):
             raise Pending(f"{url}: no leader")
         if method in (rpc.TXN, *_MEMBERSHIP):
             return self._write(method, request)

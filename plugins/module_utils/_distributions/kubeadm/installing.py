@@ -50,8 +50,14 @@ def require_installed(update: Update, names: Sequence[str]) -> None:
 
 
 def not_installed(update: Update, names: Sequence[str]) -> list[str]:
-    found = {shutil.which(name): version_of(name) for name in names}
-    return [f"{path} is {it} and not {update.version}" for path, it in found.items() if it != update.version]
+    lacks = []
+    for name in names:
+        try:
+            if (version := version_of(name)) != update.version:
+                lacks.append(f"{shutil.which(name)} is {version} and not {update.version}")
+        except Failure as failure:
+            lacks.append(f"{name} does not run: {str(failure).rstrip('.')}")
+    return lacks
 
 
 def put_back(journal: Journal, update: Update) -> list[str]:
@@ -60,9 +66,8 @@ def put_back(journal: Journal, update: Update) -> list[str]:
     names, wrong = [name for step in steps for name in update.installed_by(step)], []
     for name in () if update.by_tasks else names:
         try:
-            manager = _manager(journal, name)
-            manager.put_back(name, _folder(journal.places))
-            manager.hold([name] if name in update.held else [])
+            _manager(journal, name).put_back(name, _folder(journal.places))
+            hold(journal, [name] if name in update.held else [])
         except Failure as failure:
             wrong.append(f"the package {name}, of which only the program is put back: {failure}")
     if names:

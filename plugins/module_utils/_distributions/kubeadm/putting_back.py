@@ -24,7 +24,6 @@ from ..._rules.update import (
     INSTALL_KUBELET,
     PUT_BACK,
     UPDATE_KUBELET,
-    Update,
 )
 from . import installing, rendering, replacing_pods
 from .distribution import Kubeadm
@@ -45,7 +44,7 @@ def use(journal: Journal) -> str:
 
 def is_past_return(journal: Journal) -> bool:
     """Once every member runs etcd's next minor release, the earlier one refuses their data."""
-    update = _update(journal)
+    update = journal.its_update
     if not (update.version and ETCD in update.components):
         return False
     earlier = earlier_text(journal.attempt.id, file_of(ETCD))
@@ -60,7 +59,7 @@ def is_past_return(journal: Journal) -> bool:
 
 def complete(journal: Journal) -> None:
     """What a step, or a revert, has had away for a moment when it was cut off."""
-    update = _update(journal)
+    update = journal.its_update
     if update.pauses_api_server and not file_of(API_SERVER).exists():
         disk.write_atomically(file_of(API_SERVER), earlier_text(journal.attempt.id, file_of(API_SERVER)))
     if PUT_BACK in journal.intents:
@@ -74,7 +73,7 @@ def put_back_restarts_etcd(journal: Journal) -> bool:
 
 def put_back(journal: Journal) -> Cleared:
     """What is new is kept aside to look at, but for keys and programs, unless those may be someone else's."""
-    update, places, trees = _update(journal), journal.places, journal.snapshot.trees
+    update, places, trees = journal.its_update, journal.places, journal.snapshot.trees
     has_restarted_kubelet = not {INSTALL_KUBELET, UPDATE_KUBELET}.isdisjoint(journal.intents)
     replaced = _to_replace(journal)
     if restarts := has_restarted_kubelet or bool(replaced) or not services.is_running(kubelet.UNIT):
@@ -107,8 +106,9 @@ def state_files(journal: Journal) -> list[str]:
 def _to_replace(journal: Journal) -> list[str]:
     """A new kubelet may have started each component anew, in a Pod that the earlier one does not know."""
     has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
-    changed = {tree.root for tree in journal.snapshot.trees if tree.changes()}
-    return [it for it in layout.COMPONENTS if has_other_kubelet or os.path.realpath(file_of(it)) in changed]
+    manifests = {os.path.realpath(file_of(it)): it for it in layout.COMPONENTS}
+    changed = [manifests[tree.root] for tree in journal.snapshot.trees if tree.root in manifests and tree.changes()]
+    return [it for it in layout.COMPONENTS if has_other_kubelet or it in changed]
 
 
 def _new_pods(journal: Journal, components: Sequence[str]) -> list[Pod]:
@@ -120,8 +120,3 @@ def _versions_at(url: str) -> dict[str, str]:
     with suppress(Failure, ValueError):
         return dict(json.loads(etcd.connect([url]).page(url, "/version")))
     return {}
-
-
-def _update(journal: Journal) -> Update:
-    assert journal.update
-    return journal.update

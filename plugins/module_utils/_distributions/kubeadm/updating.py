@@ -75,7 +75,7 @@ def snapshot(places: Places, update: Update) -> tuple[Layout, Snapshot, Update]:
 
 
 def install(journal: Journal, step: str) -> None:
-    update = _update(journal)
+    update = journal.its_update
     if step == INSTALL_KUBELET:  # Only now, after the drain.
         state = [Tree.take(it, journal.places.copies) for it in state_files(journal)]
         disk.flush_folders(journal.places.folder)
@@ -86,11 +86,11 @@ def install(journal: Journal, step: str) -> None:
 
 
 def not_installed(journal: Journal) -> list[str]:
-    return installing.not_installed(_update(journal), [*_update(journal).programs])
+    return installing.not_installed(journal.its_update, [*journal.its_update.programs])
 
 
 def update_control_plane(journal: Journal, configuration: Configuration | None) -> bool:
-    update = _update(journal)
+    update = journal.its_update
     installing.require_installed(update, update.installed_by(INSTALL_KUBEADM))
     components = [it for it in update.components if it != KUBELET]
     if configuration:
@@ -114,7 +114,7 @@ def update_control_plane(journal: Journal, configuration: Configuration | None) 
 
 
 def update_kubelet(journal: Journal, configuration: Configuration | None) -> None:
-    update, file = _update(journal), file_of(KUBELET)
+    update, file = journal.its_update, file_of(KUBELET)
     installing.require_installed(update, [*update.programs])
     if configuration and update.version:
         _upgrade_node(journal, configuration)
@@ -128,7 +128,7 @@ def update_kubelet(journal: Journal, configuration: Configuration | None) -> Non
 
 
 def require_shown(journal: Journal) -> None:
-    update = _update(journal)
+    update = journal.its_update
     for url, file in renewing.servers_of(update.certificates):
         serving_certificate.require(url, file)
     for component in (it for it in update.components if it != KUBELET):
@@ -144,7 +144,7 @@ def kubelet_started() -> float:
 
 
 def written(journal: Journal) -> dict[str, str]:
-    return {path: files.digest(path) for path in _update(journal).seen}
+    return {path: files.digest(path) for path in journal.its_update.seen}
 
 
 def _files_of(update: Update) -> Iterator[Path]:
@@ -174,7 +174,7 @@ def _still_to_take_back(update: Update) -> Update:
 
 def _new_manifest(journal: Journal, component: str, configuration: Configuration) -> str:
     """Empty if the one that is there stays."""
-    update, live = _update(journal), file_of(component).read_text()
+    update, live = journal.its_update, file_of(component).read_text()
     moves_etcd = bool(update.version) and component == ETCD
     tag = config.lookup(configuration.cluster, "etcd", "local", "imageTag") or "" if moves_etcd else None
     text = Renderer(configuration).wanted(component, version=update.version, etcd_tag=tag)
@@ -212,7 +212,7 @@ def _upgrade_node(journal: Journal, configuration: Configuration) -> None:
     skipped = ("preflight", "control-plane", "addon")
     with sharing.upgrade_command("node", configuration, options, skipped, as_admin=is_control_plane) as arguments:
         _kubeadm(journal, *arguments)
-    for file in filter(Path.exists, _files_of(_update(journal))):
+    for file in filter(Path.exists, _files_of(journal.its_update)):
         disk.flush(file)
 
 
@@ -220,8 +220,3 @@ def _kubeadm(journal: Journal, *arguments: str) -> None:
     attempt, log = journal.attempt, journal.places.logs / "kubeadm.log"
     argv: Sequence[str] = ["kubeadm", *arguments]
     programs.run(argv, attempt.step_timeout, owner=attempt.id, log=log, checkpoint=lambda: require_not_stopped(journal))
-
-
-def _update(journal: Journal) -> Update:
-    assert journal.update
-    return journal.update

@@ -12,7 +12,7 @@ from ..._distributions import choice as distributions
 from ..._distributions.base import UpdateSteps
 from ..._errors import Failure
 from ..._etcd import connection as etcd
-from ..._etcd import health, stepping_down
+from ..._etcd import stepping_down
 from ..._host import disk, identity
 from ..._rules.attempt import Attempt
 from ..._rules.results import COMMITTED, REVERTED, Checked, Done, HostView, Restored, Serving
@@ -27,6 +27,8 @@ from ..._rules.update import (
 )
 from ..._waiting import Checkpoint, Deadline, wait_for
 from . import changing, looking
+
+_ELECTION = 10  # seconds
 
 
 def begin(attempt: Attempt, update: Update) -> Done:
@@ -47,7 +49,7 @@ def begin(attempt: Attempt, update: Update) -> Done:
 def look(journal: Journal, view: HostView, revisit: bool) -> HostView:
     """At an open journal."""
     steps, distribution = _steps(journal.attempt), distributions.named(journal.attempt.distribution)
-    if steps.installation() != _update(journal).installation:
+    if steps.installation() != journal.its_update.installation:
         return replace(view, superseded=f"{distribution.name} has set the host up anew")
     looking.save_logs(journal, distribution.logged_units)
     if not journal.intents:
@@ -57,7 +59,7 @@ def look(journal: Journal, view: HostView, revisit: bool) -> HostView:
 
 
 def install(journal: Journal, name: str) -> Done:
-    with step(journal, name, journal.attempt.tasks_timeout if _update(journal).by_tasks else 0):
+    with step(journal, name, journal.attempt.tasks_timeout if journal.its_update.by_tasks else 0):
         _steps(journal.attempt).install(journal, name)
     return Done()
 
@@ -69,7 +71,7 @@ def update_control_plane(journal: Journal, configuration: Configuration | None) 
 
 def update_kubelet(journal: Journal, configuration: Configuration | None) -> Done:
     with step(journal, UPDATE_KUBELET):
-        if KUBELET in _update(journal).components:  # One that is taken back may have its earlier file already.
+        if KUBELET in journal.its_update.components:  # One that is taken back may have its earlier file already.
             _steps(journal.attempt).update_kubelet(journal, configuration)
     return Done()
 
@@ -99,8 +101,7 @@ def begin_put_back(journal: Journal) -> Done:
     if steps.is_past_return(journal):  # The next try keeps it.
         raise Failure(ETCD_HAS_MOVED_ON)
     if steps.put_back_restarts_etcd(journal):
-        attempt = journal.attempt
-        wait_for("etcd to do without the host", lambda: _require_spare(attempt), Deadline(attempt.undo_timeout))
+        _await_spare(journal.attempt)
     journal.was_in_use |= PUT_BACK not in journal.intents and journal.is_overdue and bool(steps.use(journal))
     journal.note(PUT_BACK)
     return Done()
@@ -113,27 +114,30 @@ def put_back(journal: Journal) -> Restored:
         cleared = steps.put_back(journal)
         if cleared.residue:
             raise Failure(f"The earlier files could not be put back: {'; '.join(cleared.residue)}.")
-        lacks = changing.lacks_of(lambda: _await_serving(journal)) if _update(journal).has_served else []
+        lacks = changing.lacks_of(lambda: _await_serving(journal)) if journal.its_update.has_served else []
         ended = Restored(lacks=lacks, never_undone=cleared.never_undone)
     journal.finish(REVERTED)
     return ended
 
 
-def _require_spare(attempt: Attempt) -> None:
-    """Without quorum, or with its own member down, the revert takes nothing away and may be the cure."""
-    try:
-        cluster = etcd.connect_local()
-        members = cluster.members()
-    except Failure:
-        return
-    own = [it for it in members if not it.is_learner and node.is_at_the_host(attempt, it.as_result())]
-    for working in health.survey(cluster, own).healthy:
-        stepping_down.require_spare(cluster, members, working.member)
+def _await_spare(attempt: Attempt) -> None:
+    """Where quorum stays away for longer than an election, the revert takes nothing away, and may be the cure."""
+
+    def look() -> None:
+        try:
+            cluster = etcd.connect_local()
+            members = wait_for("etcd's quorum", cluster.members, Deadline(_ELECTION))
+        except Failure:
+            return
+        for own in (it for it in members if not it.is_learner and node.is_at_the_host(attempt, it.as_result())):
+            stepping_down.require_spare(cluster, members, own)
+
+    wait_for("etcd to do without the host", look, Deadline(attempt.undo_timeout))
 
 
 def _finish(journal: Journal) -> None:
     """A later host's failure takes a reconfigured one back."""
-    journal.update = update = replace(_update(journal), written=_steps(journal.attempt).written(journal))
+    journal.update = update = replace(journal.its_update, written=_steps(journal.attempt).written(journal))
     journal.finish(COMMITTED, keep_copies=bool(update.reconfiguration) and not update.takes_back)
 
 
@@ -149,8 +153,3 @@ def _await_serving(journal: Journal) -> None:
 
 def _steps(attempt: Attempt) -> UpdateSteps:
     return distributions.named(attempt.distribution).update_steps()
-
-
-def _update(journal: Journal) -> Update:
-    assert journal.update
-    return journal.update
