@@ -12,4 +12,6 @@ argument_specs:
         description: For C(backup), a folder on the controller that gets an encrypted copy of the archive.
       cleanjoin_backup_passphrase:
         type: str
-        description: What that copy is encrypted with. Without it, the archive does not leave its host.
+        description: >-
+          For C(backup) and C(restore), the passphrase of the encrypted copy. Without it, the archive does not leave its
+          host.

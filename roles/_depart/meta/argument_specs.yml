@@ -10,15 +10,16 @@ argument_specs:
       cleanjoin_old_name:
         type: str
         description: >-
-          For C(cleanup), C(remove) and C(replace), the Node name that the host had, where nothing else matches.
+          For C(cleanup), C(remove) and C(replace), the host's earlier Node name, if it has neither that name nor that
+          address any more.
       cleanjoin_management_kubeconfig:
         type: str
         description: For C(reconcile), the kubeconfig of a Cluster API management cluster, on the controller.
       cleanjoin_management_cluster:
         type: str
         description: >-
-          For C(reconcile), the Cluster whose Machines count, as V(NAMESPACE/NAME). By default all. With no kubeconfig,
-          the controller's E(K8S_AUTH_HOST) and its like are used.
+          For C(reconcile), the Cluster API Cluster whose Machines count, as V(NAMESPACE/NAME). By default all Machines
+          count. With no kubeconfig, the controller's E(K8S_AUTH_HOST) and related variables are used.
       cleanjoin_wipe:
         type: bool
         description: >-

@@ -14,4 +14,6 @@ argument_specs:
           plane has kept.
       cleanjoin_confirm_restore:
         type: str
-        description: Its file name once more, as all that was written since is lost. Check mode needs none.
+        description: >-
+          For C(restore), the backup's file name once more, to confirm that all later writes may be lost. Check mode
+          needs no confirmation.

@@ -9,4 +9,4 @@ argument_specs:
     options:
       cleanjoin_confirm_survivor:
         type: str
-        description: For C(restore_quorum), the survivor's name in the inventory.
+        description: For C(restore_quorum), the inventory name of the control plane whose etcd data is to survive.

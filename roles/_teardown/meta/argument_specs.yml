@@ -9,7 +9,9 @@ argument_specs:
     options:
       cleanjoin_confirm_teardown:
         type: str
-        description: For C(teardown), the cluster's endpoint, as V(HOST:PORT). Check mode needs none, and names it.
+        description: >-
+          For C(teardown), the cluster's endpoint as V(HOST:PORT), to confirm that this cluster may go. Check mode needs
+          no confirmation, and shows the value.
       cleanjoin_wipe:
         type: bool
         description: >-

@@ -18,34 +18,38 @@ argument_specs:
       cleanjoin_distribution:
         type: str
         default: kubeadm
-        description: Or V(k8s-snap).
+        description: How Kubernetes is installed on the hosts, which is V(kubeadm) or V(k8s-snap).
       cleanjoin_snap_config:
         type: dict
-        description: What the snap's C(--file) takes, under the keys V(bootstrap), V(control_plane) and V(worker).
+        description: >-
+          For the k8s snap, the settings that C(k8s --file) takes, under the keys V(bootstrap), V(control_plane) and
+          V(worker).
       cleanjoin_join_tasks:
         type: str
-        description: Your tasks file that makes the join in place of our steps.
+        description: Your own tasks file that joins the host, in place of the role's steps.
       cleanjoin_verify_tasks:
         type: str
         description: >-
-          Your tasks file, run for the host as the last step before the commit. If it fails, the host is reverted.
+          Your own tasks file that checks a host as the last step of its join or change. If it fails, the host is rolled
+          back.
       cleanjoin_on_failure:
         type: str
         default: revert
         description: >-
-          V(keep) leaves a failed attempt in place, for debugging. Until C(recover) or the next job ends it, a kept
-          control plane keeps other control planes out.
+          V(revert) rolls a failure back. V(keep) leaves it in place for debugging, until C(recover) or the next job
+          rolls it back. No other control plane can join while one is kept.
       cleanjoin_step_timeout:
         type: int
         default: 120
         description: >-
-          Seconds that a step may go without progress. One that advances may take ten times as long. kubeadm is silent
-          while it pulls images, so raise this on a slow link. It also sets how long a run may be silent.
+          Seconds that a step may go without progress. A step that keeps making progress may take ten times as long.
+          kubeadm is silent while it pulls images, so raise this on a slow link. It also sets how long C(recover) waits
+          for a cancelled job.
       cleanjoin_tasks_timeout:
         type: int
         default: 600
         description: >-
-          Seconds that the join tasks may take, and the verify tasks too. On workers, which wait for each other, it
+          Seconds that each of your tasks files may take, and a reboot in C(maintain). When workers join as a batch, it
           limits each task.
       cleanjoin_node_name:
         type: str
@@ -53,14 +57,14 @@ argument_specs:
       cleanjoin_address:
         type: str
         description: >-
-          The host's address, for its API server, etcd and kubelet. A joining control plane's default is the one from
-          which it reaches the etcd members, and several are refused. A founder's and a worker's is left to kubeadm and
-          the kubelet.
+          The host's address, for its API server, etcd and kubelet. A joining control plane's default is the address
+          from which it reaches the etcd members, and must be set if there are several such addresses. For the first
+          control plane and for workers, kubeadm and the kubelet choose.
       cleanjoin_node_labels:
         type: raw
         description: >-
-          The labels of the host's Node, as a mapping or a list of C(key=value). One that you drop is removed, and other
-          people's stay. If it is unset, no label is touched.
+          The labels of the host's Node, as a mapping or a list of C(key=value). A label that you drop from it is
+          removed from the Node, and other people's labels stay. If it is unset, no label is touched.
       cleanjoin_node_taints:
         type: raw
         description: >-
@@ -70,8 +74,8 @@ argument_specs:
         type: str
         default: refuse
         description: >-
-          What becomes of an earlier run's unfinished attempt that has been put to use. With C(refuse) it is left as it is,
-          C(commit) completes it, and C(revert) undoes it.
+          What to do with a join or change that an earlier run has left unfinished, and that people have since put to
+          use. C(refuse) leaves it as it is, C(commit) completes it, and C(revert) rolls it back.
       cleanjoin_kubeconfig_dest:
         type: str
         description: A path on the controller for an admin kubeconfig, written with mode 0600.

@@ -16,8 +16,8 @@ argument_specs:
         type: str
         default: refuse
         description: >-
-          What becomes of an earlier run's unfinished attempt that has been put to use. With C(refuse) it is left as it is,
-          C(commit) completes it, and C(revert) undoes it.
+          What to do with a join or change that an earlier run has left unfinished, and that people have since put to
+          use. C(refuse) leaves it as it is, C(commit) completes it, and C(revert) rolls it back.
       cleanjoin_kubeconfig_dest:
         type: str
         description: A path on the controller for an admin kubeconfig, written with mode 0600.
