@@ -4,12 +4,19 @@ import yaml
 from tests.lab import Lab
 from tests.scenarios.rig import bare
 from tests.scenarios.rig.controller import Controller, install_from_tarball
-from tests.support.programs import KUBERNETES_VERSION
+from tests.support.programs import CHECKOUT, KUBERNETES_VERSION
 
 
 @pytest.fixture(scope="session")
 def collections(tmp_path_factory):
     return install_from_tarball(tmp_path_factory.mktemp("collections"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_playbook(pytestconfig):
+    yield
+    if pytestconfig.getoption("each_playbook"):
+        assert {it.stem for it in CHECKOUT.glob("playbooks/*.yml")} - Controller.played == set()
 
 
 @pytest.fixture

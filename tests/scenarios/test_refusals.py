@@ -5,6 +5,8 @@ import yaml
 
 from tests.scenarios.rig import bare, observe
 
+pytestmark = pytest.mark.exhaustive
+
 
 def config_with(kind, **fields):
     documents = bare.documents()
@@ -47,7 +49,6 @@ def test_a_bootstrap_is_refused(lab, controller):
     assert observe.untouched(hosts[:1]) == before[:1]
 
 
-@pytest.mark.exhaustive
 def test_each_refusal_names_the_setting_or_the_service_at_fault(lab, controller):
     founder, worker = hosts = bare.blank_hosts(lab, 1, 11)
     lab.write_inventory(controller.folder / "hosts.ini", {"cp1": 1}, {"w1": 11, "again": 11})
@@ -72,7 +73,6 @@ def test_each_refusal_names_the_setting_or_the_service_at_fault(lab, controller)
     assert observe.untouched([founder]) == before
 
 
-@pytest.mark.exhaustive
 def test_hosts_of_another_cluster_and_a_second_cluster_are_refused(lab, controller):
     [first] = bare.cluster(lab, 1)
     stranger, blank = bare.blank_hosts(lab, 2, 3)

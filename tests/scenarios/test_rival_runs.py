@@ -20,9 +20,21 @@ def meeting_at(step, *hosts):
     return wires
 
 
-@pytest.mark.exhaustive
-def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, first):
-    joiners = bare.blank_hosts(lab, 2, 3)
+def test_three_control_planes_dwindle_to_one_and_two_jobs_bring_the_others_back_at_once(lab, controller):
+    first, second, third = bare.cluster(lab, 3)
+    observe.etcdctl(first, "put", "/last", "write")
+    dead = observe.member_id(first, "n3")
+    third = bare.reimage(lab, third)
+    observe.until("the Node to go", lambda: not observe.kubectl(first, "delete", "node", "n3", check=False).returncode)
+    controller.inventory("cp1", "cp2")
+    controller.play("reconcile").expect(cp1="unchanged", cp2="unchanged", **{f"etcd member {dead} (n3)": "committed"})
+    assert observe.voters(first) == ["n1", "n2"]
+
+    joiners = [bare.reimage(lab, second), third]
+    controller.play("restore_quorum", cleanjoin_confirm_survivor="cp1").expect(cp1="committed")
+    assert observe.voters(first) == ["n1"]
+    observe.until("the API server", lambda: observe.is_ready(first))
+
     controller.inventory("cp1", "cp2", "cp3")
     one, other = meeting_at("begin", *joiners)
 
@@ -30,7 +42,7 @@ def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, f
         writing_to(first),
         one.on(first, joiners[0]),
         other.on(joiners[1]),
-        controller.colleague().in_background("join", "-lcp2", **one.variables) as job,
+        controller.colleague().in_background("replace", cleanjoin_hosts="cp2", **one.variables) as job,
     ):
         runs = {"cp3": controller.play("join", "-lcp3", **other.variables), "cp2": job.result()}
 
@@ -39,6 +51,7 @@ def test_two_jobs_that_each_join_a_control_plane_both_succeed(lab, controller, f
     assert "it is held by cp2 (attempt" in runs["cp3"].output or "it is held by cp3 (attempt" in runs["cp2"].output
     assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1", "n2", "n3"]
     assert observe.cluster_state(first)["our keys"] == []
+    assert observe.etcdctl(third, "get", "/last", "--print-value-only").stdout == "write\n"
 
 
 @pytest.mark.exhaustive

@@ -13,8 +13,6 @@ from tests.scenarios.rig.writer import writing_to
 from tests.scenarios.test_reconfigure import stored
 from tests.support.programs import KUBERNETES_VERSION as NEW
 
-pytestmark = pytest.mark.exhaustive
-
 API_SERVER, ETCD = images.tags()["kube-apiserver"], "registry.k8s.io/etcd"
 UNKNOWN_FLAG = [{"op": "add", "path": "/spec/containers/0/command/-", "value": "--no-such-flag"}]
 PATCH = "/etc/kubeadm-patches/kube-apiserver1+json.json"
@@ -68,6 +66,19 @@ def reverted(controller, host, later, witness, outcomes, **variables):
     return next(it["cause"] for it in run.report.values() if it["outcome"] == "reverted")
 
 
+def test_a_control_plane_moves_to_the_next_release_after_a_backup(lab, first, controller, documents):
+    controller.inventory("cp1")
+    releases.offer(lab, NEW, [first])
+
+    with writing_to(first):
+        controller.play("upgrade").expect(cp1="committed")
+
+    require_to_serve_at(NEW, first, first)
+    assert f"kubernetesVersion: v{NEW}" in stored(first)
+    assert len(backups(first)) == 1
+
+
+@pytest.mark.exhaustive
 def test_the_only_control_plane_comes_back_by_apt_without_a_repository_and_the_rerun_finishes(
     lab, first, controller, documents
 ):
@@ -106,6 +117,7 @@ def test_the_only_control_plane_comes_back_by_apt_without_a_repository_and_the_r
     controller.play("reconfigure").expect(cp1="unchanged")
 
 
+@pytest.mark.exhaustive
 def test_an_external_ca_needs_no_super_admin_conf(lab, first, controller, documents):
     controller.inventory("cp1")
     offer(lab, first)
@@ -138,6 +150,7 @@ def on_the_first(hosts):
     return hosts[0], hosts[1:], hosts[1], {"cp1": "reverted", "cp2": "skipped", "cp3": "skipped"}
 
 
+@pytest.mark.exhaustive
 def test_a_pod_that_does_not_start_leaves_its_host_as_before_and_the_later_ones_untouched(
     lab, controller, documents, hosts, on_the_first
 ):
@@ -158,6 +171,7 @@ def test_a_pod_that_does_not_start_leaves_its_host_as_before_and_the_later_ones_
     assert LAST_WORDS in reverted(controller, *on_the_first)
 
 
+@pytest.mark.exhaustive
 def test_so_do_a_kubelet_a_check_and_the_last_api_server_and_the_rerun_finishes(lab, controller, hosts, on_the_first):
     first, second, third = hosts
     # kubernetes#127653
@@ -185,6 +199,7 @@ def test_so_do_a_kubelet_a_check_and_the_last_api_server_and_the_rerun_finishes(
     assert f"kubernetesVersion: v{NEW}" in stored(first)
 
 
+@pytest.mark.exhaustive
 def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together(lab, first, controller, documents):
     workers = bare.blank_hosts(lab, WORKERS["w1"], WORKERS["w2"])
     for worker in workers:
@@ -209,6 +224,7 @@ def test_it_goes_on_where_kubeadm_by_hand_has_stopped_and_takes_workers_together
         assert observe.kubectl(first, "get", addon, "-nkube-system", "-ojsonpath={..image}").stdout in wanted
 
 
+@pytest.mark.exhaustive
 def test_the_only_member_keeps_etcds_next_minor_release_though_it_is_down_when_recover_looks(
     lab, first, controller, documents
 ):
@@ -238,6 +254,7 @@ def test_the_only_member_keeps_etcds_next_minor_release_though_it_is_down_when_r
     controller.play("recover").expect(cp1="committed")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("kubernetes", ["1.31.4"])
 def test_five_hosts_go_from_1_31_to_1_34_with_no_write_lost_and_no_budget_broken(lab, controller, documents):
     last_of_3_5, newer = given_etcd.image("3.5"), given_etcd.image("3.6")

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from tests.support.programs import CHECKOUT, cached, conda_packages
 
@@ -96,6 +97,8 @@ class Run:
 class Controller:
     """Works in `folder`, as a user does in their project."""
 
+    played: ClassVar[set[str]] = set()  # by any of them, outside check mode
+
     def __init__(self, lab, collections, folder, *, echo=False):
         self.lab = lab
         self.collections = collections
@@ -122,6 +125,8 @@ class Controller:
 
     def play(self, playbook, *arguments, **variables):
         name = playbook if playbook.endswith(".yml") else f"cleanjoin.k8s.{playbook}"
+        if "--check" not in arguments:
+            self.played.add(playbook)
         return self._run("ansible-playbook", name, *arguments, variables=variables)
 
     @contextmanager
