@@ -4,7 +4,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: etcd_snapshot
 short_description: Save a checked snapshot of an etcd cluster
-version_added: 0.2.0
+version_added: 1.0.0
 author: The cleanjoin.k8s maintainers
 description:
   - Streams a snapshot from a voter that is part of a quorum, checks its hash, and only then gives the file its name.
