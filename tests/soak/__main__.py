@@ -19,14 +19,14 @@ def soak(site, rounds, counts):
     life.start_at(site, rounds[0].before)
     for it in rounds:
         print(it, flush=True)
-        began, story = time.monotonic(), []
+        began, faults, story = time.monotonic(), (it.fault, it.fault_in_recover), []
         try:
-            was_met, writes = life.live(site, f"round-{it.number}", it.before, it.operation, it.fault, story)
+            met, writes = life.live(site, f"round-{it.number}", it.before, it.operation, faults, story)
         finally:
             print(*(f"      {line}" for line in story), sep="\n", flush=True)
-        print(f"      passed in {time.monotonic() - began:.0f} s{', before the fault came' * (not was_met)}")
-        fault = type(it.fault).__name__ if was_met else "no fault"
-        counts.update({"rounds": 1, "writes": writes, type(it.operation).__name__: 1, fault: 1})
+        print(f"      passed in {time.monotonic() - began:.0f} s; faults met: {len(met)}; writes: {writes}")
+        counts.update(type(each).__name__ for each in (it.operation, *met))
+        counts.update(rounds=1, writes=writes)
 
 
 def main():

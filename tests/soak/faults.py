@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tests.lab import LabError
 from tests.scenarios.rig import firmware, observe
-from tests.soak.operations import Join
+from tests.soak.operations import Join, RestoreQuorum
 from tests.soak.state import CONTROL_PLANES
 
 
@@ -23,11 +23,11 @@ class Fault:
         return f"{self.words.format(**vars(self))}, {self.delay} s after change {self.after_changes}"
 
     @classmethod
-    def fits(cls, operation):
-        return True
+    def victims(cls, state, operation):
+        return [*operation.inventory(state)]
 
     def require_respected(self, site):
-        """Once the operator has dealt with the job."""
+        """Once it has struck, and the operator has dealt with the job."""
 
 
 class KilledJob(Fault):
@@ -85,7 +85,7 @@ class Crash(Fault):
 
 class RivalJob(Fault):
     words = "a colleague starts {variant}"
-    variants = ("the same job", "the same job", "recover", "backup", "maintain", "preflight")
+    variants = ("the same job", "the same job", "recover", "backup", "maintain")
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
@@ -100,15 +100,13 @@ class RivalJob(Fault):
 
 class WorkByHand(Fault):
     words = "someone {variant} on {host}"
-    variants = ("restarts the kubelet", "defragments etcd", "moves etcd's leadership", "reloads systemd")
+    variants = ("restarts the kubelet", "defragments etcd", "moves etcd's leadership")
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
         host = site.hosts[self.host]
         if self.variant == "restarts the kubelet":
             host.run("systemctl", "restart", "kubelet", check=False)
-        elif self.variant == "reloads systemd":
-            host.run("systemctl", "daemon-reexec", check=False)
         elif self.variant == "defragments etcd":
             observe.etcdctl(host, "defrag", check=False)
         elif member := self._member(host):
@@ -122,13 +120,29 @@ class WorkByHand(Fault):
         return next((line.partition(",")[0] for line in listed if f", {host.name}, " in line), None)
 
 
-class CarryingOn(Fault):
-    words = "the job is killed, and someone starts a Pod on each new Node"
-    pods = ()
+class Cordon(Fault):
+    words = "someone cordons {host}"
 
     @classmethod
-    def fits(cls, operation):
-        return type(operation) is Join
+    def victims(cls, state, operation):
+        """Nobody can tell whose cordon it is on a host that the job cordons too."""
+        return [] if isinstance(operation, RestoreQuorum) else [*operation.after(state).hosts - {*operation.hosts}]
+
+    @contextlib.contextmanager
+    def strikes(self, site, operator):
+        site.kubectl("cordon", site.hosts[self.host].name)
+        yield
+
+    def require_respected(self, site):
+        assert "already" not in site.kubectl("uncordon", site.hosts[self.host].name).stdout
+
+
+class CarryingOn(Fault):
+    words = "the job is killed, and someone starts a Pod on each new Node"
+
+    @classmethod
+    def victims(cls, state, operation):
+        return [*operation.hosts] if type(operation) is Join else []
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
@@ -142,8 +156,9 @@ class CarryingOn(Fault):
         yield
 
     def require_respected(self, site):
-        if self.pods:
-            site.kubectl("delete", "pods", *self.pods)  # which fails if one has gone
+        site.kubectl("delete", "pods", *self.pods)  # which fails if one has gone
 
 
-KINDS = {KilledJob: 4, PowerCut: 4, Partition: 3, FullDisk: 3, Crash: 3, RivalJob: 3, WorkByHand: 2, CarryingOn: 8}
+# With their weights
+KINDS_IN_RECOVER = {KilledJob: 6, PowerCut: 6, Partition: 4, FullDisk: 4}
+KINDS = {**KINDS_IN_RECOVER, Crash: 3, RivalJob: 3, WorkByHand: 1, Cordon: 1, CarryingOn: 10}

@@ -17,11 +17,11 @@ def start_at(site, state):
     build = Build(tuple(it for it in HOSTS if it in state.hosts))
     steps = [(empty, build), (replace(state, backup=None), Backup(build.hosts[:1]))][: 1 + bool(state.backup)]
     for before, operation in steps if state.hosts else ():
-        live(site, f"start-{operation.playbook}", before, operation, None)
+        live(site, f"start-{operation.playbook}", before, operation)
 
 
-def live(site, name, before, operation, fault, story=None):
-    """Returns whether the fault came before the job had ended, and how many writes were acknowledged."""
+def live(site, name, before, operation, faults=(), story=None):
+    """Returns the faults that came before their job had ended, and how many writes were acknowledged."""
     after, identities = operation.after(before), site.identities()
     operation.arrange(site, before)
     controller = site.controller(name, operation.configured(before), operation.inventory(before))
@@ -29,9 +29,9 @@ def live(site, name, before, operation, fault, story=None):
     client = writer.writing(site.client, 0.5) if operation.has_client else _no_client()
 
     with client as writes, operation.meanwhile(site):
-        if fault:
-            _meet(site, operator, fault)
-        if not fault or not operation.is_whole(site):
+        if faults:
+            _meet(site, operator, *faults)
+        if not faults or not operation.is_whole(site):
             run = operator.run_the_job()
             assert run.status == 0, f"The job fails with no fault:\n{run.output[-4000:]}"
             assert operation.is_whole(site), "The job has succeeded, and has not done its work."
@@ -45,17 +45,18 @@ def live(site, name, before, operation, fault, story=None):
     judge.require_same(site, identities, but={*(operation.hosts * operation.makes_identities), *after.absent})
     if after.hosts:
         site.controller(f"{name}-audit", after, after.hosts).play("audit").expect_faults()
-    return operator.has_met_the_fault, len(acknowledged)
+    return operator.faults_met, len(acknowledged)
 
 
-def _meet(site, operator, fault):
-    operator.run_the_job_through(fault)
-    operator.finish()
+def _meet(site, operator, fault, fault_in_recover):
+    operator.run_the_job(fault)
+    operator.finish(fault_in_recover)
     if operator.operation.has_quorum(site):
         judge.await_control_planes(site)
     judge.require_true(site, operator)
+    for met in operator.faults_met:
+        met.require_respected(site)
     judge.require_nothing_left(site)
-    fault.require_respected(site)
 
 
 def _no_client():

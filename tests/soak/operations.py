@@ -245,7 +245,7 @@ class Backup(Operation):
 class Restore(Operation):
     onto_blank_hosts: bool
 
-    playbook, changes, makes_identities = "restore", (7, 1), True
+    playbook, changes, makes_identities = "restore", (6, 0), True
 
     def __str__(self):
         return super().__str__() + ", onto blank control planes" * self.onto_blank_hosts
@@ -253,7 +253,7 @@ class Restore(Operation):
     @classmethod
     def draw(cls, random, state):
         fits = state.backup and (state.backup.version, state.backup.settings) == (state.version, state.settings)
-        return fits and cls(_in_order(state.hosts), random.random() < 0.3)
+        return fits and cls(_in_order(state.hosts), random.random() < 0.25)
 
     def arrange(self, site, state):
         site.kubectl("create", "configmap", "after-the-backup")
@@ -277,7 +277,7 @@ class Restore(Operation):
 
 
 class Renew(Operation):
-    playbook, changes = "renew_certificates", (6, 0)
+    playbook, changes = "renew_certificates", (5, 0)
 
     @classmethod
     def draw(cls, random, state):
@@ -323,7 +323,7 @@ class Maintain(Operation):
 class Reconfigure(Operation):
     component: str
 
-    playbook, changes = "reconfigure", (5, 4)
+    playbook, changes = "reconfigure", (4, 4)
 
     def __str__(self):
         return f"reconfigure {self.component}"
@@ -354,7 +354,7 @@ class Reconfigure(Operation):
 
 
 class Upgrade(Operation):
-    playbook, changes = "upgrade", (12, 9)
+    playbook, changes = "upgrade", (14, 10)
 
     @classmethod
     def draw(cls, random, state):
@@ -415,8 +415,8 @@ class Teardown(Operation):
 
 
 # With their weights. A life begins with Build, as does what follows a teardown.
-KINDS = {Join: 12, Remove: 3, Replace: 3, Cleanup: 4, Reconcile: 2, RestoreQuorum: 2, Backup: 4, Restore: 8}
-KINDS |= {Renew: 3, Maintain: 3, Reconfigure: 3, Upgrade: 2, Label: 1, Teardown: 0.5}
+KINDS = {Join: 12, Remove: 3, Replace: 3, Cleanup: 4, Reconcile: 2, RestoreQuorum: 2, Backup: 3, Restore: 6}
+KINDS |= {Renew: 3, Maintain: 3, Reconfigure: 3, Upgrade: 2, Label: 0.5, Teardown: 1}
 _STORED = ("kubeadm-config", "kubelet-config")
 
 

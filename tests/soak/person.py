@@ -19,28 +19,31 @@ class Operator:
         self.job = (operation.playbook, operation.variables(site))
         self.runs, self.rival_runs = [], []
         self._story = story  # Each run adds a line.
-        self.has_met_the_fault = False
+        self.faults_met = []
 
     def play(self, playbook, *arguments, **variables):
         run = self._controller.play(playbook, *arguments, **variables)
         self._tell(" ".join((playbook, *arguments)), run)
         return run
 
-    def run_the_job(self):
-        self.runs.append(self.play(self.job[0], **self.job[1]))
+    def run_the_job(self, fault=None):
+        with self._meeting(fault):
+            self.runs.append(self.play(self.job[0], **self.job[1]))
         return self.runs[-1]
 
-    def run_the_job_through(self, fault):
+    @contextlib.contextmanager
+    def _meeting(self, fault):
+        """For the run that is made inside."""
         is_time, has_ended, changes = threading.Event(), threading.Event(), []
 
         def count(line):
             changes.extend(re.findall("^changed: ", line))
-            if len(changes) >= fault.after_changes:
+            if fault and len(changes) >= fault.after_changes:
                 is_time.set()
 
         def strike():
-            if is_time.wait() and not has_ended.wait(fault.delay):
-                self.has_met_the_fault = True
+            if is_time.wait() and fault and not has_ended.wait(fault.delay):
+                self.faults_met.append(fault)
                 with fault.strikes(self.site, self):
                     has_ended.wait(fault.seconds)
 
@@ -48,7 +51,7 @@ class Operator:
         with ThreadPoolExecutor(1) as pool:
             striking = pool.submit(strike)
             try:
-                self.run_the_job()
+                yield
             finally:
                 has_ended.set()
                 is_time.set()
@@ -62,15 +65,15 @@ class Operator:
         self.rival_runs.append(run := self._controller.colleague().play(playbook, **variables))
         self._tell(f"the colleague's {playbook}", run)
 
-    def finish(self):
-        for run in (*self.runs, *self.rival_runs):
-            assert run.report or run.status < 0, f"A run has ended with no report:\n{run.output[-4000:]}"
+    def finish(self, fault):
         due = [command for run in (*self.runs, *self.rival_runs) for command in _commands(run)]
         for _ in range(_MOST_COMMANDS):
             if not due:
                 return
             self._wait_for_the_hosts()
-            self.runs.append(self.play(*due[0]))
+            with self._meeting(fault):
+                self.runs.append(self.play(*due[0]))
+            fault = None
             due = [*dict.fromkeys([*_commands(self.runs[-1]), *(it for it in due if it != due[0])])]
         assert not due, "The reports' next steps do not come to an end."
 
@@ -79,6 +82,8 @@ class Operator:
         job, *later = self.runs
         words = {name: (outcome, True) for name, outcome in job.outcomes.items()}
         for run in later:
+            if run.status < 0:  # It may have finished any of those without a word.
+                words = {name: it for name, it in words.items() if it[0] not in _UNFINISHED}
             words |= {name: (it, False) for name, it in run.outcomes.items() if it not in _NO_NEWS}
         return words
 
@@ -96,6 +101,7 @@ def _commands(run):
     """For each host, the first command of its next steps. Where there is a choice, that one keeps what is in use."""
     if run.status < 0:
         return [("recover",)]
+    assert run.report, f"A run has ended with no report:\n{run.output[-4000:]}"
     found = []
     for name, entry in run.report.items():
         named = re.findall(r"ansible-playbook cleanjoin\.k8s\.(.*?)(?:, with |$)", "\n".join(entry["next_steps"]), re.M)

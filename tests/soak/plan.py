@@ -15,9 +15,11 @@ class Round:
     before: State
     operation: operations.Operation
     fault: faults.Fault
+    fault_in_recover: faults.Fault | None
 
     def __str__(self):
-        return f"{self.number:2}. {self.operation}; {self.fault}"
+        later = f"; in any recover, {self.fault_in_recover}" if self.fault_in_recover else ""
+        return f"{self.number:2}. {self.operation}; {self.fault}{later}"
 
 
 def rounds(seed):
@@ -33,16 +35,18 @@ def rounds(seed):
         kinds = operations.KINDS if state.hosts else {operations.Build: 1}
         possible = {kind: it for kind in kinds if (it := kind.draw(random, state))}
         operation = possible[one_of({kind: kinds[kind] for kind in possible})]
-        fault = one_of({kind: weight for kind, weight in faults.KINDS.items() if kind.fits(operation)})
-        yield Round(number, state, operation, _draw(fault, random, state, operation))
+        changes = sum(operation.changes[it not in CONTROL_PLANES] for it in operation.hosts)
+        kind = one_of({kind: weight for kind, weight in faults.KINDS.items() if kind.victims(state, operation)})
+        fault = _draw(kind, random, state, operation, changes)
+        later = _draw(random.choice([*faults.KINDS_IN_RECOVER]), random, state, operation, 2)
+        yield Round(number, state, operation, fault, later if random.random() < 0.4 else None)
         state = operation.after(state)
 
 
-def _draw(kind, random, state, operation):
-    variant, hosts = random.choice(kind.variants), sorted(operation.inventory(state))
+def _draw(kind, random, state, operation, changes):
+    variant, hosts = random.choice(kind.variants), sorted(kind.victims(state, operation))
     if "etcd" in variant or "apiserver" in variant:
         hosts = [it for it in hosts if it in CONTROL_PLANES]
     weights = [(3 if it in operation.hosts else 1) * (2 if it in CONTROL_PLANES else 1) for it in hosts]
-    changes = sum(operation.changes[it not in CONTROL_PLANES] for it in operation.hosts)
-    moment = (random.randint(1, changes), random.uniform(0, 3)) if changes else (0, random.uniform(3, 12))
-    return kind(*random.choices(hosts, weights), moment[0], round(moment[1], 1), random.choice((10, 40, 150)), variant)
+    moment = (random.randint(1, changes), random.uniform(0, 3)) if changes else (0, random.uniform(2, 10))
+    return kind(*random.choices(hosts, weights), moment[0], round(moment[1], 1), random.choice((20, 60, 150)), variant)
