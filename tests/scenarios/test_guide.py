@@ -48,10 +48,10 @@ def write_files(lab, folder):
     documents = {it["kind"]: it for it in yaml.safe_load_all(KUBEADM_CONFIG.read_text())}
     addons.enable(documents)
     documents["ClusterConfiguration"] |= yaml.safe_load(files["kubeadm.yaml"])
-    del documents["KubeletConfiguration"]["cgroupDriver"]
     files["kubeadm.yaml"] = yaml.safe_dump_all(documents.values())
 
-    # All of the lab's settings for containerd, but for the folder of the network plugins.
+    # All of the lab's settings for containerd, but for the folder of the network plugins. Its kubelets use cgroupfs.
+    files["prepare.yml"] = files["prepare.yml"].replace("SystemdCgroup = true", "SystemdCgroup = false")
     settings = (KUBEADM_CONFIG.parent / "files/etc/containerd/config.toml").read_text()
     settings = re.sub(r".*\.cni\]\n.*\n", "", settings)
     files["prepare.yml"] = re.sub(
@@ -63,7 +63,9 @@ def write_files(lab, folder):
 
 
 def outcomes(output):
-    return dict(re.findall(r"(?m)^(\w+) +(\w+)", output.partition("HOST  OUTCOME\n")[2].partition("\n\n")[0]))
+    [table] = re.findall(r"(?ms)^HOST +OUTCOME\n(.*?)\n(?:\n|ok: |changed: )", output)
+    rows = (re.split(" {2,}", row) for row in table.splitlines())
+    return {name: outcome for names, outcome in rows for name in names.split(", ")}
 
 
 def changed(output):
