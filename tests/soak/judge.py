@@ -11,10 +11,11 @@ _BACK_OFF = 400  # The kubelet waits up to five minutes before it starts a conta
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 _ON_A_HOST = """
     grep -rls cleanjoin /etc/systemd /etc/kubernetes /var/lib/kubelet/*.env /var/lib/kubelet/*.yaml
-    find /etc/kubernetes /var/lib/kubelet /var/lib/etcd -maxdepth 2 -name '*cleanjoin*'
+    find /etc/kubernetes /var/lib/kubelet /var/lib/etcd -maxdepth 2 -name '*cleanjoin*' -o -name '.*.draft'
     find /run/cleanjoin -type f -size +0
     grep -lsE '"state": "(open|committing)"' /var/lib/cleanjoin/*/journal.json
 """
+_NAMES = "find /etc/kubernetes /etc/systemd/system -type f"
 _OF_A_CLUSTER = f"find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f ! -path {OWN_FILE}"
 
 
@@ -72,10 +73,16 @@ def require_writes(site):
         assert not lost, f"{host.name} lacks {len(lost)} acknowledged writes, such as {min(lost)}."
 
 
-def require_same(site, identities, but):
-    now = site.identities()
-    for name in identities.keys() - {*but}:
-        assert now.get(name) == identities[name], f"The Node or the member of {name} is another."
+def lasting(site):
+    """By host in the cluster, what only a join, a removal or a restore may change."""
+    return {name: {*its, *site.hosts[name].sh(_NAMES).stdout.splitlines()} for name, its in site.identities().items()}
+
+
+def require_same(site, earlier, but):
+    now = lasting(site)
+    for name in earlier.keys() - {*but}:
+        differences = now.get(name, set()) ^ earlier[name]
+        assert not differences, f"The Node, the member or the files of {name} are others: {differences}"
 
 
 def _ready_pods(witness):

@@ -22,7 +22,7 @@ def start_at(site, state):
 
 def live(site, name, before, operation, faults=(), story=None):
     """Returns the faults that came before their job had ended, and how many writes were acknowledged."""
-    after, identities = operation.after(before), site.identities()
+    after, lasting = operation.after(before), judge.lasting(site)
     operation.arrange(site, before)
     controller = site.controller(name, operation.configured(before), operation.inventory(before))
     operator = Operator(site, controller, operation, [] if story is None else story)
@@ -42,7 +42,7 @@ def live(site, name, before, operation, faults=(), story=None):
     acknowledged = {*writes.acknowledged}
     site.written = (site.written | acknowledged) - operation.loses(site, acknowledged)
     judge.require_writes(site)
-    judge.require_same(site, identities, but={*(operation.hosts * operation.makes_identities), *after.absent})
+    judge.require_same(site, lasting, but={*(operation.hosts * operation.makes_identities), *after.absent})
     if after.hosts:
         site.controller(f"{name}-audit", after, after.hosts).play("audit").expect_faults()
     return operator.faults_met, len(acknowledged)

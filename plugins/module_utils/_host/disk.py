@@ -19,10 +19,15 @@ from .mounts import mounts_within
 
 def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     draft = path.with_name(f".{path.name}.draft")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode), "w") as file:
-        file.write(text)
-    os.chmod(draft, mode)
-    flush(draft)
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode)
+    try:
+        with open(descriptor, "w") as file:
+            file.write(text)
+        os.chmod(draft, mode)
+        flush(draft)
+    except OSError as error:  # That of a write has no path, and so would not say which disk is full.
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error
     draft.replace(path)
     flush(path.parent)
 
