@@ -64,7 +64,7 @@ def _committed(progress: Progress, variables: Variables) -> Outcome:
     where = f"and {copy} on the controller" if copy else "and cleanjoin_kubeconfig_dest would save a copy here"
     steps = [f"The admin kubeconfig is /etc/kubernetes/admin.conf on {attempt.host}, {where}."]
     if not distributions.traits(attempt.distribution).brings_network_plugin:
-        steps.append("Install a network plugin. Until then the Nodes stay NotReady.")
+        steps.append("If you have no network plugin yet, install one. Until then the Nodes stay NotReady.")
     return replace(outcome, next_steps=steps)
 
 

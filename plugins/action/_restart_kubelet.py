@@ -16,7 +16,7 @@ class ActionModule(ModuleAction):
         result = super().run(tmp, task_vars)
         if result.get("skipped") or not (result.get("failed") or result.get("changed")):
             return result
-        outcome = Outcome(COMMITTED, summary="its kubelet is restarted, and its Pods go on")
+        outcome = Outcome(COMMITTED, summary="its kubelet is restarted, and runs the Pods that the cluster now has")
         if result.get("failed"):
             steps = ["Unless it has rebooted since the restore, run on it: systemctl restart kubelet"]
             left = ["its kubelet, which may still have its view from before"]

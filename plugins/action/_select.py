@@ -139,7 +139,8 @@ def _backup_folder(given: str) -> str:
     path = os.path.abspath(os.path.expanduser(given))
     if not (os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)):
         require_path("cleanjoin_backup_dest", given)
-        raise Refusal(f"cleanjoin_backup_dest must be a writable folder on the controller, and {path} is not.")
+        found = "is not" if os.path.lexists(path) else "does not exist. Create it first"
+        raise Refusal(f"cleanjoin_backup_dest must be a writable folder on the controller, and {path} {found}.")
     return path
 
 

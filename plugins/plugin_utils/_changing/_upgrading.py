@@ -127,7 +127,7 @@ class _Planner:
         found.stages[stage][host.name] = replace(case, planned="; ".join(self._in_words(case)))
         warnings = _updates.pauses(host, line, self._lineup, update)
         if update.point_of_no_return:
-            warnings.append(f"A point of no return: {update.point_of_no_return}. A backup comes first.")
+            warnings.append(f"A point of no return: {update.point_of_no_return}. The run itself backs up before it.")
         if update.point_of_no_return and self._lineup.has_external_etcd:
             warnings.append("etcd is external, so the backup lacks its data. Save that first, with etcd_snapshot.")
         found.warnings[host.name] += [it for it in warnings if it not in found.warnings[host.name]]

@@ -53,6 +53,8 @@ def to_text(found: Mapping[str, Any]) -> str:
         alike[warning["message"], warning["command"]].append(warning["subject"])
     for (message, command), subjects in alike.items():
         lines += ["", f"Warning, {_table.names(subjects)}: {message}", f"  {command}"]
+    if not found["faults"]:
+        lines += ["", "There is no fault." if alike else "There is no fault, and no warning."]
     return "\n".join(lines)
 
 
@@ -114,7 +116,7 @@ def _margins(rows: Sequence[Item]) -> Iterator[str]:
         yield f"Its fullest database has {size}, of a quota of {quota}."
     if dates := [(it["expires"], row["host"], it["file"]) for row in rows for it in row["certificates"]]:
         date, host, file = min(dates)
-        yield f"No certificate ends before {file} of {host}, on {in_words(datetime.fromisoformat(date))}."
+        yield f"The first certificate to expire is {file} of {host}, on {in_words(datetime.fromisoformat(date))}."
 
 
 def _resilience(found: Mapping[str, Any]) -> str:

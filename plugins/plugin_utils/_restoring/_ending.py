@@ -95,7 +95,7 @@ def _kept(progress: Progress, known: Outcome, again: str, hosts: Sequence[Host])
         )
         return replace(ended, next_steps=[*ended.next_steps, *steps])
     own, aside = progress.ever(restore.UnpackBackup), Places(known.attempt).aside
-    done = [f"restored {_in_words(progress, own)}", f"kept whatever that has replaced in {aside}"]
+    done = [f"restored {_in_words(progress, own)}", f"moved any earlier data and keys to {aside}"]
     done += [f"left the earlier data in {folder}, for lack of room" for folder in closed.left_in_place]
     ended = Outcome(
         COMMITTED, attempt=known.attempt, node_name=known.node_name, summary="it serves the backup", done=done

@@ -1,3 +1,3 @@
 ---
-- name: Fail with the first error
+- name: Fail with the first error, if there was one
   cleanjoin.k8s._fail_with_outcome:

@@ -8,7 +8,7 @@
   loop: "{{ __cleanjoin_run.looks[inventory_hostname] | default([]) }}"
   register: __cleanjoin_first_survey
 
-- name: Look at the workers, and check every host that would join
+- name: Look at the workers, and check any host that is to join
   cleanjoin.k8s._survey_the_rest:
     operation: "{{ __cleanjoin_run.operation | string }}"
     control_plane: "{{ inventory_hostname in __cleanjoin_run.control_planes if inventory_hostname in __cleanjoin_run.hosts else omit }}"

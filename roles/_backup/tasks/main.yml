@@ -23,7 +23,7 @@
 
 - name: End with the report, also when there is no backup
   block:
-    - name: Fail with the first error
+    - name: Fail with the first error, if there was one
       cleanjoin.k8s._fail_with_outcome:
 
   always:

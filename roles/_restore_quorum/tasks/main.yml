@@ -14,7 +14,7 @@
 
 - name: End with the report, also when the host fails
   block:
-    - name: Fail with the first error
+    - name: Fail with the first error, if there was one
       cleanjoin.k8s._fail_with_outcome:
 
     - name: Save an admin kubeconfig, if one is asked for

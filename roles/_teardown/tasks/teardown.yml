@@ -17,5 +17,5 @@
     name: cleanjoin.k8s._attempt
     tasks_from: take_turns
 
-- name: Fail with the first error
+- name: Fail with the first error, if there was one
   cleanjoin.k8s._fail_with_outcome:

@@ -15,5 +15,5 @@
   cleanjoin.k8s._note_labels:
   register: __cleanjoin_noted
 
-- name: Fail with the first error
+- name: Fail with the first error, if there was one
   cleanjoin.k8s._fail_with_outcome:

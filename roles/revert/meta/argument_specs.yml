@@ -20,7 +20,9 @@ argument_specs:
           use. C(refuse) leaves it as it is, C(commit) completes it, and C(revert) rolls it back.
       cleanjoin_kubeconfig_dest:
         type: str
-        description: A path on the controller for an admin kubeconfig, written with mode 0600.
+        description: >-
+          A path on the controller for an admin kubeconfig, written with mode 0600. While it is set, C(audit) and later runs
+          write it anew too. C(preflight) and check mode never do.
       cleanjoin_report:
         type: str
         description: A path on the controller for the JSON report.

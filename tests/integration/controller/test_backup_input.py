@@ -28,7 +28,7 @@ def output(ansible, refusing_host, tmp_path):
     ("variables", "why"),
     [
         ("cleanjoin_backup_dest: .", "needs cleanjoin_backup_passphrase"),
-        (f"cleanjoin_backup_dest: missing\ncleanjoin_backup_passphrase: {SECRET}", "must be a writable folder"),
+        (f"cleanjoin_backup_dest: missing\ncleanjoin_backup_passphrase: {SECRET}", "missing does not exist"),
         (f"cleanjoin_backup_dest: .\ncleanjoin_backup_passphrase: [{SECRET}]", "must be text"),
         (f'cleanjoin_backup_dest: .\ncleanjoin_backup_passphrase: "{SECRET}\\nmore"', "must be one line"),
         (f"cleanjoin_backup_dst: .\ncleanjoin_backup_passphrase: {SECRET}", "Did you mean cleanjoin_backup_dest?"),

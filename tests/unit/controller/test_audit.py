@@ -14,6 +14,7 @@ def faults(scene):
     found = _audit.audit(scene.lineup())
     text = _audit.to_text(found)
     assert all(fault["command"] in text for fault in found["faults"])
+    assert ("There is no fault" in text) == (not found["faults"])
     return [(it["kind"], it["subject"], re.search(r"k8s\.(\w+)|(etcdctl)", it["command"])[0]) for it in found["faults"]]
 
 
