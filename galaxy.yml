@@ -1,7 +1,7 @@
 ---
 namespace: cleanjoin
 name: k8s
-version: 0.1.0
+version: 1.0.0
 readme: README.md
 authors:
   - The cleanjoin.k8s maintainers
