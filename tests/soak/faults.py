@@ -1,4 +1,7 @@
-"""What befalls a job, from outside. Each fault is a context: it begins on entering, and is mended on leaving."""
+"""What befalls a job, from outside. Each fault is a context: it begins on entering, and is mended on leaving.
+
+It yields whether it had any effect.
+"""
 
 import contextlib
 from dataclasses import dataclass
@@ -6,7 +9,6 @@ from dataclasses import dataclass
 from tests.lab import LabError
 from tests.scenarios.rig import firmware, observe
 from tests.soak.operations import Join, RestoreQuorum
-from tests.soak.state import CONTROL_PLANES
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Fault:
     variant: str
 
     variants = ("",)
+    spares_pods = False  # The Deployment must then stay within its budget.
 
     def __str__(self):
         return f"{self.words.format(**vars(self))}, {self.delay} s after change {self.after_changes}"
@@ -26,17 +29,17 @@ class Fault:
     def victims(cls, state, operation):
         return [*operation.inventory(state)]
 
-    def require_respected(self, site):
+    def require_respected(self, site, operator):
         """Once it has struck, and the operator has dealt with the job."""
 
 
 class KilledJob(Fault):
-    words = "the job is killed"
+    words, spares_pods = "the job is killed", True
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
         operator.cancel()
-        yield
+        yield True
 
 
 class PowerCut(Fault):
@@ -46,7 +49,7 @@ class PowerCut(Fault):
     def strikes(self, site, operator):
         with firmware.POWER:
             site.hosts[self.host].off()
-            yield
+            yield True
             site.hosts[self.host].boot()
 
 
@@ -56,9 +59,11 @@ class Partition(Fault):
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
+        is_cut_off = False
         with contextlib.suppress(LabError):  # It may be rebooting, which also ends the partition.
             site.hosts[self.host].cut_off(from_the_machine=self.variant == "everything")
-        yield
+            is_cut_off = True
+        yield is_cut_off
         with contextlib.suppress(LabError):
             site.hosts[self.host].unblock_ports()
 
@@ -69,7 +74,7 @@ class FullDisk(Fault):
     @contextlib.contextmanager
     def strikes(self, site, operator):
         site.hosts[self.host].disk.fill()
-        yield
+        yield True
         site.hosts[self.host].disk.free()
 
 
@@ -79,19 +84,22 @@ class Crash(Fault):
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
-        site.hosts[self.host].run("pkill", "-KILL", "-x", self.variant, check=False)
-        yield
+        yield not site.hosts[self.host].run("pkill", "-KILL", "-x", self.variant, check=False).returncode
 
 
 class RivalJob(Fault):
-    words = "a colleague starts {variant}"
+    words, spares_pods = "a colleague starts {variant}", True
     variants = ("the same job", "the same job", "recover", "backup", "maintain")
 
     @contextlib.contextmanager
     def strikes(self, site, operator):
         jobs = {"the same job": operator.job, "maintain": ("maintain", self._maintenance(site))}
         operator.let_a_colleague_run(*jobs.get(self.variant, (self.variant, {})))
-        yield
+        yield True
+
+    def require_respected(self, site, operator):
+        if self.variant in ("recover", "backup"):
+            assert operator.runs[0].status == 0, f"A colleague's {self.variant} has made a live job fail."
 
     def _maintenance(self, site):
         (tasks := site.folder / "nothing.yml").write_text('[{"ansible.builtin.ping": {}}]')
@@ -106,22 +114,22 @@ class WorkByHand(Fault):
     def strikes(self, site, operator):
         host = site.hosts[self.host]
         if self.variant == "restarts the kubelet":
-            host.run("systemctl", "restart", "kubelet", check=False)
+            tries = [host.run("systemctl", "restart", "kubelet", check=False)]
         elif self.variant == "defragments etcd":
-            observe.etcdctl(host, "defrag", check=False)
-        elif member := self._member(host):
-            for name in CONTROL_PLANES:  # Only the leader obeys.
-                observe.etcdctl(site.hosts[name], "move-leader", member, "--command-timeout=2s", check=False)
-        yield
+            tries = [observe.etcdctl(host, "defrag", check=False)]
+        else:  # Only the leader obeys.
+            move = ("move-leader", self._member(host), "--command-timeout=2s")
+            tries = [observe.etcdctl(it, *move, check=False) for it in site.control_planes()]
+        yield any(not it.returncode for it in tries)
 
     @staticmethod
     def _member(host):
         listed = observe.etcdctl(host, "member", "list", check=False).stdout.splitlines()
-        return next((line.partition(",")[0] for line in listed if f", {host.name}, " in line), None)
+        return next((line.partition(",")[0] for line in listed if f", {host.name}, " in line), "")
 
 
 class Cordon(Fault):
-    words = "someone cordons {host}"
+    words, spares_pods = "someone cordons {host}", True
 
     @classmethod
     def victims(cls, state, operation):
@@ -131,9 +139,9 @@ class Cordon(Fault):
     @contextlib.contextmanager
     def strikes(self, site, operator):
         site.kubectl("cordon", site.hosts[self.host].name)
-        yield
+        yield True
 
-    def require_respected(self, site):
+    def require_respected(self, site, operator):
         assert "already" not in site.kubectl("uncordon", site.hosts[self.host].name).stdout
 
 
@@ -147,15 +155,17 @@ class CarryingOn(Fault):
     @contextlib.contextmanager
     def strikes(self, site, operator):
         """It waits for a Node, or there would seldom be one."""
-        joiners = [site.hosts[it].name for it in operator.operation.hosts]
-        nodes = observe.until("a Node", lambda: {*joiners} & observe.nodes(site.witness()).keys(), 300)
+        joiners, nodes = {site.hosts[it].name for it in operator.operation.hosts}, set()
+        while not (nodes or operator.has_ended.wait(0.3)):
+            with contextlib.suppress(LabError):
+                nodes = joiners & observe.nodes(site.witness()).keys()
         operator.cancel()
         self.pods = [f"on-{node}" for node in nodes]
         for node in nodes:
             site.start_pod(f"on-{node}", node)
-        yield
+        yield bool(nodes)
 
-    def require_respected(self, site):
+    def require_respected(self, site, operator):
         site.kubectl("delete", "pods", *self.pods)  # which fails if one has gone
 
 

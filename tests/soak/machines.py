@@ -12,6 +12,8 @@ from tests.soak.state import CONTROL_PLANES, HOSTS
 from tests.support.programs import KUBERNETES_VERSION
 
 OWN_FILE, OWN_TOKEN = "/etc/kubernetes/notes.txt", "own123"
+BACK_OFF = 400  # The kubelet waits up to five minutes before it starts a container that has crashed.
+_API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 _CLIENT = 21
 _TIMEOUTS = {"cleanjoin_step_timeout": 60, "cleanjoin_tasks_timeout": 60}
 
@@ -21,7 +23,7 @@ class Site:
         self.lab, self.folder, self._collections = lab, folder, collections
         self.hosts = {name: lab.host(NUMBERS[name]) for name in HOSTS}
         self.written = set()  # The acknowledged writes that the cluster must have.
-        self.backup, self.written_before_backup = None, set()
+        self.backup, self.backup_began = None, 0
         lab.down()
         [self.client] = lab.up(_CLIENT)
         balancer.start(self.client, **{name: self.hosts[name] for name in CONTROL_PLANES})
@@ -60,16 +62,23 @@ class Site:
         script = "for it in *; do cmp -s $it /usr/bin/$it || install $it /usr/bin; done"
         self.hosts[name].sh(f"cd /opt/releases/{version}; {script}")
 
-    def witness(self):
-        """A control plane that serves, if there is one."""
+    def control_planes(self):
+        """The running hosts that are set up as one."""
         hosts = (self.hosts[name] for name in CONTROL_PLANES)
-        return next((it for it in hosts if it.is_running() and observe.is_ready(it)), None)
+        return [it for it in hosts if not it.run("test", "-e", _API_SERVER, check=False).returncode]
+
+    def serving(self):
+        return next(filter(observe.is_ready, self.control_planes()), None)
+
+    def witness(self):
+        """A control plane that serves. None only if there is no cluster."""
+        return observe.until("an API server", self.serving, BACK_OFF) if self.control_planes() else None
 
     def kubectl(self, *arguments, **options):
-        return observe.kubectl(observe.until("an API server", self.witness), *arguments, **options)
+        return observe.kubectl(self.witness(), *arguments, **options)
 
     def identities(self):
-        """By host, the UID of its Node and the ID of its member. Empty if no control plane serves."""
+        """By host, the UID of its Node and the ID of its member. Empty if there is no cluster."""
         if not (witness := self.witness()):
             return {}
         nodes, members = observe.nodes(witness), observe.members(witness)

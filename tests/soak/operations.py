@@ -1,6 +1,7 @@
 """What a round sets out to do: when it is possible, the job for it, and how it shows from outside."""
 
 import contextlib
+import time
 from dataclasses import dataclass, replace
 
 from tests.scenarios.rig import backups, bare, firmware, observe, releases
@@ -19,6 +20,7 @@ class Operation:
     makes_identities = False  # Its hosts' Nodes and members may come or go.
     has_parts = False  # `recover` may commit a part of it.
     has_client = True
+    drains = False
 
     def __str__(self):
         return f"{self.playbook} {','.join(self.hosts)}"
@@ -27,6 +29,11 @@ class Operation:
     def draw(cls, random, state):
         """None if the cluster allows none of this kind."""
         return cls(_in_order(state.hosts))
+
+    @property
+    def judged(self):
+        """The hosts whose outcomes say whether it is done."""
+        return self.hosts
 
     def after(self, state):
         return state
@@ -50,6 +57,10 @@ class Operation:
     def is_done(self, site, name):
         raise NotImplementedError
 
+    def is_out(self, site, name):
+        """Of the cluster, so that it must be blank."""
+        return False
+
     def is_whole(self, site):
         return all(self.is_done(site, it) for it in self.hosts)
 
@@ -60,13 +71,13 @@ class Operation:
     def follow_up(self, site, operator):
         """What the manual leaves to the operator after a success."""
 
-    def loses(self, site, acknowledged):
-        """The acknowledged writes that may be gone, given this round's."""
-        return set()
+    def may_lose(self, site, operator):
+        """From when to when the writes were sent that may be gone."""
+        return 0, 0
 
 
 class Join(Operation):
-    playbook, changes, makes_identities = "join", (12, 7), True
+    playbook, changes, makes_identities = "join", (9, 5), True
 
     @classmethod
     def draw(cls, random, state):
@@ -81,6 +92,9 @@ class Join(Operation):
 
     def is_done(self, site, name):
         return name in site.identities() or _has_files(site, name)
+
+    def is_out(self, site, name):
+        return not self.is_done(site, name)
 
 
 class Build(Join):
@@ -99,7 +113,7 @@ class Remove(Operation):
     is_dead: bool = False
     wipe: bool = False
 
-    playbook, changes, makes_identities = "remove", (8, 6), True
+    playbook, changes, makes_identities = "remove", (5, 4), True
 
     def __str__(self):
         return super().__str__() + ", reimaged" * self.is_dead + ", with wipe" * self.wipe
@@ -118,6 +132,11 @@ class Remove(Operation):
     def arrange(self, site, state):
         if self.is_dead:
             _lose(site, state, *self.hosts)
+        self.kept = _kept_data(site, self.hosts)
+
+    @property
+    def drains(self):
+        return not self.is_dead
 
     def variables(self, site):
         return {**super().variables(site), "cleanjoin_wipe": self.wipe}
@@ -125,9 +144,15 @@ class Remove(Operation):
     def is_done(self, site, name):
         return name not in site.identities()
 
+    is_out = is_done
+
+    def follow_up(self, site, operator):
+        has_data = self.hosts[0] in CONTROL_PLANES and not (self.is_dead or self.wipe)
+        assert bool(_kept_data(site, self.hosts) - self.kept) == has_data, "etcd's data is not kept or wiped as asked."
+
 
 class Replace(Operation):
-    playbook, changes, makes_identities, has_parts = "replace", (17, 11), True, True
+    playbook, changes, makes_identities, has_parts = "replace", (14, 9), True, True
 
     @classmethod
     def draw(cls, random, state):
@@ -141,9 +166,13 @@ class Replace(Operation):
     def is_done(self, site, name):
         return site.identities().get(name) not in (None, self.earlier[name])
 
+    def is_out(self, site, name):
+        return site.identities().get(name) in (None, self.earlier[name])
+
 
 class Cleanup(Operation):
     playbook, changes, success, makes_identities = "cleanup", (6, 0), "reverted", True
+    has_parts = True  # `recover` says the same of a cleanup that it has called off.
 
     @classmethod
     def draw(cls, random, state):
@@ -164,21 +193,23 @@ class Cleanup(Operation):
         observe.kubectl(witness, "delete", "secrets", "--namespace=kube-system", others)
 
     def is_done(self, site, name):
-        return name not in site.identities() and not _has_files(site, name)
+        return name not in site.identities()
+
+    is_out = is_done
 
 
 class Reconcile(Remove):
-    playbook, changes = "reconcile", (5, 0)
+    playbook, changes = "reconcile", (2, 0)
 
     @classmethod
     def draw(cls, random, state):
-        return len(state.control_planes) == 3 and cls((random.choice(CONTROL_PLANES),))
+        return len(state.control_planes) == 3 and cls((random.choice(CONTROL_PLANES),), is_dead=True)
 
     def inventory(self, state):
         return self.after(state).hosts
 
     def arrange(self, site, state):
-        _lose(site, state, *self.hosts)
+        super().arrange(site, state)
         site.kubectl("delete", "node", site.hosts[self.hosts[0]].name)
 
     def variables(self, site):
@@ -200,7 +231,12 @@ class RestoreQuorum(Operation):
         return replace(state, hosts=state.hosts - {*self.lost})
 
     def arrange(self, site, state):
+        self.lost_at = time.time()
         _lose(site, state, *self.lost)
+
+    def may_lose(self, site, operator):
+        """Those that had not reached the survivor."""
+        return self.lost_at - 1, self.lost_at + 1
 
     def variables(self, site):
         return {"cleanjoin_confirm_survivor": self.hosts[0]}
@@ -214,7 +250,7 @@ class RestoreQuorum(Operation):
         return self.is_whole(site)
 
     def follow_up(self, site, operator):
-        observe.until("the API server", site.witness, 360)
+        site.witness()
         operator.play("remove", cleanjoin_hosts=[*self.lost]).expect(**dict.fromkeys(self.lost, "committed"))
 
 
@@ -229,7 +265,7 @@ class Backup(Operation):
         return replace(state, backup=replace(state, backup=None))
 
     def arrange(self, site, state):
-        self.earlier, site.written_before_backup = {*(site.folder / "backups").iterdir()}, set(site.written)
+        self.earlier, site.backup_began = {*(site.folder / "backups").iterdir()}, time.time() - 1
 
     def variables(self, site):
         return {**super().variables(site), "cleanjoin_backup_dest": str(site.folder / "backups")}
@@ -255,7 +291,12 @@ class Restore(Operation):
         fits = state.backup and (state.backup.version, state.backup.settings) == (state.version, state.settings)
         return fits and cls(_in_order(state.hosts), random.random() < 0.25)
 
+    @property
+    def judged(self):
+        return [it for it in self.hosts if it in CONTROL_PLANES]
+
     def arrange(self, site, state):
+        self.began = time.time()
         site.kubectl("create", "configmap", "after-the-backup")
         if self.onto_blank_hosts:
             _lose(site, state, *state.control_planes)
@@ -272,8 +313,14 @@ class Restore(Operation):
         for name in site.identities().keys() - {*self.hosts}:
             site.kubectl("delete", "node", site.hosts[name].name)
 
-    def loses(self, site, acknowledged):
-        return (site.written | acknowledged) - site.written_before_backup
+    def is_out(self, site, name):
+        return name in CONTROL_PLANES and not _has_files(site, name)
+
+    def may_lose(self, site, operator):
+        """The job itself may roll back a restore that has served. `recover` must ask first."""
+        if self.is_whole(site):
+            return site.backup_began, operator.last_run_ended
+        return (0, 0) if operator.runs[0].status < 0 else (self.began, operator.last_run_ended)
 
 
 class Renew(Operation):
@@ -284,20 +331,23 @@ class Renew(Operation):
         return cls(tuple(state.control_planes))
 
     def arrange(self, site, state):
-        self.earlier = {name: self._certificate(site, name) for name in self.hosts}
+        self.earlier = {name: self._certificates(site, name) for name in self.hosts}
 
     def is_done(self, site, name):
-        return self._certificate(site, name) != self.earlier[name]
+        old = self._certificates(site, name) & self.earlier[name]
+        assert old in (set(), self.earlier[name]), f"{name} is half renewed. These are old: {old}"
+        return not old
 
     @staticmethod
-    def _certificate(site, name):
-        return site.hosts[name].run("cat", "/etc/kubernetes/pki/apiserver.crt").stdout
+    def _certificates(site, name):
+        files = "pki/{apiserver*,*-client,etcd/[!c]*}.{crt,key} {admin,scheduler,controller-manager}.conf"
+        return {*site.hosts[name].sh(f"cd /etc/kubernetes; sha256sum {files}").stdout.splitlines()}
 
 
 class Maintain(Operation):
     """Its task leaves a mark, since a fault may reboot a host too."""
 
-    playbook, changes = "maintain", (7, 6)
+    playbook, changes, drains = "maintain", (6, 5), True
     _TASKS = '[{"ansible.builtin.command": "touch /var/tmp/patched"}, {"ansible.builtin.reboot": {}}]'
 
     @classmethod
@@ -354,7 +404,7 @@ class Reconfigure(Operation):
 
 
 class Upgrade(Operation):
-    playbook, changes = "upgrade", (14, 10)
+    playbook, changes, drains = "upgrade", (14, 10), True
 
     @classmethod
     def draw(cls, random, state):
@@ -399,10 +449,13 @@ class Label(Operation):
 
 
 class Teardown(Operation):
-    playbook, changes, makes_identities, has_client = "teardown", (4, 3), True, False
+    playbook, changes, makes_identities = "teardown", (4, 3), True
 
     def after(self, state):
         return replace(state, hosts=frozenset(), backup=None)
+
+    def arrange(self, site, state):
+        self.kept, self.members = _kept_data(site, self.hosts), len(state.control_planes)
 
     def variables(self, site):
         return {"cleanjoin_confirm_teardown": site.endpoint}
@@ -410,13 +463,15 @@ class Teardown(Operation):
     def is_done(self, site, name):
         return not _has_files(site, name)
 
-    def loses(self, site, acknowledged):
-        return site.written
+    is_out = is_done
+
+    def follow_up(self, site, operator):
+        assert len(_kept_data(site, self.hosts) - self.kept) == self.members, "etcd's data is not kept."
 
 
 # With their weights. A life begins with Build, as does what follows a teardown.
-KINDS = {Join: 12, Remove: 3, Replace: 3, Cleanup: 4, Reconcile: 2, RestoreQuorum: 2, Backup: 3, Restore: 6}
-KINDS |= {Renew: 3, Maintain: 3, Reconfigure: 3, Upgrade: 2, Label: 0.5, Teardown: 1}
+KINDS = {Join: 12, Remove: 3, Replace: 3, Cleanup: 4, Reconcile: 2, RestoreQuorum: 1.5, Backup: 3, Restore: 6}
+KINDS |= {Renew: 3, Maintain: 5, Reconfigure: 5, Upgrade: 2, Label: 0.5, Teardown: 1}
 _STORED = ("kubeadm-config", "kubelet-config")
 
 
@@ -430,6 +485,11 @@ def _may_die(name, state):
 
 def _has_files(site, name):
     return bool(site.hosts[name].sh("ls /etc/kubernetes/*.conf /var/lib/etcd/member", check=False).stdout)
+
+
+def _kept_data(site, names):
+    found = "find /var/lib/cleanjoin -path '*/aside/*/member/snap/db' -size +0"
+    return {(it, path) for it in names for path in site.hosts[it].sh(found, check=False).stdout.split()}
 
 
 def _lose(site, state, *names):

@@ -4,12 +4,15 @@ import contextlib
 import re
 import shlex
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.scenarios.rig import observe
 
 _UNFINISHED = ("residue", "needs_operator", "kept")
 _NO_NEWS = ("unchanged", "skipped", "refused")
+_PLAYBOOK = re.compile(r"(?m)ansible-playbook cleanjoin\.k8s\.(.*?)(?:, with |$)")
+_AGAIN, _RESTART = "run this again", "systemctl restart kubelet"
 _MOST_COMMANDS = 6
 
 
@@ -19,7 +22,9 @@ class Operator:
         self.job = (operation.playbook, operation.variables(site))
         self.runs, self.rival_runs = [], []
         self._story = story  # Each run adds a line.
-        self.faults_met = []
+        self.faults_met, self.last_run_ended = [], 0
+        self.has_twin = False  # A colleague has run the same job, and may have done its work.
+        self.has_ended = threading.Event()  # the run that meets a fault
 
     def play(self, playbook, *arguments, **variables):
         run = self._controller.play(playbook, *arguments, **variables)
@@ -27,14 +32,19 @@ class Operator:
         return run
 
     def run_the_job(self, fault=None):
+        return self._run(fault, self.job[0], **self.job[1])
+
+    def _run(self, fault, *arguments, **variables):
         with self._meeting(fault):
-            self.runs.append(self.play(self.job[0], **self.job[1]))
+            self.runs.append(self.play(*arguments, **variables))
+        self.last_run_ended = time.time()
         return self.runs[-1]
 
     @contextlib.contextmanager
     def _meeting(self, fault):
         """For the run that is made inside."""
-        is_time, has_ended, changes = threading.Event(), threading.Event(), []
+        is_time, has_ended, changes = threading.Event(), self.has_ended, []
+        has_ended.clear()
 
         def count(line):
             changes.extend(re.findall("^changed: ", line))
@@ -43,8 +53,8 @@ class Operator:
 
         def strike():
             if is_time.wait() and fault and not has_ended.wait(fault.delay):
-                self.faults_met.append(fault)
-                with fault.strikes(self.site, self):
+                with fault.strikes(self.site, self) as has_effect:
+                    self.faults_met += [fault] * has_effect
                     has_ended.wait(fault.seconds)
 
         self._controller.on_line = count
@@ -62,6 +72,7 @@ class Operator:
             self._controller.cancel()
 
     def let_a_colleague_run(self, playbook, variables):
+        self.has_twin = (playbook, variables) == self.job
         self.rival_runs.append(run := self._controller.colleague().play(playbook, **variables))
         self._tell(f"the colleague's {playbook}", run)
 
@@ -71,10 +82,11 @@ class Operator:
             if not due:
                 return
             self._wait_for_the_hosts()
-            with self._meeting(fault):
-                self.runs.append(self.play(*due[0]))
-            fault = None
-            due = [*dict.fromkeys([*_commands(self.runs[-1]), *(it for it in due if it != due[0])])]
+            if due[0][0] == _RESTART:
+                self.site.hosts[due.pop(0)[1]].sh(_RESTART)
+                continue
+            run = self.run_the_job(fault) if due[0] == (_AGAIN,) else self._run(fault, *due[0])
+            due, fault = [*dict.fromkeys([*_commands(run), *(it for it in due if it != due[0])])], None
         assert not due, "The reports' next steps do not come to an end."
 
     def last_words(self):
@@ -90,7 +102,7 @@ class Operator:
     def _wait_for_the_hosts(self):
         """As one would after an outage, but not for a cluster that only `recover` brings back."""
         with contextlib.suppress(AssertionError):
-            observe.until("an API server", self.site.witness, 45)
+            observe.until("an API server", self.site.serving, 45)
 
     def _tell(self, job, run):
         told = (f"{name} {outcome}" for name, outcome in run.outcomes.items() if outcome != "unchanged")
@@ -104,7 +116,9 @@ def _commands(run):
     assert run.report, f"A run has ended with no report:\n{run.output[-4000:]}"
     found = []
     for name, entry in run.report.items():
-        named = re.findall(r"ansible-playbook cleanjoin\.k8s\.(.*?)(?:, with |$)", "\n".join(entry["next_steps"]), re.M)
-        assert named or entry["outcome"] not in _UNFINISHED, f"{name} is unfinished, and has no command: {entry}"
-        found += [tuple(shlex.split(it)) for it in named[:1] if entry["outcome"] in _UNFINISHED or "recover" in it]
+        steps, is_unfinished = "\n".join(entry["next_steps"]), entry["outcome"] in _UNFINISHED
+        named = [tuple(shlex.split(it)) for it in re.findall(_PLAYBOOK, steps)]
+        named += [(_AGAIN,)] * (_AGAIN in steps.lower()) + [(_RESTART, name)] * (_RESTART in steps)
+        assert named or not is_unfinished, f"{name} is unfinished, and has no command: {entry}"
+        found += [it for it in named[:1] if is_unfinished or it[0] in ("recover", _RESTART)]
     return [*dict.fromkeys(found)]

@@ -37,6 +37,10 @@ def writing(host, interval):
     writes.acknowledged, writes.failed, writes.longest_pause = json.loads(output)
 
 
+def sent_at(name):
+    return int(name.removeprefix("write-")) / 1e9
+
+
 def stored(control_plane):
     from tests.scenarios.rig import observe
 
@@ -56,11 +60,11 @@ def _tls():
 
 def _write_until_told_to_stop(address, interval):
     connection = http.client.HTTPSConnection(address, 6443, context=_tls(), timeout=15)
-    acknowledged, failed, began = [], [], time.time_ns()
+    acknowledged, failed = [], []
     longest_pause, waiting_since = 0, None
-    for number in range(20_000):
+    for _ in range(20_000):
         waiting_since = waiting_since or time.monotonic()
-        name = f"write-{began}-{number}"
+        name = f"write-{time.time_ns()}"
         body = json.dumps({"metadata": {"name": name}})
         try:
             connection.request(
