@@ -24,7 +24,7 @@ def unpack(given: IO[bytes], passphrase: str, folder: Path) -> Description | Non
         raise Refusal(f"{folder} has {free >> 20} MB free, and needs three times the backup's {size >> 20} MB.")
     if head.startswith(age.MAGIC):
         _progress.note("decrypting the backup")
-        with tempfile.TemporaryFile(dir=folder) as plain:
+        with disk.writing_to(folder), tempfile.TemporaryFile(dir=folder) as plain:
             plain.writelines(age.decrypted(given, passphrase))
             plain.seek(0)
             return unpack(plain, passphrase, folder)
@@ -51,6 +51,6 @@ def unpack(given: IO[bytes], passphrase: str, folder: Path) -> Description | Non
 
 def _write(content: IO[bytes], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
+    with disk.writing_to(path), path.open("xb") as file:
         shutil.copyfileobj(content, file, 1 << 20)
     disk.flush(path)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import itertools
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -17,17 +18,32 @@ from .._waiting import Deadline, wait_for
 from .mounts import mounts_within
 
 
+@contextlib.contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        _name_the_disk(error, path)
+        raise
+
+
+def _name_the_disk(error: BaseException | None, path: Path) -> None:
+    """The error of a write has no path, and so would not say which disk is full."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error.filename = error.filename or str(path)
+
+
 def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     draft = path.with_name(f".{path.name}.draft")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode)
     try:
-        with open(descriptor, "w") as file:
+        with writing_to(path), open(descriptor, "w") as file:
             file.write(text)
         os.chmod(draft, mode)
         flush(draft)
-    except OSError as error:  # That of a write has no path, and so would not say which disk is full.
+    except OSError:
         draft.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     draft.replace(path)
     flush(path.parent)
 
@@ -45,7 +61,8 @@ class Draft:
     def __enter__(self) -> Draft:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        _name_the_disk(error, self._dest)
         if not self._is_kept:
             self.path.unlink()
         with contextlib.suppress(OSError):  # On a full disk it fails again, and would hide the first error.
@@ -82,7 +99,8 @@ def _locked(path: Path, flags: int) -> IO[bytes]:
 def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with writing_to(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
 

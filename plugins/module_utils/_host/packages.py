@@ -81,8 +81,9 @@ class Apt:
         for script in self._query("--control-path", name).splitlines():
             shutil.copy2(script, control / script.rpartition(".")[2])
         status = self._query("--status", name)
-        (control / "conffiles").write_text("".join(f"{it}\n" for it in self._settings(name)))
-        (control / "control").write_text(re.sub(r"(?m)^(Status|Conffiles|Config-Version):.*\n( .*\n)*", "", status))
+        fields = re.sub(r"(?m)^(Status|Conffiles|Config-Version):.*\n( .*\n)*", "", status)
+        disk.write_atomically(control / "control", fields, 0o644)
+        disk.write_atomically(control / "conffiles", "".join(f"{it}\n" for it in self._settings(name)), 0o644)
         self.run(["dpkg-deb", "--build", "--root-owner-group", "-Znone", str(tree), str(folder / f"{name}.deb")])
         disk.flush(folder / f"{name}.deb")
         shutil.rmtree(tree)
@@ -179,7 +180,8 @@ def _unchanged(paths: Iterable[str]) -> Iterator[None]:
         yield
     finally:
         for file in (it for it in before if it.exists() and it.read_bytes() != before[it]):
-            file.write_bytes(before[file])
+            with disk.writing_to(file):
+                file.write_bytes(before[file])
             disk.flush(file)
 
 
