@@ -5,6 +5,7 @@ from __future__ import annotations
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import reboot
 
+from ..plugin_utils._running import _losses
 from ..plugin_utils._running._action import Result, Variables
 from ..plugin_utils._running._narration import narrated
 
@@ -16,7 +17,7 @@ class ActionModule(reboot.ActionModule):
             with narrated(self._task, self._connection, host):
                 result: Result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
-            return {"failed": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
+            return {"failed": True, "msg": _losses.in_words(host, error)}
         if result.get("failed") and result.get("rebooted"):
             seconds = self._task.args["reboot_timeout"]
             result["msg"] = f"{host} has not come back within {seconds} s of its reboot. Look at its console."

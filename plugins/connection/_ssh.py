@@ -43,6 +43,6 @@ class Connection(ssh.Connection):
         except AnsibleConnectionFailure as error:
             if self._expects_loss:
                 raise
-            message = f"{self.host} cannot be reached: {error.message.strip()}"
+            message = _losses.in_words(self.host, error)
             _losses.note_loss(self._joiner, message)
             raise AnsibleError(message) from None

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._errors import Failure
 from .._plain import plain
-from . import _link
+from . import _link, _losses
 
 Variables = dict[str, Any]
 Result = dict[str, Any]
@@ -47,7 +47,7 @@ class Action(ActionBase):
 
     def lost(self, error: AnsibleConnectionFailure, variables: Variables) -> Result:
         host = self._task.delegate_to or variables.get("inventory_hostname")
-        return {"failed": True, "host_lost": True, "msg": f"{host} cannot be reached: {error.message.strip()}"}
+        return {"failed": True, "host_lost": True, "msg": _losses.in_words(host, error)}
 
     def cleanup(self, force: bool = False) -> None:
         # Removing the remote temporary folder of a lost host would make it unreachable after all.

@@ -1,4 +1,4 @@
-"""Remember that a host was cut off during the user's tasks."""
+"""Say that a host is lost, and remember if that was during the user's tasks."""
 
 from __future__ import annotations
 
@@ -8,6 +8,13 @@ import time
 from pathlib import Path
 
 from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+
+
+def in_words(host: object, error: AnsibleConnectionFailure) -> str:
+    """Ansible's own end in a colon where ssh has said nothing."""
+    why = error.message.strip()
+    return f"{host} cannot be reached: {'SSH has ended, and has given no reason.' if why.endswith(':') else why}"
 
 
 def note_loss(joiner: str, message: str) -> None:

@@ -25,7 +25,7 @@
       delegate_to: "{{ __cleanjoin_now.helper | string }}"
       register: __cleanjoin_drain
 
-    - name: Commit, which hands the member, the Node and the host to the undo path
+    - name: Commit to the removal of the member and the Node
       cleanjoin.k8s._cluster_step:
         step: commit_departure
       delegate_to: "{{ __cleanjoin_now.helper | string }}"

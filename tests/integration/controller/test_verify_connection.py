@@ -42,6 +42,13 @@ def test_rescue_sees_the_lost_host(play, way):
     assert "cannot be reached" in play([CHECK], *WAYS[way])
 
 
+def test_a_loss_of_which_ssh_says_nothing_is_told_in_a_whole_sentence(play, tmp_path):
+    (silent := tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
+    silent.chmod(0o755)
+    told = play([CHECK], {"ansible_ssh_executable": str(silent)})
+    assert "cannot be reached: SSH has ended, and has given no reason." in told
+
+
 @pytest.mark.parametrize(
     "leniency", [{"ignore_errors": True}, {"failed_when": False}, {"ignore_unreachable": True}], ids=str
 )
