@@ -1,12 +1,14 @@
 """`reconfigure`, judged by the hosts' processes and files. The reports are named in the tests that have them."""
 
 import json
+import re
 
 import pytest
 from cryptography import x509
 
 from tests.scenarios.rig import bare, expiry, observe, running
 from tests.scenarios.rig.controller import FAIL, WORKERS
+from tests.scenarios.rig.tripwire import Tripwire
 from tests.scenarios.rig.writer import writing_to
 
 API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
@@ -89,6 +91,26 @@ def test_every_host_is_taken_back_if_the_last_fails_and_the_rerun_finishes(lab, 
     assert "podPidsLimit: 999" in stored(first, "kubelet-config")
     assert observe.cluster_state(first)["our keys"] == []
     controller.play("reconfigure").expect(**dict.fromkeys(names, "unchanged"))
+
+
+@pytest.mark.exhaustive
+def test_the_member_is_named_whose_silence_keeps_the_api_server_from_serving(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    controller.inventory("cp1", "cp2")
+    wanting(controller)["ClusterConfiguration"]["scheduler"] = {"extraArgs": [{"name": "v", "value": "3"}]}
+
+    def cut_off(_host):
+        second.cut_off(from_the_machine=False)
+        observe.until("the API server to notice", lambda: not observe.is_ready(first))
+
+    wire = Tripwire()
+    wire.before["await_host"] = cut_off
+    wire.after["await_host"] = lambda _host: second.unblock_ports()
+    with wire.on(first, second):
+        run = controller.play("reconfigure", cleanjoin_step_timeout=30, **wire.variables)
+
+    assert run.outcomes["cp1"] == "reverted"
+    assert re.search(r"etcd has no quorum .*n2 at https://10.77.0.2:2379", run.report["cp1"]["cause"])
 
 
 @pytest.mark.exhaustive

@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -94,6 +94,11 @@ class Runtime:
 
     def running_containers(self) -> list[Container]:
         return [container for container in self.containers() if container.is_running]
+
+    def require_running(self, names: Iterable[str]) -> None:
+        running = {container.name for container in self.running_containers()}
+        if missing := [name for name in names if name not in running]:
+            raise Pending(f"no container runs for {', '.join(missing)}")
 
     def ending(self, container: Container) -> Ending:
         status = self._call("ContainerStatus", (1, container.id)).message(1)

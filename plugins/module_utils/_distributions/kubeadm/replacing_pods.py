@@ -10,14 +10,13 @@ from urllib.parse import urlsplit
 from ..._attempt.advance import require_not_stopped
 from ..._attempt.journal import Journal
 from ..._errors import Pending
-from ..._etcd import connection as etcd
-from ..._etcd.local import find_local_etcd
 from ..._host import controllers, disk, layout
 from ..._host.crashes import Watch
 from ..._host.runtime import Pod
-from ..._kube.local import connect_local, local_server
+from ..._kube.local import local_server
 from ..._rules.update import API_SERVER, ETCD
 from ..._waiting import Deadline, wait_for
+from . import serving
 from .distribution import Kubeadm
 
 # What each depends on has just been seen to work.
@@ -59,10 +58,8 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
         watch.check()
         _end_if_closed(journal, earlier, server)
         _require_ended(journal, earlier)
-        running = {container.name for container in runtime.running_containers()}
+        runtime.require_running(texts)
         for component in texts:
-            if component not in running:
-                raise Pending(f"no container runs for {component}")
             require_healthy(component)
 
     with watch.explaining(next(iter(texts))):
@@ -79,9 +76,9 @@ def remove(journal: Journal, pods: list[Pod]) -> None:
 
 def require_healthy(component: str) -> None:
     if component == ETCD:
-        etcd.connect([find_local_etcd().endpoint]).voter()
+        serving.require_quorum()
     elif component == API_SERVER:
-        connect_local().ready()
+        serving.require_api_server()
     elif problem := controllers.problem_of(component, Kubeadm().flag):
         raise Pending(f"{component}: {problem}")
 

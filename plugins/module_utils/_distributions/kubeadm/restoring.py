@@ -145,9 +145,7 @@ def await_serving(journal: Journal, checkpoint: Checkpoint) -> None:
     def look() -> None:
         checkpoint()
         watch.check()
-        running = {container.name for container in runtime.running_containers()}
-        if missing := [component for component in components if component not in running]:
-            raise Pending(f"no container runs for {', '.join(missing)}")
+        runtime.require_running(components)
         connect_local().ready()
         _mark_control_plane(journal.attempt)
         if _plan(journal).is_blank:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 
-from ..._errors import Pending
+from ..._errors import Failure, Pending
+from ..._etcd import connection as etcd
+from ..._etcd.local import find_local_etcd
 from ..._host import kubelet, layout, services
 from ..._host.crashes import Watch
 from ..._host.runtime import Runtime
@@ -25,12 +27,28 @@ def await_it(attempt: Attempt, runtime: Runtime, also: Checkpoint, checkpoint: C
         watch.check()
         if not services.is_running(kubelet.UNIT):
             raise Pending("the kubelet does not run")
-        running = {container.name for container in runtime.running_containers()}
-        if missing := [component for component in components if component not in running]:
-            raise Pending(f"no container runs for {', '.join(missing)}")
+        runtime.require_running(components)
         if attempt.kind != WORKER:
-            connect_local().ready()
+            require_api_server()
         also()
 
     with watch.explaining("kube-apiserver"):
         wait_for("the host to serve", look, deadline)
+
+
+def require_quorum() -> None:
+    etcd.connect([find_local_etcd().endpoint]).voter()
+
+
+def require_api_server() -> None:
+    """All that it says of etcd is that it fails. etcd itself knows which members are silent."""
+    try:
+        connect_local().ready()
+    except Pending as unready:
+        try:
+            require_quorum()
+        except Pending as cause:
+            raise Pending(f"{unready.state.rstrip('.')}; {cause.state}", cause.advice) from None
+        except Failure:  # The host may have no member.
+            pass
+        raise

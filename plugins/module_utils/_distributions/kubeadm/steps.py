@@ -196,10 +196,7 @@ def _configured_at(journal: Journal) -> float | None:
 def _await_control_plane(journal: Journal, checkpoint: Checkpoint, only_check: str = "") -> None:
     def look() -> None:
         checkpoint()
-        running = {container.name for container in journal.snapshot.runtime.running_containers()}
-        missing = [component for component in _components(journal) if component not in running]
-        if missing:
-            raise Pending(f"no container runs for {', '.join(missing)}")
+        journal.snapshot.runtime.require_running(_components(journal))
         connect_local().ready(only_check)
 
     wait_for("the host's control plane to start", look, Deadline(journal.attempt.step_timeout), interval=0.1)
