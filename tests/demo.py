@@ -56,7 +56,9 @@ def demonstrate(lab, controller):
 def main():
     with Lab() as lab, tempfile.TemporaryDirectory() as collections, tempfile.TemporaryDirectory() as project:
         lab.down()
-        demonstrate(lab, Controller(lab, install_from_tarball(Path(collections)), Path(project), echo=True))
+        controller = Controller(lab, install_from_tarball(Path(collections)), Path(project))
+        controller.on_line = lambda line: print(line, end="", flush=True)
+        demonstrate(lab, controller)
     say("Done. The lab is stopped. The Nodes were NotReady because the lab has no network plugin")
 
 

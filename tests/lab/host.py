@@ -95,15 +95,13 @@ class Host:
         """As a firewall on the host, for calls to these TCP ports from other hosts, or to other hosts."""
         hook, link = ("output", "oifname") if outgoing else ("input", "iifname")
         rule = f'{link} != "lo" tcp dport {{ {", ".join(map(str, ports))} }} {verdict}'
-        chain = f"chain {hook} {{ type filter hook {hook} priority 0; {rule}; }}"
-        self.run("nft", "--file", "-", input=f"table inet lab {{\n{chain}\n}}\n")
+        self._filter({hook: rule})
 
     def cut_off(self, *, from_the_machine: bool) -> None:
         """From every other host, until `unblock_ports` or a reboot."""
         spared = "0.0.0.0" if from_the_machine else addresses.address(addresses.MACHINE)
-        rules = (("input", f'iifname "eth0" ip saddr != {spared}'), ("output", f'oifname "eth0" ip daddr != {spared}'))
-        chains = (f"chain {hook} {{ type filter hook {hook} priority 0; {rule} drop; }}\n" for hook, rule in rules)
-        self.run("nft", "--file", "-", input=f"table inet lab {{\n{''.join(chains)}}}\n")
+        ends = {"input": 'iifname "eth0" ip saddr', "output": 'oifname "eth0" ip daddr'}
+        self._filter({hook: f"{end} != {spared} drop" for hook, end in ends.items()})
 
     def unblock_ports(self) -> None:
         self.run("nft", "delete", "table", "inet", "lab")
@@ -172,6 +170,11 @@ class Host:
         with self._state.held():
             self.off()
             self.boot()
+
+    def _filter(self, rules: dict[str, str]) -> None:
+        """`rules` are by hook."""
+        chains = (f"chain {hook} {{ type filter hook {hook} priority 0; {rule}; }}\n" for hook, rule in rules.items())
+        self.run("nft", "--file", "-", input=f"table inet lab {{\n{''.join(chains)}}}\n")
 
     @property
     def _cgroup_name(self) -> str:

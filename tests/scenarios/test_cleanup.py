@@ -8,13 +8,6 @@ from tests.scenarios.rig import bare, observe
 from tests.scenarios.rig.writer import writing_to
 
 
-def fail_at_the_learner(first, joiner, seconds):
-    joiner.block_ports(2380)
-    joiner.block_ports(2380, outgoing=True)
-    done = bare.join(first, joiner, control_plane=True, check=False, timeouts={"etcdAPICall": f"{seconds}s"})
-    assert "can only promote a learner member which is in sync" in done.stderr
-
-
 def test_the_learner_of_a_blocked_join_is_named_and_removed_and_the_host_then_joins(lab, controller):
     [first] = bare.cluster(lab, 1)
     [joiner] = bare.blank_hosts(lab, 2)
@@ -23,7 +16,7 @@ def test_the_learner_of_a_blocked_join_is_named_and_removed_and_the_host_then_jo
         joiner.write(path, "{}")
     controller.inventory("cp1", "cp2")
     members = observe.members(first)
-    fail_at_the_learner(first, joiner, seconds=10)
+    bare.fail_at_the_learner(first, joiner, seconds=10)
     learner = observe.member_id(first, "")
 
     run = controller.play("audit")
@@ -68,7 +61,7 @@ def test_a_join_is_left_alone_while_kubeadm_runs_and_undone_once_its_host_is_res
     members = observe.members(first)
 
     with ThreadPoolExecutor(1) as pool:
-        failure = pool.submit(fail_at_the_learner, first, second, seconds=45)
+        failure = pool.submit(bare.fail_at_the_learner, first, second, seconds=45)
         observe.until("the learner", lambda: len(observe.members(first)) == 2)
         run = controller.play("cleanup", cleanjoin_hosts="cp2").expect(cp2="refused")
         assert observe.member_id(first, "") in run.report["cp2"]["cause"]
@@ -79,7 +72,7 @@ def test_a_join_is_left_alone_while_kubeadm_runs_and_undone_once_its_host_is_res
     controller.play("cleanup", cleanjoin_hosts="cp2").expect(cp2="reverted")
     assert observe.members(first) == members
 
-    fail_at_the_learner(first, third, seconds=10)
+    bare.fail_at_the_learner(first, third, seconds=10)
     third.off()
     run = controller.play("cleanup", cleanjoin_hosts="cp3").expect(cp3="reverted")
     assert "CA keys" in run.report["cp3"]["left"][0]

@@ -7,8 +7,9 @@ import contextlib
 from dataclasses import dataclass
 
 from tests.lab import LabError
-from tests.scenarios.rig import firmware, observe
-from tests.soak.operations import Join, RestoreQuorum
+from tests.scenarios.rig import firmware, observe, workloads
+from tests.soak.operations.disasters import RestoreQuorum
+from tests.soak.operations.hosts import Join
 
 
 @dataclass
@@ -118,14 +119,11 @@ class WorkByHand(Fault):
         elif self.variant == "defragments etcd":
             tries = [observe.etcdctl(host, "defrag", check=False)]
         else:  # Only the leader obeys.
-            move = ("move-leader", self._member(host), "--command-timeout=2s")
-            tries = [observe.etcdctl(it, *move, check=False) for it in site.control_planes()]
+            tries = []
+            with contextlib.suppress(LabError, ValueError):  # It may have no member that answers.
+                move = ("move-leader", observe.member_id(host, host.name), "--command-timeout=2s")
+                tries = [observe.etcdctl(it, *move, check=False) for it in site.control_planes()]
         yield any(not it.returncode for it in tries)
-
-    @staticmethod
-    def _member(host):
-        listed = observe.etcdctl(host, "member", "list", check=False).stdout.splitlines()
-        return next((line.partition(",")[0] for line in listed if f", {host.name}, " in line), "")
 
 
 class Cordon(Fault):
@@ -162,7 +160,7 @@ class CarryingOn(Fault):
         operator.cancel()
         self.pods = [f"on-{node}" for node in nodes]
         for node in nodes:
-            site.start_pod(f"on-{node}", node)
+            workloads.create_pod(site.witness(), node, {"name": f"on-{node}"})
         yield bool(nodes)
 
     def require_respected(self, site, operator):
@@ -170,5 +168,6 @@ class CarryingOn(Fault):
 
 
 # With their weights
-KINDS_IN_RECOVER = {KilledJob: 6, PowerCut: 6, Partition: 4, FullDisk: 4}
-KINDS = {**KINDS_IN_RECOVER, Crash: 3, RivalJob: 3, WorkByHand: 1, Cordon: 1, CarryingOn: 10}
+KINDS = {KilledJob: 6, PowerCut: 6, Partition: 4, FullDisk: 4, Crash: 3, RivalJob: 3, WorkByHand: 1, Cordon: 1}
+KINDS |= {CarryingOn: 10}
+KINDS_IN_RECOVER = (KilledJob, PowerCut, Partition, FullDisk)

@@ -4,7 +4,7 @@ import json
 
 from tests.scenarios.rig import observe, writer
 from tests.soak.machines import BACK_OFF, OWN_FILE, OWN_TOKEN
-from tests.soak.operations import Maintain
+from tests.soak.operations.changes import Maintain
 
 _ON_A_HOST = """
     grep -rls cleanjoin /etc/systemd /etc/kubernetes /var/lib/kubelet/*.env /var/lib/kubelet/*.yaml
@@ -12,6 +12,7 @@ _ON_A_HOST = """
     find /run/cleanjoin /run/cleanjoin-???????? -type f -size +0
     grep -lsE '"state": "(open|committing)"' /var/lib/cleanjoin/*/journal.json
 """
+_FINAL = ("committed", "unchanged", "reverted", "refused", "skipped")
 _NAMES = "find /etc/kubernetes /etc/systemd/system -type f"
 _OF_A_CLUSTER = f"find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f ! -path {OWN_FILE}"
 
@@ -21,7 +22,7 @@ def require_true(site, operator):
     names = {f"({host.name})": name for name, host in site.hosts.items()}  # `reconcile` reports on members.
     for subject, (outcome, is_the_jobs) in operator.last_words().items():
         name = names.get(subject.split()[-1], subject)
-        if name not in operation.judged or outcome not in ("committed", "reverted", "refused", "skipped"):
+        if name not in operation.judged or outcome not in _FINAL:
             continue
         if outcome == operation.success:
             is_true = operation.is_done(site, name) or (operation.has_parts and not is_the_jobs)
@@ -33,7 +34,7 @@ def require_true(site, operator):
 def require_nothing_left_on_the_hosts(site):
     for name, host in site.hosts.items():
         assert not (left := host.sh(f"set +e; {_ON_A_HOST} :").stdout), f"This is left on {name}:\n{left}"
-        assert host.run("cat", OWN_FILE).stdout == "mine\n"
+        assert host.run("cat", OWN_FILE).stdout == "mine\n", f"The operator's file on {name} has changed."
 
 
 def require_nothing_left_in_the_cluster(site):

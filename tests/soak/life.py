@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from tests.scenarios.rig import workloads, writer
 from tests.soak import judge
-from tests.soak.operations import Backup, Build
+from tests.soak.operations.disasters import Backup
+from tests.soak.operations.hosts import Build
 from tests.soak.person import Operator
 from tests.soak.state import HOSTS, State
 

@@ -1,6 +1,5 @@
 """The machines of one cluster's life, and what its people keep on them."""
 
-import json
 import secrets
 import subprocess
 
@@ -48,9 +47,7 @@ class Site:
 
     def reimage(self, name, version):
         host = self.hosts[name]
-        host.get_disk_in_memory()
-        bare.blank_hosts(self.lab, host.number)
-        host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")
+        bare.reimage(self.lab, host, in_memory=True)
         host.write(OWN_FILE, "mine\n")
         host.install_network_plugin()
         for release in (releases.EARLIER, KUBERNETES_VERSION):
@@ -94,8 +91,7 @@ class Site:
     def move_in(self):
         """People begin to use a new cluster."""
         witness = self.witness()
-        for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
-            self.client.write(file, witness.run("cat", file).stdout)
+        bare.make_an_admin(self.client, witness)
         witness.run("kubeadm", "token", "create", f"{OWN_TOKEN}.{secrets.token_hex(8)}", "--ttl=0")
         anywhere = [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]
         workloads.deploy(witness, replicas=2, at_least=1, tolerations=anywhere)
@@ -107,8 +103,3 @@ class Site:
             paths = "/run/*.txt /var/log/pods /etc/kubernetes/manifests /var/lib/cleanjoin/*/{journal.json,logs}"
             with open(self.folder / f"{name}.tar", "wb") as archive:
                 subprocess.run(host.argv("bash", "-c", f"tar -c {paths}"), stdout=archive, stderr=subprocess.DEVNULL)
-
-    def start_pod(self, name, node):
-        spec = {"nodeName": node, "terminationGracePeriodSeconds": 1, "containers": [workloads.CONTAINER]}
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
-        self.kubectl("create", "-f-", input=json.dumps(pod))

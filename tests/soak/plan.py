@@ -6,6 +6,8 @@ from itertools import count
 from random import Random
 
 from tests.soak import faults, operations
+from tests.soak.operations.base import Operation
+from tests.soak.operations.hosts import Build
 from tests.soak.state import CONTROL_PLANES, State
 
 
@@ -13,7 +15,7 @@ from tests.soak.state import CONTROL_PLANES, State
 class Round:
     number: int
     before: State
-    operation: operations.Operation
+    operation: Operation
     fault: faults.Fault
     fault_in_recover: faults.Fault | None
 
@@ -32,13 +34,13 @@ def rounds(seed):
         return kind
 
     for number in count(1):
-        kinds = operations.KINDS if state.hosts else {operations.Build: 1}
+        kinds = operations.KINDS if state.hosts else {Build: 1}
         possible = {kind: it for kind in kinds if (it := kind.draw(random, state))}
         operation = possible[one_of({kind: kinds[kind] for kind in possible})]
         changes = sum(operation.changes[it not in CONTROL_PLANES] for it in operation.hosts)
         kind = one_of({kind: weight for kind, weight in faults.KINDS.items() if kind.victims(state, operation)})
         fault = _draw(kind, random, state, operation, changes)
-        later = _draw(random.choice([*faults.KINDS_IN_RECOVER]), random, state, operation, 2)
+        later = _draw(random.choice(faults.KINDS_IN_RECOVER), random, state, operation, 2)
         yield Round(number, state, operation, fault, later if random.random() < 0.4 else None)
         state = operation.after(state)
 

@@ -46,13 +46,13 @@ def _unpacked(name: str, suite: str, *packages: str) -> Path:
     def make(folder: Path) -> None:
         print(f"Unpacking {name} from Debian {suite} into {folder}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as scratch:
-            for package in _download(suite, Path(scratch), *packages):
+            for package in download(suite, Path(scratch), *packages):
                 subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
 
     return cached(name, make)
 
 
-def _download(suite: str, scratch: Path, *packages: str) -> list[Path]:
+def download(suite: str, scratch: Path, *packages: str) -> list[Path]:
     for folder in ("lists/partial", "cache", "sources.list.d", "packages"):
         (scratch / folder).mkdir(parents=True)
     if os.geteuid() == 0:  # apt downloads as a user of its own

@@ -1,6 +1,7 @@
 from itertools import islice
 
 from tests.soak import faults, operations, plan
+from tests.soak.operations.hosts import Build
 
 
 def rounds(seed):
@@ -13,5 +14,5 @@ def test_a_seed_decides_its_rounds():
 
 def test_the_usual_seeds_have_each_operation_and_each_fault():
     found = [it for seed in range(1, 6) for it in rounds(seed)]
-    assert {type(it.operation) for it in found} == {operations.Build, *operations.KINDS}
+    assert {type(it.operation) for it in found} == {Build, *operations.KINDS}
     assert {type(it.fault) for it in found} == {*faults.KINDS}

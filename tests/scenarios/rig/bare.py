@@ -44,10 +44,13 @@ def blank_hosts(lab, *numbers):
     return hosts
 
 
-def reimage(lab, host):
+def reimage(lab, host, *, in_memory=False):
     """A blank disk, and with it a new machine ID."""
     host.off()
-    host.disk.delete()
+    if in_memory:
+        host.get_disk_in_memory()
+    else:
+        host.disk.delete()
     [host] = blank_hosts(lab, host.number)
     host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")
     return host
@@ -64,6 +67,19 @@ def join(helper, host, *, control_plane, check=True, **more):
     if control_plane:
         document["controlPlane"] = {"certificateKey": upload_certificates(helper)}
     return host.run("sh", "-c", JOIN_SCRIPT, input=json.dumps(document), check=check)
+
+
+def fail_at_the_learner(helper, joiner, seconds):
+    """The join meets a firewall, which stays."""
+    joiner.block_ports(2380)
+    joiner.block_ports(2380, outgoing=True)
+    done = join(helper, joiner, control_plane=True, check=False, timeouts={"etcdAPICall": f"{seconds}s"})
+    assert "can only promote a learner member which is in sync" in done.stderr
+
+
+def make_an_admin(client, control_plane):
+    for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
+        client.write(file, control_plane.run("cat", file).stdout)
 
 
 def join_document(helper, token):

@@ -99,7 +99,7 @@ class Controller:
 
     played: ClassVar[set[str]] = set()  # by any of them, outside check mode
 
-    def __init__(self, lab, collections, folder, *, echo=False):
+    def __init__(self, lab, collections, folder):
         self.lab = lab
         self.collections = collections
         self.folder = folder
@@ -107,7 +107,7 @@ class Controller:
         self.environment = {}
         self.ansible = ""
         self.time_limit = 900
-        self.on_line = lambda line: echo and print(line, end="", flush=True)
+        self.on_line = lambda line: None
         self._runs = 0
         self._running = None
 

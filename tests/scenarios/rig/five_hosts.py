@@ -15,7 +15,6 @@ def build(lab, controller, documents):
     for host in hosts:
         host.install_network_plugin()
     controller.play("cluster").expect(**dict.fromkeys(NAMES, "committed"))
-    for file in ("/etc/kubernetes/admin.conf", "/etc/kubernetes/pki/ca.crt"):
-        client.write(file, hosts[0].run("cat", file).stdout)
+    bare.make_an_admin(client, hosts[0])
     workloads.deploy(hosts[0], replicas=3, at_least=2)
     return hosts, client

@@ -6,6 +6,7 @@ import yaml
 
 from tests.lab import images
 from tests.scenarios.rig import bare
+from tests.scenarios.rig.repositories import FUNCTIONS
 from tests.support import manual
 from tests.support.programs import KUBERNETES_VERSION, cached, digest, kubernetes_programs
 
@@ -21,15 +22,11 @@ _PACK = """
     for name in kubeadm kubectl kubelet; do
         install -D /opt/releases/$version/$name tree/usr/bin/$name
         install -D /dev/stdin tree/usr/share/$name/release <<< $version
-        printf '%s\\n' "Package: $name" "Version: $version-1.1" {Maintainer,Description}": lab" "Architecture: all" |
-            install -D -m644 /dev/stdin tree/DEBIAN/control
         install -D -m644 /dev/stdin tree/etc/default/$name <<< "# of $version"
-        echo /etc/default/$name > tree/DEBIAN/conffiles
-        dpkg-deb --build -Znone tree $name.deb
-        { cat tree/DEBIAN/control; echo "Filename: ./$name.deb"; stat -c 'Size: %s' $name.deb; } >> Packages
-        printf 'SHA256: %s\\n\\n' $(sha256sum < $name.deb | cut -c-64) >> Packages
-        rm -r tree
+        install -D -m644 /dev/stdin tree/DEBIAN/conffiles <<< /etc/default/$name
+        pack $name $version
     done
+    index
 """
 
 
@@ -64,8 +61,8 @@ def add_addons(lab, documents, first, *others):
 
 def in_a_repository(host, installed, offered):
     """apt has installed the one and holds it, and its only repository has only the other."""
-    host.sh(f"set -- {installed}; {_PACK} dpkg --install *.deb; apt-mark hold kubeadm kubelet")
-    host.sh(f"set -- {offered}; {_PACK} rm -f /etc/apt/sources.list.d/*")
+    host.sh(f"{FUNCTIONS} set -- {installed}; {_PACK} dpkg --install *.deb; apt-mark hold kubeadm kubelet")
+    host.sh(f"{FUNCTIONS} set -- {offered}; {_PACK} rm -f /etc/apt/sources.list.d/*")
     host.write("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/repo ./\n")
 
 

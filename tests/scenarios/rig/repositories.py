@@ -9,21 +9,32 @@ from pathlib import Path
 
 from tests.lab import addresses, debian
 from tests.scenarios.rig import observe
-from tests.support.debian_programs import _download
+from tests.support.debian_programs import download
 from tests.support.programs import KUBERNETES_VERSION, NotGiven, cached, digest, kubernetes_programs
 
 _ADDRESS, _PORT = addresses.address(addresses.MACHINE), "8080"
 DEBIAN, KUBERNETES = (f"http://{_ADDRESS}:{_PORT}/{name}/" for name in ("debian", "kubernetes"))
 # What the hosts lack for Ansible's apt module, and for HTTPS.
 _OF_DEBIAN = ("python3-apt", "python-apt-common", "distro-info-data", "ca-certificates", "openssl")
-_PACK = """
-    version=$1 programs=$2 plugins=$3
+# For bash. `pack NAME VERSION FIELD...` makes a package of ./tree, and `index` lists those of the current folder.
+FUNCTIONS = """
     pack() {
         printf '%s\\n' "Package: $1" "Version: $2-1.1" {Maintainer,Description}": lab" "Architecture: all" "${@:3}" |
             install -D -m644 /dev/stdin tree/DEBIAN/control
-        dpkg-deb --build -Znone tree kubernetes/$1_$2.deb
+        dpkg-deb --build -Znone tree $1_$2.deb
         rm -r tree
     }
+    described() { printf ' %s %s %s\\n' $(sha256sum < $1 | cut -c-64) $(stat -c %s $1) $1; }
+    index() {
+        for package in *.deb; do
+            read -r sum size _ < <(described $package)
+            dpkg-deb --field $package
+            printf 'Filename: ./%s\\nSize: %s\\nSHA256: %s\\n\\n' $package $size $sum
+        done > Packages
+    }
+"""
+_PACK = """
+    version=$1 programs=$2 plugins=$3; cd kubernetes
     install -D -t tree/opt/cni/bin "$plugins"/{bridge,host-local,loopback,portmap}
     pack kubernetes-cni 1.0.0
     for name in kubeadm kubectl kubelet; do
@@ -38,17 +49,8 @@ _PACK = """
     done
 """
 _INDEX_AND_SIGN = """
-    described() { printf ' %s %s %s\\n' $(sha256sum < $1 | cut -c-64) $(stat -c %s $1) $1; }
-    for folder in debian kubernetes; do
-        cd $folder
-        for package in *.deb; do
-            read -r sum size _ < <(described $package)
-            dpkg-deb --field $package
-            printf 'Filename: ./%s\\nSize: %s\\nSHA256: %s\\n\\n' $package $size $sum
-        done > Packages
-        cd ..
-    done
-    cd kubernetes
+    cd debian; index
+    cd ../kubernetes; index
     export GNUPGHOME=$1
     trap 'gpgconf --kill gpg-agent' EXIT
     gpg --batch --passphrase '' --quick-generate-key lab ed25519 sign never
@@ -62,12 +64,12 @@ def build():
 
     def make(folder):
         def run(script, *arguments):
-            subprocess.run(["bash", "-ec", f"umask 022; {script}", "-", *arguments], cwd=folder, check=True)
+            subprocess.run(["bash", "-ec", f"umask 022; {FUNCTIONS} {script}", "-", *arguments], cwd=folder, check=True)
 
         for name in ("debian", "kubernetes"):
             (folder / name).mkdir()
         with tempfile.TemporaryDirectory() as scratch:
-            for package in _download(debian.SUITE, Path(scratch), *_OF_DEBIAN):
+            for package in download(debian.SUITE, Path(scratch), *_OF_DEBIAN):
                 shutil.copy(package, folder / "debian")
         run(_PACK, KUBERNETES_VERSION, kubernetes_programs(), debian.base_system() / "usr/lib/cni")
         with tempfile.TemporaryDirectory() as keys:
@@ -75,7 +77,7 @@ def build():
 
     if not shutil.which("gpg-agent"):
         raise NotGiven("The made-up repository is signed. Install Debian's package gnupg.")
-    return cached(f"lab-repositories-{digest(KUBERNETES_VERSION, _OF_DEBIAN, _PACK, _INDEX_AND_SIGN)}", make)
+    return cached(f"lab-repositories-{digest(KUBERNETES_VERSION, _OF_DEBIAN, FUNCTIONS, _PACK, _INDEX_AND_SIGN)}", make)
 
 
 @contextmanager

@@ -10,12 +10,16 @@ CONTAINER = {"name": "web", "image": "lab.test/busybox:1", "imagePullPolicy": "N
 _LABELS = {"app": "web"}
 
 
+def create_pod(control_plane, node, metadata, **more):
+    spec = {"nodeName": node, "terminationGracePeriodSeconds": 1, "containers": [CONTAINER], **more}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    observe.kubectl(control_plane, "create", "-f-", input=json.dumps(pod))
+
+
 def run_a_pod(control_plane, host, budget=None):
     """default/web, under the disruption budget keep-one if one is given. Returns a check that it still runs."""
-    spec = {"nodeName": host.name, "hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [CONTAINER]}
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "labels": _LABELS}, "spec": spec}
     observe.until("the default account", lambda: "default" in observe.kubectl(control_plane, "get", "sa").stdout)
-    observe.kubectl(control_plane, "create", "-f-", input=json.dumps(pod))
+    create_pod(control_plane, host.name, {"name": "web", "labels": _LABELS}, hostNetwork=True)
     if budget:
         item = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "keep-one"}}
         item["spec"] = {**budget, "selector": {"matchLabels": _LABELS}}
