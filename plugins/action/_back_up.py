@@ -10,7 +10,7 @@ from ..module_utils._backup.taking import Request, Taken
 from ..module_utils._errors import Failure
 from ..module_utils._rules.wire import parse
 from ..plugin_utils._input._reading import passphrase_of, settings_of
-from ..plugin_utils._outcome import COMMITTED, REFUSED, RESIDUE, UNCHANGED, Outcome, error_of
+from ..plugin_utils._outcome import COMMITTED, REFUSED, RESIDUE, RUN_AGAIN, UNCHANGED, Outcome, error_of
 from ..plugin_utils._plain import plain
 from ..plugin_utils._running._action import Result, Variables
 from ..plugin_utils._running._copies import FetchAction
@@ -43,7 +43,8 @@ class ActionModule(FetchAction):
                 self.fetch(taken.copy, Path(copy), taken.cluster_uid, request.timeout, variables)
             except Failure as failure:
                 outcome = replace(outcome, outcome=RESIDUE, summary="the backup is on the host alone")
-                return {"changed": True, "outcome": asdict(replace(outcome, cause=str(failure), left=[taken.path]))}
+                outcome = replace(outcome, cause=str(failure), left=[taken.path], next_steps=[RUN_AGAIN])
+                return {"changed": True, "outcome": asdict(outcome)}
             outcome = outcome.with_more([f"copied it, encrypted, to {copy} on the controller"], [])
         backup = {name: getattr(taken, name) for name in ("path", "size", "revision", "left_out")}
         backup |= {"host": self._task.delegate_to, "copy": copy}

@@ -14,6 +14,7 @@ from ._input._patterns import is_plain
 
 COMMITTED, UNCHANGED, SKIPPED = "committed", "unchanged", "skipped"
 REFUSED, REVERTED, KEPT, RESIDUE, NEEDS_OPERATOR = "refused", "reverted", "kept", "residue", "needs_operator"
+RUN_AGAIN = "Mend the cause, and run this again."
 
 _MEANINGS = {
     COMMITTED: "it is in the cluster",
@@ -92,7 +93,7 @@ class Outcome:
 
     def explanation(self) -> list[str]:
         earlier = [f"attempt {it['attempt']} is {it['outcome']}" for it in self.earlier_attempts if it["attempt"]]
-        steps = self.next_steps or (["Mend the cause, and run this again."] if self.fails else [])
+        steps = self.next_steps or ([RUN_AGAIN] if self.fails else [])
         lines = (
             ("earlier", "; ".join(earlier)),
             ("task", self.failed_task),

@@ -99,6 +99,22 @@ def test_a_control_plane_that_cannot_leaves_it_to_the_next(lab, controller):
 
 
 @pytest.mark.exhaustive
+def test_a_copy_for_which_the_controller_has_no_room_leaves_the_archive_and_a_next_step(first, controller):
+    controller.inventory("cp1")
+    variables, dest = backups.to_the_controller(controller), controller.folder / "my backups"
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k", "tmpfs", dest], check=True)
+    try:
+        entry = controller.play("backup", **variables).expect(cp1="residue").report["cp1"]
+        assert [*dest.iterdir()] == []
+    finally:
+        subprocess.run(["umount", dest], check=True)
+
+    assert entry["left"] == [f"{FOLDER}/{it}" for it in archives_on(first)]
+    assert "No space left on device" in entry["cause"]
+    assert entry["next_steps"] == ["Mend the cause, and run this again."]
+
+
+@pytest.mark.exhaustive
 def test_what_a_cancelled_job_or_a_power_cut_leaves_is_no_backup_and_does_not_pile_up(first, controller):
     controller.inventory("cp1")
     variables = backups.to_the_controller(controller)

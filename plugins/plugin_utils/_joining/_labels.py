@@ -11,7 +11,7 @@ from ...module_utils._operations.labels import Report
 from ...module_utils._rules import labels as rules
 from ...module_utils._rules.labels import Wanted
 from .._input._settings import Settings
-from .._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, Outcome
+from .._outcome import COMMITTED, NEEDS_OPERATOR, REFUSED, RUN_AGAIN, Outcome
 from .._surveyed import Cluster, Host, Variables
 from . import _obstacles
 
@@ -74,7 +74,7 @@ def outcome_of(so_far: Outcome, tries: Sequence[Mapping[str, Any]], check_mode: 
     may_have_changed = not check_mode and (changes or any(it.get("is_lost") for it in tries))
     if error and may_have_changed:
         left = ["its Node's labels and taints, which may have changed"]
-        return _after(so_far, Outcome(NEEDS_OPERATOR, error, left=left))
+        return _after(so_far, Outcome(NEEDS_OPERATOR, error, left=left, next_steps=[RUN_AGAIN]))
     if error:
         return _after(so_far, Outcome(REFUSED, error))
     if not may_have_changed:

@@ -206,3 +206,4 @@ LOST = {"is_lost": True, "error": "cp1 cannot be reached"}
 def test_refused_and_unchanged_are_said_only_if_nothing_can_have_changed(tries, outcome, done):
     ended = _labels.outcome_of(Outcome("unchanged", warnings=["stays"]), tries, check_mode=False)
     assert (ended.outcome, ended.done, ended.warnings) == (outcome, done, ["stays"])
+    assert bool(ended.next_steps) == (outcome == "needs_operator")
