@@ -28,8 +28,8 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 def _name_the_disk(error: BaseException | None, path: Path) -> None:
-    """The error of a write has no path, and so would not say which disk is full."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    """The error of a write has no path, and so would not say which disk is full or failing."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
         error.filename = error.filename or str(path)
 
 

@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 from ..._attempt.advance import require_not_stopped
 from ..._attempt.journal import Journal
 from ..._errors import Pending
+from ..._etcd import connection as etcd
+from ..._etcd.local import find_local_etcd
 from ..._host import controllers, disk, layout
 from ..._host.crashes import Watch
 from ..._host.runtime import Pod
@@ -76,7 +78,7 @@ def remove(journal: Journal, pods: list[Pod]) -> None:
 
 def require_healthy(component: str) -> None:
     if component == ETCD:
-        serving.require_quorum()
+        etcd.connect([find_local_etcd().endpoint]).voter()
     elif component == API_SERVER:
         serving.require_api_server()
     elif problem := controllers.problem_of(component, Kubeadm().flag):

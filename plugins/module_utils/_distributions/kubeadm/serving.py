@@ -6,7 +6,6 @@ import time
 
 from ..._errors import Failure, Pending
 from ..._etcd import connection as etcd
-from ..._etcd.local import find_local_etcd
 from ..._host import kubelet, layout, services
 from ..._host.crashes import Watch
 from ..._host.runtime import Runtime
@@ -36,19 +35,15 @@ def await_it(attempt: Attempt, runtime: Runtime, also: Checkpoint, checkpoint: C
         wait_for("the host to serve", look, deadline)
 
 
-def require_quorum() -> None:
-    etcd.connect([find_local_etcd().endpoint]).voter()
-
-
 def require_api_server() -> None:
     """All that it says of etcd is that it fails. etcd itself knows which members are silent."""
     try:
         connect_local().ready()
     except Pending as unready:
         try:
-            require_quorum()
+            etcd.connect_local().voter()
         except Pending as cause:
             raise Pending(f"{unready.state.rstrip('.')}; {cause.state}", cause.advice) from None
-        except Failure:  # The host may have no member.
+        except Failure:  # That etcd cannot be asked need not be the cause.
             pass
         raise
