@@ -94,8 +94,8 @@ class Operator:
         job, *later = self.runs
         words = {name: (outcome, True) for name, outcome in job.outcomes.items()}
         for run in later:
-            if run.status < 0:  # It may have finished any of those without a word.
-                words = {name: it for name, it in words.items() if it[0] not in _UNFINISHED}
+            if run.status < 0:  # It may have changed any of them without a word.
+                words = {}
             words |= {name: (it, False) for name, it in run.outcomes.items() if it not in _NO_NEWS}
         return words
 
