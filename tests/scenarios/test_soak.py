@@ -96,10 +96,10 @@ def test_a_commit_that_does_not_show_fails_the_round(live):
         live("cp1", "true", Ignored(("cp1", "w1"), row=-1))
 
 
-def test_a_change_that_is_denied_fails_the_round(site, live):
-    site.kubectl("label", "node", "n1", "n11", "--overwrite", "lab.test/row=7")
+def test_a_change_that_is_denied_fails_the_round(live):
+    live("cp1", "true", Label(("cp1", "w1"), row=777))
     with pytest.raises(AssertionError, match="cp1 is said to be unchanged"):
-        live("cp1", "true", Label(("cp1", "w1"), row=7))
+        live("cp1", "true", Label(("cp1", "w1"), row=777))
 
 
 def test_a_refusal_that_is_not_true_fails_the_round(site, live):
