@@ -254,6 +254,7 @@ class Snapshot:
 
     kubelet_service = services.Service(enabled=True, started=True)
     had_guard_folder = False
+    require_running = runtime.Runtime.require_running
 
     @classmethod
     def take(cls, *_):

@@ -127,6 +127,7 @@ class Host:
         return [runtime.Container(it, it, it) for it in layout.COMPONENTS if self.runs_on]
 
     running_containers = containers
+    require_running = runtime.Runtime.require_running
 
     def stop_containers(self, containers, *_):
         self.runs_on = None if containers else self.runs_on
