@@ -13,7 +13,8 @@ _ON_A_HOST = """
     grep -lsE '"state": "(open|committing)"' /var/lib/cleanjoin/*/journal.json
 """
 _FINAL = ("committed", "unchanged", "reverted", "refused", "skipped")
-_NAMES = "find /etc/kubernetes /etc/systemd/system -type f"
+# Any upgrade by kubeadm leaves its copy of the kubelet's configuration.
+_NAMES = "find /etc/kubernetes /etc/systemd/system -type f ! -path '*/tmp/kubeadm-kubelet-config*/config.yaml'"
 _OF_A_CLUSTER = f"find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f ! -path {OWN_FILE}"
 
 
