@@ -13,9 +13,10 @@ _ON_A_HOST = """
     grep -lsE '"state": "(open|committing)"' /var/lib/cleanjoin/*/journal.json
 """
 _FINAL = ("committed", "unchanged", "reverted", "refused", "skipped")
-# Any upgrade by kubeadm leaves its copy of the kubelet's configuration.
-_NAMES = "find /etc/kubernetes /etc/systemd/system -type f ! -path '*/tmp/kubeadm-kubelet-config*/config.yaml'"
-_OF_A_CLUSTER = f"find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f ! -path {OWN_FILE}"
+# Any upgrade by kubeadm leaves its copy of the kubelet's configuration, and `kubeadm reset` keeps that too.
+_FILES = "-type f ! -path '/etc/kubernetes/tmp/kubeadm-kubelet-config*/config.yaml'"
+_NAMES = f"find /etc/kubernetes /etc/systemd/system {_FILES}"
+_OF_A_CLUSTER = f"find /etc/kubernetes /var/lib/etcd /var/lib/kubelet {_FILES} ! -path {OWN_FILE}"
 
 
 def require_true(site, operator):
