@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.scenarios.rig import bare, observe
+from tests.lab import images
+from tests.scenarios.rig import bare, observe, releases
 from tests.scenarios.rig.backups import keys_on
 
 FLAG = "grep -rls force-new-cluste[r] /etc /var/lib/kubelet /proc/[0-9]*/cmdline"
@@ -33,6 +34,19 @@ def test_the_survivor_of_three_keeps_every_key_and_the_two_that_join_it_survive_
     assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1", "n2", "n3"]
     assert observe.members(first) == observe.members(others[0]) == members
     assert observe.etcdctl(others[1], "get", "/last", "--print-value-only").stdout == "write\n"
+
+
+@pytest.mark.exhaustive
+def test_an_etcd_that_does_not_start_afterwards_is_told_with_its_log(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    controller.inventory("cp1", "cp2")
+    bare.reimage(lab, second)
+    releases.let_crash(lab, first, images.tags()["etcd"])
+
+    run = controller.play("restore_quorum", cleanjoin_confirm_survivor="cp1").expect(cp1="needs_operator")
+
+    assert run.report["cp1"]["cause"].startswith("etcd keeps crashing")
+    assert releases.LAST_WORDS in run.report["cp1"]["cause"]
 
 
 @pytest.mark.exhaustive

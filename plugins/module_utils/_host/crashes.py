@@ -33,7 +33,8 @@ _LINES, _WIDTH, _TAIL = 3, 500, 64 * 1024
 
 
 class Watch:
-    """`components` are in the order in which they depend on each other. `old_pods` are none of ours.
+    """`components` are in the order in which they depend on each other. `earlier` has the IDs of Pods and of
+    containers that are none of ours.
 
     `configured_at` says when kubeadm has configured the kubelet. Until then it crash-loops by design, and runs no Pod.
     """
@@ -42,14 +43,14 @@ class Watch:
         self,
         runtime: Runtime,
         components: Sequence[str],
-        old_pods: Sequence[str],
+        earlier: Sequence[str],
         configured_at: Callable[[], float | None],
         crashes: int = CRASHES,
     ) -> None:
         self._most_crashes = crashes
         self._runtime = runtime
         self._components = components
-        self._old_pods = old_pods
+        self._earlier = set(earlier)
         self._configured_at = configured_at
         self._endings: dict[str, dict[str, Ending]] = defaultdict(dict)  # by component and container
         self._crashes: dict[str, list[Ending]] = defaultdict(list)
@@ -118,7 +119,7 @@ class Watch:
             raise Stuck(f"The kubelet keeps crashing, last with status {runs.status}:\n{log}")
 
     def _check_containers(self) -> None:
-        ours = [it for it in self._runtime.containers() if it.pod_id not in self._old_pods]
+        ours = [it for it in self._runtime.containers() if self._earlier.isdisjoint((it.pod_id, it.id))]
         self._running = {it.name: it for it in ours if it.is_running}
         may_work = True
         for name in self._components:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Callable
 
 from .._attempt import journal
 from .._distributions.kubeadm.distribution import Kubeadm
@@ -18,6 +20,7 @@ from .._etcd.matching import Selector, describe
 from .._etcd.model import Member
 from .._etcd.removal import Removal
 from .._host import disk, kubelet, manifests, services
+from .._host.crashes import Watch
 from .._host.runtime import Runtime
 from .._kube import local as kube
 from .._rules.attempt import Result
@@ -68,12 +71,24 @@ class Restoration:
                 self._copy_data()
                 _require_silence(lost)
                 self._force(process)
+                containers = wait_for("the container runtime", runtime.containers, Deadline(self._timeout))
             finally:
+                since = time.time()
                 services.systemctl("restart", kubelet.UNIT)
-            wait_for("etcd to start as usual", lambda: connect_local().members(), Deadline(self._timeout))
-            wait_for("the API server", kube.connect_local().ready, Deadline(self._timeout))
+            ended = [it.id for it in containers if it.has_exited]
+            watch = Watch(runtime, ["etcd", "kube-apiserver"], ended, lambda: since)
+            self._await("etcd", lambda: connect_local().members(), watch)
+            self._await("kube-apiserver", kube.connect_local().ready, watch)
             journal.prune(spare=self._places.folder)
         return result
+
+    def _await(self, component: str, ask: Callable[[], object], watch: Watch) -> None:
+        def look() -> None:
+            watch.check()
+            ask()
+
+        with watch.explaining(component):
+            wait_for(f"{component} to start as usual", look, Deadline(self._timeout))
 
     def _require_one_folder(self) -> None:
         """Or the kubelet could start etcd on other data afterwards."""
