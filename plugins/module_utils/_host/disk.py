@@ -39,8 +39,9 @@ def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     try:
         with writing_to(path), open(descriptor, "w") as file:
             file.write(text)
-        os.chmod(draft, mode)
-        flush(draft)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
     except OSError:
         draft.unlink(missing_ok=True)
         raise

@@ -1,5 +1,7 @@
+import errno
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import disk
@@ -12,12 +14,24 @@ def test_a_file_is_on_the_disk_before_it_has_its_name_and_its_name_before_the_wr
 
     def note(descriptor):
         is_folder = os.fstat(descriptor).st_ino == tmp_path.stat().st_ino
-        flushed.append(("the folder" if is_folder else os.pread(descriptor, 9, 0).decode(), journal.read_text()))
+        flushed.append(
+            ("the folder" if is_folder else Path(f"/proc/self/fd/{descriptor}").read_text(), journal.read_text())
+        )
 
     monkeypatch.setattr(os, "fsync", note)
     disk.write_atomically(journal, "new")
 
     assert flushed == [("new", "old"), ("the folder", "new")]
+
+
+def test_a_disk_that_fails_only_at_the_flush_is_told_with_the_file_too(tmp_path, monkeypatch):
+    def fail(_descriptor):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match=f"Input/output error: '{tmp_path}/etcd.yaml'"):
+        disk.write_atomically(tmp_path / "etcd.yaml", "new")
+    assert not [*tmp_path.iterdir()]
 
 
 def write_a_large_file(path, text):
