@@ -6,8 +6,8 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Callable
 
 from .._errors import Failure, Pending
@@ -71,16 +71,6 @@ class Watch:
             self._check_complaints(since)
             self._next_log = time.monotonic() + _LOG_INTERVAL
         self._next_look = time.monotonic() + _INTERVAL
-
-    @contextmanager
-    def explaining(self, awaited: str) -> Iterator[None]:
-        """Adds the causes and the clues to the failure of a wait."""
-        try:
-            yield
-        except Stuck:
-            raise
-        except Failure as failure:
-            raise Failure("\n".join([*self.causes(), str(failure), *self.clues(awaited)])) from failure
 
     def causes(self) -> list[str]:
         """For a step that has failed in another way: what stands in the kubelet's way."""

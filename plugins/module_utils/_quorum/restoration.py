@@ -9,10 +9,10 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Callable
 
 from .._attempt import journal
 from .._distributions.kubeadm.distribution import Kubeadm
+from .._distributions.kubeadm.serving import await_components
 from .._errors import Failure, Pending, Refusal
 from .._etcd import data, peers
 from .._etcd.connection import connect_local
@@ -76,19 +76,12 @@ class Restoration:
                 since = time.time()
                 services.systemctl("restart", kubelet.UNIT)
             ended = [it.id for it in containers if it.has_exited]
-            watch = Watch(runtime, ["etcd", "kube-apiserver"], ended, lambda: since)
-            self._await("etcd", lambda: connect_local().members(), watch)
-            self._await("kube-apiserver", kube.connect_local().ready, watch)
+            looks = {"etcd": lambda: connect_local().members(), "kube-apiserver": lambda: kube.connect_local().ready()}
+            watch = Watch(runtime, [*looks], ended, lambda: since)
+            for name, look in looks.items():
+                await_components(f"{name} to start as usual", look, watch, Deadline(self._timeout), name)
             journal.prune(spare=self._places.folder)
         return result
-
-    def _await(self, component: str, ask: Callable[[], object], watch: Watch) -> None:
-        def look() -> None:
-            watch.check()
-            ask()
-
-        with watch.explaining(component):
-            wait_for(f"{component} to start as usual", look, Deadline(self._timeout))
 
     def _require_one_folder(self) -> None:
         """Or the kubelet could start etcd on other data afterwards."""

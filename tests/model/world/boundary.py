@@ -23,7 +23,6 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failu
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import cluster, connection, data, health, peers
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import module as etcd_module
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import (
-    crashes,
     disk,
     endpoint,
     identity,
@@ -238,8 +237,6 @@ def _upload_certificates(self, configuration, key, timeout):
 
 class Watch:
     """Nothing in the model crash-loops."""
-
-    explaining = crashes.Watch.explaining
 
     def __init__(self, *_):
         self.check = self.causes = self.clues = lambda *_: []

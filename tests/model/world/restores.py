@@ -23,7 +23,11 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils import _waiting
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt import advance, journal, liveness
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._attempt.module import result_of
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions import choice
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import distribution, restore_tool
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import (
+    distribution,
+    restore_tool,
+    serving,
+)
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import restoring as kubeadm
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import data
@@ -244,6 +248,7 @@ class World:
             looking: {"save_logs": lambda *_: None},
             restore_tool: {"run": run_tool},
             kubeadm: {"Watch": Watch, "connect_local": lambda: self.here, "_mark_control_plane": str},
+            serving: {"_trouble_with_etcd": str},
             restored: {"connect_local": lambda: self.here},
             advance: {"connect_as": lambda _: None},
             _withheld: {"constants": SimpleNamespace(DEFAULT_LOCAL_TMP=self.folder)},

@@ -15,7 +15,7 @@ from ..._etcd.local import find_local_etcd
 from ..._host import controllers, disk, layout
 from ..._host.crashes import Watch
 from ..._host.runtime import Pod
-from ..._kube.local import local_server
+from ..._kube.local import connect_local, local_server
 from ..._rules.update import API_SERVER, ETCD
 from ..._waiting import Deadline, wait_for
 from . import serving
@@ -57,15 +57,14 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
 
     def look() -> None:
         require_not_stopped(journal)
-        watch.check()
         _end_if_closed(journal, earlier, server)
         _require_ended(journal, earlier)
         runtime.require_running(texts)
         for component in texts:
             require_healthy(component)
 
-    with watch.explaining(next(iter(texts))):
-        wait_for(f"the new {' and '.join(texts)}", look, Deadline(journal.attempt.step_timeout))
+    deadline = Deadline(journal.attempt.step_timeout)
+    serving.await_components(f"the new {' and '.join(texts)}", look, watch, deadline, next(iter(texts)))
 
 
 def remove(journal: Journal, pods: list[Pod]) -> None:
@@ -80,7 +79,7 @@ def require_healthy(component: str) -> None:
     if component == ETCD:
         etcd.connect([find_local_etcd().endpoint]).voter()
     elif component == API_SERVER:
-        serving.require_api_server()
+        connect_local().ready()
     elif problem := controllers.problem_of(component, Kubeadm().flag):
         raise Pending(f"{component}: {problem}")
 

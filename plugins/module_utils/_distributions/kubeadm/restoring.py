@@ -26,7 +26,7 @@ from ..._rules.restoring import START
 from ..._rules.results import Cleared
 from ..._waiting import Checkpoint, Deadline, wait_for
 from ..base import Fit
-from . import external_etcd, from_backup, named_files, restore_tool
+from . import external_etcd, from_backup, named_files, restore_tool, serving
 from .distribution import Kubeadm
 from .from_backup import Unpacked
 
@@ -144,15 +144,13 @@ def await_serving(journal: Journal, checkpoint: Checkpoint) -> None:
 
     def look() -> None:
         checkpoint()
-        watch.check()
         runtime.require_running(components)
         connect_local().ready()
         _mark_control_plane(journal.attempt)
         if _plan(journal).is_blank:
             from_backup.finish(journal)
 
-    with watch.explaining("kube-apiserver"):
-        wait_for("the restored control plane", look, Deadline(journal.attempt.step_timeout))
+    serving.await_components("the restored control plane", look, watch, Deadline(journal.attempt.step_timeout))
 
 
 def set_aside(journal: Journal) -> list[str]:

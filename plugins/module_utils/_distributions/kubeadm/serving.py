@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import time
+from typing import Callable
 
 from ..._errors import Failure, Pending
 from ..._etcd import connection as etcd
 from ..._host import kubelet, layout, services
-from ..._host.crashes import Watch
+from ..._host.crashes import Stuck, Watch
 from ..._host.runtime import Runtime
 from ..._kube.local import connect_local
 from ..._rules.attempt import WORKER, Attempt
+from ..._rules.update import API_SERVER
 from ..._waiting import Checkpoint, Deadline, wait_for
 
 
@@ -23,27 +25,42 @@ def await_it(attempt: Attempt, runtime: Runtime, also: Checkpoint, checkpoint: C
 
     def look() -> None:
         checkpoint()
-        watch.check()
         if not services.is_running(kubelet.UNIT):
             raise Pending("the kubelet does not run")
         runtime.require_running(components)
         if attempt.kind != WORKER:
-            require_api_server()
+            connect_local().ready()
         also()
 
-    with watch.explaining("kube-apiserver"):
-        wait_for("the host to serve", look, deadline)
+    await_components("the host to serve", look, watch, deadline)
 
 
-def require_api_server() -> None:
-    """All that it says of etcd is that it fails. etcd itself knows which members are silent."""
+def await_components(
+    what: str, look: Callable[[], object], watch: Watch, deadline: Deadline, awaited: str = API_SERVER
+) -> None:
+    """A wait that ends early if a component keeps crashing, and whose failure says what stands in the way."""
+
+    def look_closely() -> None:
+        watch.check()
+        look()
+
     try:
-        connect_local().ready()
-    except Pending as unready:
-        try:
-            etcd.connect_local().voter()
-        except Pending as cause:
-            raise Pending(f"{unready.state.rstrip('.')}; {cause.state}", cause.advice) from None
-        except Failure:  # That etcd cannot be asked need not be the cause.
-            pass
+        wait_for(what, look_closely, deadline)
+    except Stuck:
         raise
+    except Failure as failure:
+        has_timed_out = isinstance(failure.__cause__, Pending)
+        of_etcd = _trouble_with_etcd() if has_timed_out and awaited == API_SERVER else ""
+        lines = (*watch.causes(), str(failure), of_etcd, *watch.clues(awaited))
+        raise Failure("\n".join(filter(None, lines))) from failure
+
+
+def _trouble_with_etcd() -> str:
+    """All that the API server says of etcd is that it fails. etcd itself knows which members are silent."""
+    try:
+        etcd.connect_local().voter()
+    except Pending as trouble:
+        return str(trouble)
+    except Failure:  # That etcd cannot be asked need not be the cause.
+        pass
+    return ""
