@@ -171,8 +171,11 @@ def residue_of(progress: Progress, *steps: type[Step[Any]]) -> list[str]:
 
 def failures(now: Situation) -> list[str]:
     """That no helper was found is told by itself."""
-    errors = now.progress.errors.items()
-    return [f"{step.name} failed: {error}" for step, error in errors if now.progress.helper or not step.chooses_helper]
+    return [
+        f'the step "{step.name.replace("_", " ")}" failed: {error}'
+        for step, error in now.progress.errors.items()
+        if now.progress.helper or not step.chooses_helper
+    ]
 
 
 def _needs_the_cluster(now: Situation) -> bool:
