@@ -42,9 +42,7 @@ class ActionModule(FetchAction):
             try:
                 self.fetch(taken.copy, Path(copy), taken.cluster_uid, request.timeout, variables)
             except Failure as failure:
-                outcome = replace(outcome, outcome=RESIDUE, summary="the backup is on the host alone")
-                outcome = replace(outcome, cause=str(failure), left=[taken.path], next_steps=[RUN_AGAIN])
-                return {"changed": True, "outcome": asdict(outcome)}
+                return {"changed": True, "outcome": asdict(_not_copied(taken, str(failure)))}
             outcome = outcome.with_more([f"copied it, encrypted, to {copy} on the controller"], [])
         backup = {name: getattr(taken, name) for name in ("path", "size", "revision", "left_out")}
         backup |= {"host": self._task.delegate_to, "copy": copy}
@@ -63,6 +61,17 @@ def _committed(taken: Taken) -> Outcome:
     done += [f"deleted the older {path}" for path in taken.deleted]
     return Outcome(
         COMMITTED, summary="the backup is taken, and has been read back", done=done, warnings=_warnings(taken)
+    )
+
+
+def _not_copied(taken: Taken, cause: str) -> Outcome:
+    return replace(
+        _committed(taken),
+        outcome=RESIDUE,
+        summary="the backup is on the host alone",
+        cause=cause,
+        left=[taken.path],
+        next_steps=[RUN_AGAIN],
     )
 
 
