@@ -97,9 +97,9 @@ class Site:
         workloads.deploy(witness, replicas=2, at_least=1, tolerations=anywhere)
         self.written = set()
 
-    def save_logs(self):
+    def save_logs(self, prefix=""):
         for name, host in self.hosts.items():
             host.sh("journalctl > /run/journal.txt; ctr -n k8s.io tasks list > /run/tasks.txt", check=False)
             paths = "/run/*.txt /var/log/pods /etc/kubernetes/manifests /var/lib/cleanjoin/*/{journal.json,logs}"
-            with open(self.folder / f"{name}.tar", "wb") as archive:
+            with open(self.folder / f"{prefix}{name}.tar", "wb") as archive:
                 subprocess.run(host.argv("bash", "-c", f"tar -c {paths}"), stdout=archive, stderr=subprocess.DEVNULL)

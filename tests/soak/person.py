@@ -38,6 +38,8 @@ class Operator:
         with self._meeting(fault):
             self.runs.append(self.play(*arguments, **variables))
         self.last_run_ended = time.time()
+        if "needs_operator" in self.runs[-1].outcomes.values():  # The round may pass, and still hide a fault.
+            self.site.save_logs(f"{self._controller.folder.name}/after-run-{len(self.runs)}-")
         return self.runs[-1]
 
     @contextlib.contextmanager

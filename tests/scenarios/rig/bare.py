@@ -46,10 +46,10 @@ def blank_hosts(lab, *numbers):
 
 def reimage(lab, host, *, in_memory=False):
     """A blank disk, and with it a new machine ID."""
-    host.off()
     if in_memory:
         host.get_disk_in_memory()
     else:
+        host.off()
         host.disk.delete()
     [host] = blank_hosts(lab, host.number)
     host.write("/etc/machine-id", f"{secrets.token_hex(16)}\n")

@@ -8,8 +8,15 @@ from tests.soak.operations.base import Operation, has_files, in_order, lose
 from tests.soak.state import CONTROL_PLANES, WORKERS
 
 
-class Join(Operation):
-    playbook, changes, makes_identities = "join", (9, 5), True
+class _Joining(Operation):
+    makes_identities = True
+
+    def is_out(self, site, name):
+        return not self.is_done(site, name)
+
+
+class Join(_Joining):
+    playbook, changes = "join", (9, 5)
 
     @classmethod
     def draw(cls, random, state):
@@ -24,9 +31,6 @@ class Join(Operation):
 
     def is_done(self, site, name):
         return name in site.identities() or has_files(site, name)
-
-    def is_out(self, site, name):
-        return not self.is_done(site, name)
 
 
 class Build(Join):
@@ -87,8 +91,8 @@ class Remove(Leave):
         assert bool(_kept_data(site, self.hosts) - self.kept) == has_data, "etcd's data is not kept or wiped as asked."
 
 
-class Replace(Operation):
-    playbook, changes, makes_identities, has_parts = "replace", (14, 9), True, True
+class Replace(_Joining):
+    playbook, changes, has_parts = "replace", (14, 9), True
 
     @classmethod
     def draw(cls, random, state):
@@ -101,9 +105,6 @@ class Replace(Operation):
 
     def is_done(self, site, name):
         return site.identities().get(name) not in (None, self.earlier[name])
-
-    def is_out(self, site, name):
-        return not self.is_done(site, name)
 
 
 class Cleanup(Leave):
