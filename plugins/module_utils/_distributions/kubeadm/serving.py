@@ -7,12 +7,13 @@ from typing import Callable
 
 from ..._errors import Failure, Pending
 from ..._etcd import connection as etcd
+from ..._etcd.local import find_local_etcd
 from ..._host import kubelet, layout, services
 from ..._host.crashes import Stuck, Watch
 from ..._host.runtime import Runtime
 from ..._kube.local import connect_local
 from ..._rules.attempt import WORKER, Attempt
-from ..._rules.update import API_SERVER
+from ..._rules.update import API_SERVER, ETCD
 from ..._waiting import Checkpoint, Deadline, wait_for
 
 
@@ -58,7 +59,8 @@ def await_components(
 def _trouble_with_etcd() -> str:
     """All that the API server says of etcd is that it fails. etcd itself knows which members are silent."""
     try:
-        etcd.connect_local().voter()
+        # With an etcd of its own, it asks no other member.
+        etcd.connect([find_local_etcd().endpoint] if layout.manifest(ETCD).exists() else None).voter()
     except Pending as trouble:
         return str(trouble)
     except Failure:  # That etcd cannot be asked need not be the cause.
