@@ -46,7 +46,10 @@ class Watch:
         earlier: Sequence[str],
         configured_at: Callable[[], float | None],
         crashes: int = CRASHES,
+        *,
+        needs_the_node: bool = True,
     ) -> None:
+        self._needs_the_node = needs_the_node
         self._most_crashes = crashes
         self._runtime = runtime
         self._components = components
@@ -137,7 +140,8 @@ class Watch:
         lines = services.log([kubelet.UNIT], since, 5000)
         absent = (name for name in self._components if name not in self._running and not self._endings[name])
         found = {f"The kubelet cannot start {name}": kubelet_log.about_component(lines, name) for name in absent}
-        found["The kubelet cannot register its Node"] = kubelet_log.about_node(lines)
+        if self._needs_the_node:
+            found["The kubelet cannot register its Node"] = kubelet_log.about_node(lines)
         return {subject: complaint for subject, complaint in found.items() if complaint}
 
     def _new_endings(self, name: str, containers: Iterable[Container]) -> list[Ending]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Callable
 
 from .._attempt import journal
 from .._distributions.kubeadm.distribution import Kubeadm
@@ -71,17 +72,20 @@ class Restoration:
                 self._copy_data()
                 _require_silence(lost)
                 self._force(process)
-                containers = wait_for("the container runtime", runtime.containers, Deadline(self._timeout))
             finally:
                 since = time.time()
                 services.systemctl("restart", kubelet.UNIT)
-            ended = [it.id for it in containers if it.has_exited]
-            looks = {"etcd": lambda: connect_local().members(), "kube-apiserver": lambda: kube.connect_local().ready()}
-            watch = Watch(runtime, [*looks], ended, lambda: since)
-            for name, look in looks.items():
-                await_components(f"{name} to start as usual", look, watch, Deadline(self._timeout), name)
+            self._await("etcd", lambda: connect_local().members(), runtime, since)
+            self._await("kube-apiserver", kube.connect_local().ready, runtime, since)
             journal.prune(spare=self._places.folder)
         return result
+
+    def _await(self, component: str, look: Callable[[], object], runtime: Runtime, since: float) -> None:
+        deadline = Deadline(self._timeout)
+        ended = [it.id for it in wait_for("the container runtime", runtime.containers, deadline) if it.has_exited]
+        # The kubelet goes through the endpoint, which may still lead to a lost host's address.
+        watch = Watch(runtime, [component], ended, lambda: since, needs_the_node=False)
+        await_components(f"{component} to start as usual", look, watch, deadline, component)
 
     def _require_one_folder(self) -> None:
         """Or the kubelet could start etcd on other data afterwards."""

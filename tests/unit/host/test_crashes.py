@@ -151,6 +151,12 @@ def test_complaints_that_are_usual_or_past_or_of_another_pod_are_no_cause(host):
     assert host.watch.causes() == []
 
 
+def test_a_refused_node_does_not_end_a_wait_that_needs_none(host):
+    host.watch = crashes.Watch(host, ["etcd"], [], lambda: CONFIGURED, needs_the_node=False)
+    repeat(host, '"Unable to register node" err="denied"', times=5)
+    assert host.watch.causes() == []
+
+
 def test_a_refusal_must_itself_be_repeated(host):
     repeat(host, '"Unable to register node" err="Unauthorized"', times=5)  # as before it has a certificate
     repeat(host, '"Unable to register node" err="denied"', times=1)
