@@ -19,6 +19,7 @@ _KNOWN_SOCKETS = ("/var/run/containerd/containerd.sock", "/var/run/crio/crio.soc
 _SANDBOX_READY = 0
 _CONTAINER_RUNNING, _CONTAINER_EXITED = 1, 2
 _NAMESPACE_OF_NODE = 2
+_STATIC = ("kubernetes.io/config.source", "file")  # an annotation
 _CALL_TIMEOUT = 30
 # Enough for an API server to leave the `kubernetes` Service.
 _GRACE_SECONDS = 2
@@ -29,6 +30,7 @@ class Pod:
     id: str
     name: str
     running: bool
+    is_static: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,12 @@ class Runtime:
 
     def pods(self) -> list[Pod]:
         return [
-            Pod(id=pod.text(1), name=pod.message(2).text(1), running=pod.integer(3) == _SANDBOX_READY)
+            Pod(
+                id=pod.text(1),
+                name=pod.message(2).text(1),
+                running=pod.integer(3) == _SANDBOX_READY,
+                is_static=any((it.text(1), it.text(2)) == _STATIC for it in pod.messages(6)),
+            )
             for pod in self._call("ListPodSandbox").messages(1)
         ]
 

@@ -25,6 +25,7 @@ from .._host.crashes import Watch
 from .._host.runtime import Runtime
 from .._kube import local as kube
 from .._rules.attempt import Result
+from .._rules.update import API_SERVER, ETCD
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from .process import EtcdProcess
 
@@ -75,16 +76,16 @@ class Restoration:
             finally:
                 since = time.time()
                 services.systemctl("restart", kubelet.UNIT)
-            self._await("etcd", lambda: connect_local().members(), runtime, since)
-            self._await("kube-apiserver", kube.connect_local().ready, runtime, since)
+            self._await(ETCD, lambda: connect_local().members(), runtime, since)
+            self._await(API_SERVER, kube.connect_local().ready, runtime, since)
             journal.prune(spare=self._places.folder)
         return result
 
     def _await(self, component: str, look: Callable[[], object], runtime: Runtime, since: float) -> None:
         deadline = Deadline(self._timeout)
-        ended = [it.id for it in wait_for("the container runtime", runtime.containers, deadline) if it.has_exited]
+        others = wait_for("the container runtime", lambda: _workloads_and_ended(runtime), deadline)
         # The kubelet goes through the endpoint, which may still lead to a lost host's address.
-        watch = Watch(runtime, [component], ended, lambda: since, needs_the_node=False)
+        watch = Watch(runtime, [component], others, lambda: since, needs_the_node=False)
         await_components(f"{component} to start as usual", look, watch, deadline, component)
 
     def _require_one_folder(self) -> None:
@@ -157,10 +158,18 @@ def _require_silence(members: Sequence[Member]) -> None:
 
 
 def _stop_etcd(runtime: Runtime) -> None:
-    running = [container for container in runtime.running_containers() if container.name == "etcd"]
+    """And the API server. Without etcd it would hold up the restarted kubelet, and so etcd's start, for minutes."""
+    static = {pod.id for pod in runtime.pods() if pod.is_static}
+    running = [it for it in runtime.running_containers() if it.pod_id in static and it.name in (API_SERVER, ETCD)]
     if running:
-        runtime.stop_containers(running, _GRACE_SECONDS)
-        raise Pending("it was still running")
+        runtime.stop_containers([it for it in running if it.name == API_SERVER])
+        runtime.stop_containers([it for it in running if it.name == ETCD], _GRACE_SECONDS)
+        raise Pending(f"{running[0].name} was still running")
+
+
+def _workloads_and_ended(runtime: Runtime) -> list[str]:
+    workloads = [pod.id for pod in runtime.pods() if not pod.is_static]
+    return [*workloads, *(it.id for it in runtime.containers() if it.has_exited)]
 
 
 def _members_under(process: subprocess.Popen[bytes], log: Path) -> list[Member]:

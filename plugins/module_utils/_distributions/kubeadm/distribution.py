@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -190,6 +191,9 @@ class Kubeadm(Distribution):
             disk.write_atomically(layout.manifest("etcd"), written.text_of(journal.places.etcd_manifest))
         # A kubelet that runs may be backing off from etcd's container for minutes.
         journals.start_kubelet(journal.places, "restart")
+        with suppress(Pending):  # Without etcd, the API server would hold that kubelet up for minutes too.
+            hanging = [it for it in journal.snapshot.new_containers() if it.name == "kube-apiserver"]
+            journal.snapshot.runtime.stop_containers(hanging)
 
     def stop_api_server(self, journal: Journal) -> None:
         real = filter(Path.exists, map(layout.manifest, layout.API_COMPONENTS))

@@ -108,6 +108,8 @@ def _to_replace(journal: Journal) -> list[str]:
     has_other_kubelet = INSTALL_KUBELET in journal.intents and journal.attempt.kind == CONTROL_PLANE
     manifests = {os.path.realpath(file_of(it)): it for it in layout.COMPONENTS}
     changed = [manifests[tree.root] for tree in journal.snapshot.trees if tree.root in manifests and tree.changes()]
+    if ETCD in changed:  # Without etcd, it would hold up the restarted kubelet, and so etcd's start, for minutes.
+        changed.append(API_SERVER)
     return [it for it in layout.COMPONENTS if has_other_kubelet or it in changed]
 
 
