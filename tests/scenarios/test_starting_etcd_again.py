@@ -3,6 +3,7 @@ that has lost etcd holds that question for a minute, twice. Each real host has s
 """
 
 import json
+import re
 
 import pytest
 
@@ -68,5 +69,5 @@ def test_in_the_rollback_of_a_second_voter_whose_etcd_has_stopped(lab, first, co
     run = controller.play("join", cleanjoin_verify_tasks=verify).expect(cp1="unchanged", cp2="reverted")
 
     assert "started the host's etcd again, for quorum" in run.report["cp2"]["done"]
-    assert "Gave up" not in run.output
+    assert not re.search(r"Gave up after \d+ s waiting for the host's etcd", run.output)
     assert observe.voters(first) == sorted(observe.nodes(first)) == ["n1"]

@@ -102,6 +102,11 @@ class Runtime:
     def running_containers(self) -> list[Container]:
         return [container for container in self.containers() if container.is_running]
 
+    def static_containers(self) -> list[Container]:
+        """Those that run. A workload's container may have the name of a component."""
+        static = {pod.id for pod in self.pods() if pod.is_static}
+        return [container for container in self.running_containers() if container.pod_id in static]
+
     def require_running(self, names: Iterable[str]) -> None:
         running = {container.name for container in self.running_containers()}
         if missing := [name for name in names if name not in running]:

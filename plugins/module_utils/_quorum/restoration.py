@@ -159,8 +159,7 @@ def _require_silence(members: Sequence[Member]) -> None:
 
 def _stop_etcd(runtime: Runtime) -> None:
     """And the API server. Without etcd it would hold up the restarted kubelet, and so etcd's start, for minutes."""
-    static = {pod.id for pod in runtime.pods() if pod.is_static}
-    running = [it for it in runtime.running_containers() if it.pod_id in static and it.name in (API_SERVER, ETCD)]
+    running = [it for it in runtime.static_containers() if it.name in (API_SERVER, ETCD)]
     if running:
         runtime.stop_containers([it for it in running if it.name == API_SERVER])
         runtime.stop_containers([it for it in running if it.name == ETCD], _GRACE_SECONDS)

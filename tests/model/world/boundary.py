@@ -271,12 +271,15 @@ class Snapshot:
         _here.world.clock.pause()
         return [runtime.Container(name, name, name) for name in sorted(_here.containers)]
 
-    new_pods = new_containers = running_containers
+    new_pods = new_containers = static_containers = running_containers
 
     def stop_containers(self, containers):
-        if containers:
-            _here.world.judge.saw_stop(_here, {container.name for container in containers})
-        _here.containers -= {container.name for container in containers}
+        names = {container.name for container in containers}
+        if _here.kubelet_runs and (_here.manifests / "kube-apiserver.yaml").exists():
+            names.discard("kube-apiserver")  # The kubelet starts it again.
+        if names:
+            _here.world.judge.saw_stop(_here, names)
+        _here.containers -= names
 
     remove_pods = stop_containers
 

@@ -192,7 +192,7 @@ class Kubeadm(Distribution):
         # A kubelet that runs may be backing off from etcd's container for minutes.
         journals.start_kubelet(journal.places, "restart")
         with suppress(Pending):  # Without etcd, the API server would hold that kubelet up for minutes too.
-            hanging = [it for it in journal.snapshot.new_containers() if it.name == "kube-apiserver"]
+            hanging = [it for it in journal.snapshot.runtime.static_containers() if it.name == "kube-apiserver"]
             journal.snapshot.runtime.stop_containers(hanging)
 
     def stop_api_server(self, journal: Journal) -> None:
