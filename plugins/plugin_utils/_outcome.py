@@ -92,7 +92,7 @@ class Outcome:
         return f"{self.outcome}: {detail}" if detail else self.outcome
 
     def explanation(self) -> list[str]:
-        earlier = [f"attempt {it['attempt']} is {it['outcome']}" for it in self.earlier_attempts if it["attempt"]]
+        earlier = [f"attempt {it['attempt']} ended as {it['outcome']}" for it in self.earlier_attempts if it["attempt"]]
         steps = self.next_steps or ([RUN_AGAIN] if self.fails else [])
         lines = (
             ("earlier", "; ".join(earlier)),

@@ -39,4 +39,4 @@ def test_an_earlier_attempt_that_the_run_has_reverted_is_in_its_report():
     outcome = Outcome("committed", attempt="new").after(Outcome("reverted", attempt="old", undone=["the member"]))
     [earlier] = outcome.earlier_attempts
     assert (earlier["attempt"], earlier["undone"], outcome.undone) == ("old", ["the member"], [])
-    assert "earlier: attempt old is reverted" in _table.summary({"cp2": outcome})
+    assert "earlier: attempt old ended as reverted" in _table.summary({"cp2": outcome})
