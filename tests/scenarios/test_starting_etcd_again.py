@@ -2,7 +2,6 @@
 that has lost etcd holds that question for a minute, twice. Each real host has such a Pod, if only kube-proxy's.
 """
 
-import json
 import re
 
 import pytest
@@ -12,29 +11,16 @@ from tests.scenarios.rig.controller import FAIL
 
 pytestmark = pytest.mark.exhaustive
 
-HAS_A_VOLUME = "ls /var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/*/token"
-
 
 @pytest.fixture(autouse=True)
 def less_than_a_minute(controller):
     controller.variables["cleanjoin_step_timeout"] = 50
 
 
-def run_an_agent_everywhere(first, container="agent"):
-    labels = {"app": "agent"}
-    pod = {"hostNetwork": True, "tolerations": [{"operator": "Exists"}], "terminationGracePeriodSeconds": 1}
-    pod["containers"] = [{**workloads.CONTAINER, "name": container, "command": ["sleep", "77777"]}]
-    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
-    item = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}, "spec": spec}
-    observe.kubectl(first, "create", "-f-", input=json.dumps(item))
-    observe.kubectl(first, "rollout", "status", "daemonset/agent", "--timeout=120s")
-    first.sh(HAS_A_VOLUME)
-
-
 def test_after_restore_quorum_which_leaves_a_workloads_own_etcd_alone(lab, controller):
     first, second = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")
-    run_an_agent_everywhere(first, container="etcd")
+    workloads.run_an_agent_everywhere(first, container="etcd")
     agent = first.sh("pgrep -xf 'sleep 77777'").stdout
     bare.reimage(lab, second)
 
@@ -46,7 +32,7 @@ def test_after_restore_quorum_which_leaves_a_workloads_own_etcd_alone(lab, contr
 
 def test_in_the_rollback_of_a_flag_of_etcd(first, controller):
     controller.inventory("cp1")
-    run_an_agent_everywhere(first)
+    workloads.run_an_agent_everywhere(first)
     documents, flags = bare.documents(), running.flags(first, "etcd")
     documents["ClusterConfiguration"]["etcd"]["local"]["extraArgs"][0]["value"] = "4000000000"
     verify = controller.write("verify.yml", [FAIL])
@@ -62,8 +48,8 @@ def test_in_the_rollback_of_a_flag_of_etcd(first, controller):
 def test_in_the_rollback_of_a_second_voter_whose_etcd_has_stopped(lab, first, controller):
     bare.blank_hosts(lab, 2)
     controller.inventory("cp1", "cp2")
-    run_an_agent_everywhere(first)
-    stop_etcd = f"until {HAS_A_VOLUME}; do sleep 1; done; systemctl stop kubelet; pkill -9 -x etcd"
+    workloads.run_an_agent_everywhere(first)
+    stop_etcd = f"until {workloads.HAS_A_VOLUME}; do sleep 1; done; systemctl stop kubelet; pkill -9 -x etcd"
     verify = controller.write("verify.yml", [{"ansible.builtin.shell": stop_etcd}, FAIL])
 
     run = controller.play("join", cleanjoin_verify_tasks=verify).expect(cp1="unchanged", cp2="reverted")

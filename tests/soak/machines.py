@@ -95,6 +95,7 @@ class Site:
         witness.run("kubeadm", "token", "create", f"{OWN_TOKEN}.{secrets.token_hex(8)}", "--ttl=0")
         anywhere = [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]
         workloads.deploy(witness, replicas=2, at_least=1, tolerations=anywhere)
+        workloads.run_an_agent_everywhere(witness)
         self.written = set()
 
     def save_logs(self, prefix=""):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,16 @@ def database_size(folder: str) -> int:
         with suppress(OSError):
             size += file.stat().st_size
     return size
+
+
+def is_open(folder: str) -> bool:
+    """etcd holds a lock on its database."""
+    try:
+        with open(f"{folder}/member/snap/db", "rb") as database:
+            fcntl.flock(database, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def owner_of(folder: str) -> Owner | None:

@@ -112,7 +112,7 @@ class Watch:
             raise Stuck(f"The kubelet keeps crashing, last with status {runs.status}:\n{log}")
 
     def _check_containers(self) -> None:
-        ours = [it for it in self._runtime.containers() if self._earlier.isdisjoint((it.pod_id, it.id))]
+        ours = [it for it in self._runtime.static_containers() if self._earlier.isdisjoint((it.pod_id, it.id))]
         self._running = {it.name: it for it in ours if it.is_running}
         may_work = True
         for name in self._components:

@@ -103,12 +103,12 @@ class Runtime:
         return [container for container in self.containers() if container.is_running]
 
     def static_containers(self) -> list[Container]:
-        """Those that run. A workload's container may have the name of a component."""
+        """Of static Pods, since a workload's container may have the name of a component."""
         static = {pod.id for pod in self.pods() if pod.is_static}
-        return [container for container in self.running_containers() if container.pod_id in static]
+        return [container for container in self.containers() if container.pod_id in static]
 
     def require_running(self, names: Iterable[str]) -> None:
-        running = {container.name for container in self.running_containers()}
+        running = {container.name for container in self.static_containers() if container.is_running}
         if missing := [name for name in names if name not in running]:
             raise Pending(f"no container runs for {', '.join(missing)}")
 

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Callable
 
 from .._attempt import journal
+from .._distributions.kubeadm import stopping
 from .._distributions.kubeadm.distribution import Kubeadm
 from .._distributions.kubeadm.serving import await_components
-from .._errors import Failure, Pending, Refusal
+from .._errors import Failure, Refusal
 from .._etcd import data, peers
 from .._etcd.connection import connect_local
 from .._etcd.matching import Selector, describe
@@ -28,9 +29,6 @@ from .._rules.attempt import Result
 from .._rules.update import API_SERVER, ETCD
 from .._waiting import OVERALL_FACTOR, Deadline, wait_for
 from .process import EtcdProcess
-
-# Without quorum etcd takes some seconds to give up its requests. Only then does it write out its log.
-_GRACE_SECONDS = 20
 
 
 class Restoration:
@@ -69,7 +67,7 @@ class Restoration:
             self.has_begun = True
             try:
                 services.systemctl("stop", kubelet.UNIT)
-                wait_for("etcd to stop", lambda: _stop_etcd(runtime), Deadline(self._timeout))
+                self._stop_etcd(runtime)
                 self._copy_data()
                 _require_silence(lost)
                 self._force(process)
@@ -81,11 +79,17 @@ class Restoration:
             journal.prune(spare=self._places.folder)
         return result
 
+    def _stop_etcd(self, runtime: Runtime) -> None:
+        """And the API server. Without etcd it would hold up the restarted kubelet, and so etcd's start, for minutes."""
+        deadline = Deadline(self._timeout)
+        containers = wait_for("the container runtime", runtime.static_containers, deadline)
+        stopping.stop(runtime, {it.pod_id for it in containers if it.name in (API_SERVER, ETCD)}, self._data, deadline)
+
     def _await(self, component: str, look: Callable[[], object], runtime: Runtime, since: float) -> None:
         deadline = Deadline(self._timeout)
-        others = wait_for("the container runtime", lambda: _workloads_and_ended(runtime), deadline)
-        # The kubelet goes through the endpoint, which may still lead to a lost host's address.
-        watch = Watch(runtime, [component], others, lambda: since, needs_the_node=False)
+        ended = [it.id for it in wait_for("the container runtime", runtime.containers, deadline) if it.has_exited]
+        # A kubelet may go through the endpoint, which may still lead to a lost host's address.
+        watch = Watch(runtime, [component], ended, lambda: since, needs_the_node=False)
         await_components(f"{component} to start as usual", look, watch, deadline, component)
 
     def _require_one_folder(self) -> None:
@@ -155,20 +159,6 @@ def _require_silence(members: Sequence[Member]) -> None:
                 f"The voter {voter} answers at {url}, and may have newer data. Bring quorum back with it or,"
                 " if too few are left, keep the one with the highest raft index and destroy the others."
             )
-
-
-def _stop_etcd(runtime: Runtime) -> None:
-    """And the API server. Without etcd it would hold up the restarted kubelet, and so etcd's start, for minutes."""
-    running = [it for it in runtime.static_containers() if it.name in (API_SERVER, ETCD)]
-    if running:
-        runtime.stop_containers([it for it in running if it.name == API_SERVER])
-        runtime.stop_containers([it for it in running if it.name == ETCD], _GRACE_SECONDS)
-        raise Pending(f"{running[0].name} was still running")
-
-
-def _workloads_and_ended(runtime: Runtime) -> list[str]:
-    workloads = [pod.id for pod in runtime.pods() if not pod.is_static]
-    return [*workloads, *(it.id for it in runtime.containers() if it.has_exited)]
 
 
 def _members_under(process: subprocess.Popen[bytes], log: Path) -> list[Member]:

@@ -275,7 +275,8 @@ class Snapshot:
 
     def stop_containers(self, containers):
         names = {container.name for container in containers}
-        if _here.kubelet_runs and (_here.manifests / "kube-apiserver.yaml").exists():
+        is_restart = _here.world.clock.current.step == "restart_etcd"
+        if is_restart and _here.kubelet_runs and (_here.manifests / "kube-apiserver.yaml").exists():
             names.discard("kube-apiserver")  # The kubelet starts it again.
         if names:
             _here.world.judge.saw_stop(_here, names)

@@ -130,7 +130,7 @@ class Host:
     def containers(self):
         return [runtime.Container(it, it, it) for it in layout.COMPONENTS if self.runs_on]
 
-    running_containers = containers
+    running_containers = static_containers = containers
     require_running = runtime.Runtime.require_running
 
     def stop_containers(self, containers, *_):

@@ -7,6 +7,7 @@ import threading
 from tests.scenarios.rig import observe
 
 CONTAINER = {"name": "web", "image": "lab.test/busybox:1", "imagePullPolicy": "Never"}
+HAS_A_VOLUME = "ls /var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/*/token"
 _LABELS = {"app": "web"}
 
 
@@ -52,6 +53,18 @@ def deploy(control_plane, replicas, at_least, **more):
     observe.kubectl(control_plane, "rollout", "status", "deployment/web", "--timeout=180s")
 
 
+def run_an_agent_everywhere(control_plane, container="agent"):
+    """A DaemonSet like kube-proxy's."""
+    labels = {"app": "agent"}
+    pod = {"hostNetwork": True, "tolerations": [{"operator": "Exists"}], "terminationGracePeriodSeconds": 1}
+    pod["containers"] = [{**CONTAINER, "name": container, "command": ["sleep", "77777"]}]
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    item = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}, "spec": spec}
+    observe.kubectl(control_plane, "create", "-f-", input=json.dumps(item))
+    observe.kubectl(control_plane, "rollout", "status", "daemonset/agent", "--timeout=120s")
+    control_plane.sh(HAS_A_VOLUME)
+
+
 @contextlib.contextmanager
 def counting_pods(client, workers):
     """Yields how many were ready, not being deleted and on a running host, at each look that got an answer."""
@@ -60,7 +73,7 @@ def counting_pods(client, workers):
     def count():
         while not done.wait(0.5):
             up = [it.name for it in workers if it.is_running()]
-            asked = observe.kubectl(client, "get", "pods", "-ojson", "--request-timeout=3s", check=False)
+            asked = observe.kubectl(client, "get", "pods", "-lapp=web", "-ojson", "--request-timeout=3s", check=False)
             if not asked.returncode:
                 pods = [it for it in json.loads(asked.stdout)["items"] if "deletionTimestamp" not in it["metadata"]]
                 states = (it["status"].get("containerStatuses", ()) for it in pods if it["spec"].get("nodeName") in up)

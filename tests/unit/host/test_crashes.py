@@ -4,13 +4,14 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Pending
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host import crashes, kubelet, services
-from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Container, Ending
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Container, Ending, Pod, Runtime
 
 CONFIGURED = 1000
 
 
-class Host:
+class Host(Runtime):
     def __init__(self, monkeypatch):
         self.listed, self._endings, self.configured_at = [], {}, CONFIGURED
         self.kubelet = kubelet.Runs(CONFIGURED + 1, 40, False, False, "0")
@@ -19,6 +20,9 @@ class Host:
         self.log = ["I0101 fine", "E0101 swap is on", "I0101 bye"]
         monkeypatch.setattr(services, "log", lambda *_: self.log)
         self.watch = crashes.Watch(self, ("etcd", "kube-apiserver"), ["old"], lambda: self.configured_at)
+
+    def pods(self):
+        return [Pod(it.pod_id, it.pod_id, True, is_static=it.pod_id != "workload") for it in self.listed]
 
     def containers(self):
         return self.listed
@@ -61,6 +65,13 @@ def test_a_program_that_cannot_start_gets_one_more_try(host):
     host.end("kube-apiserver", has_started=False)
     with pytest.raises(crashes.Stuck, match="no such program"):
         host.end("kube-apiserver", has_started=False)
+
+
+def test_a_workload_with_a_components_name_neither_crashes_nor_runs_for_it(host):
+    host.end("etcd", times=5, pod="workload")
+    host.listed = [Container("running", "workload", "etcd")]
+    with pytest.raises(Pending, match="no container runs for etcd"):
+        host.require_running(["etcd"])
 
 
 def test_a_pod_that_takes_anothers_place_has_not_crashed_while_that_still_runs(host):

@@ -192,8 +192,8 @@ class Kubeadm(Distribution):
         # A kubelet that runs may be backing off from etcd's container for minutes.
         journals.start_kubelet(journal.places, "restart")
         with suppress(Pending):  # Without etcd, the API server would hold that kubelet up for minutes too.
-            hanging = [it for it in journal.snapshot.runtime.static_containers() if it.name == "kube-apiserver"]
-            journal.snapshot.runtime.stop_containers(hanging)
+            static = journal.snapshot.runtime.static_containers()
+            journal.snapshot.runtime.stop_containers([it for it in static if it.name == "kube-apiserver"])
 
     def stop_api_server(self, journal: Journal) -> None:
         real = filter(Path.exists, map(layout.manifest, layout.API_COMPONENTS))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
 import shutil
@@ -24,17 +23,15 @@ from ..._kube.resources import NODES
 from ..._rules.attempt import Attempt, Restoring
 from ..._rules.restoring import START
 from ..._rules.results import Cleared
-from ..._waiting import Checkpoint, Deadline, wait_for
+from ..._waiting import Checkpoint, Deadline
 from ..base import Fit
-from . import external_etcd, from_backup, named_files, restore_tool, serving
+from . import external_etcd, from_backup, named_files, replacing_pods, restore_tool, serving, stopping
 from .distribution import Kubeadm
 from .from_backup import Unpacked
 
 _SIGNING_KEY = "service-account-signing-key-file"
 _GO_WITH_THE_DATA = (_SIGNING_KEY, "service-account-key-file", named_files.ENCRYPTION)
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
-# Without quorum etcd takes some seconds to give up its requests. Only then does it write out its log.
-_GRACE_SECONDS = 20
 _LOGS_SIZE = 128 << 20  # which etcd sets aside for its log
 
 
@@ -105,22 +102,9 @@ def prepare_data(journal: Journal, member_name: str, initial_cluster: str, bump:
 def stop(journal: Journal) -> None:
     """Their Pods go too, so that the kubelet starts them with no back-off."""
     services.systemctl("stop", kubelet.UNIT)
-    runtime = journal.snapshot.runtime
-
-    def remove() -> None:
-        containers = [it for it in runtime.containers() if it.name in layout.COMPONENTS and it.pod_id in static]
-        runtime.stop_containers([it for it in containers if it.is_running and it.name != "etcd"])
-        runtime.stop_containers([it for it in containers if it.is_running and it.name == "etcd"], _GRACE_SECONDS)
-        runtime.remove_pods([pod for pod in runtime.pods() if pod.id in static])
-        if any(it.pod_id in static for it in runtime.running_containers()):
-            raise Pending("a container still runs")
-
-    names = {f"{component}-{journal.attempt.node_name}" for component in layout.COMPONENTS}
-    deadline = Deadline(journal.attempt.undo_timeout)
-    static = {pod.id for pod in wait_for("the runtime", runtime.pods, deadline) if pod.name in names}
-    wait_for("the control plane to stop", remove, deadline)
-    if _is_open(journal.layout.etcd_data):
-        raise Failure(f"An etcd that is not the static Pod etcd-{journal.attempt.node_name} still has the data open.")
+    runtime, pods = journal.snapshot.runtime, replacing_pods.pods_of(journal, layout.COMPONENTS)
+    stopping.stop(runtime, [it.id for it in pods], journal.layout.etcd_data, Deadline(journal.attempt.undo_timeout))
+    replacing_pods.remove(journal, pods)
 
 
 def start(journal: Journal) -> None:
@@ -256,16 +240,6 @@ def _release() -> None:
 def _hidden(manifest: Path) -> Path:
     """The kubelet passes such a name over."""
     return manifest.with_name(f".{manifest.name}.cleanjoin")
-
-
-def _is_open(folder: str) -> bool:
-    """etcd holds a lock on its database."""
-    try:
-        with open(f"{folder}/member/snap/db", "rb") as database:
-            fcntl.flock(database, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _has_restored_data(journal: Journal) -> bool:
