@@ -1,7 +1,11 @@
 """What can be learnt of a member that does not answer its clients."""
 
 import pytest
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import stopping
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import data, peers
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Stopped
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._waiting import Deadline
 
 from tests.support.etcd import VERSIONS
 from tests.support.waiting import until
@@ -26,6 +30,15 @@ def test_its_log_and_its_peer_port_say_who_it_is_and_who_else_there_was(etcd, pa
 
     assert [member.id for member in members] == ids
     assert peers.where_listening(members) == [survivor.peer_url, ""]
+
+
+def test_one_that_the_runtime_does_not_list_is_not_taken_for_stopped(etcd):
+    [server] = etcd.bootstrap(1)
+
+    with pytest.raises(Failure, match=f"still has the data in {server.data} open"):
+        stopping.stop(Stopped(""), [], str(server.data), Deadline(1))
+    server.stop()
+    stopping.stop(Stopped(""), [], str(server.data), Deadline(1))
 
 
 @pytest.mark.exhaustive
