@@ -76,7 +76,9 @@ def require_whole(site, state):
     assert observe.nodes(witness).keys() == {site.hosts[it].name for it in state.hosts}
     observe.kubectl(witness, "get", "secret", "--namespace=kube-system", f"bootstrap-token-{OWN_TOKEN}")
     observe.kubectl(witness, "wait", "nodes", "--all", "--for=condition=Ready", f"--timeout={BACK_OFF}s")
-    observe.until("the Deployment's Pods", lambda: _ready_pods(witness) == 2, BACK_OFF)
+    observe.until("the Deployment's Pods", lambda: _status(witness, "deployments").get("readyReplicas") == 2, BACK_OFF)
+    agents = len(state.hosts)
+    observe.until("an agent on each Node", lambda: _status(witness, "daemonsets")["numberReady"] == agents, BACK_OFF)
 
 
 def require_writes(site):
@@ -97,6 +99,6 @@ def require_same(site, earlier, but):
         assert not differences, f"The Node, the member or the files of {name} are others: {differences}"
 
 
-def _ready_pods(witness):
-    [web] = observe.objects(witness, "deployments")
-    return web["status"].get("readyReplicas")
+def _status(witness, kind):
+    [only] = observe.objects(witness, kind)
+    return only["status"]
