@@ -131,7 +131,7 @@ class Api:
     def page(self, path: str) -> str:
         """One that is plain text, such as /metrics."""
         try:
-            return self._transport.send("GET", path, None).decode(errors="replace")
+            return self._send("GET", path, None).decode(errors="replace")
         except Rejection as rejection:
             raise _interpret("GET", path, rejection, {}) from None
 
@@ -147,7 +147,7 @@ class Api:
         target = f"{path}?{parameters}" if parameters else path
         subject = secret or body or {}
         try:
-            answer = self._transport.send(method, target, None if body is None else json.dumps(body).encode())
+            answer = self._send(method, target, None if body is None else json.dumps(body).encode())
         except Rejection as rejection:
             raise _interpret(method, path, rejection, subject) from None
         except Failure as failure:  # kubectl quotes the URL.
@@ -159,6 +159,19 @@ class Api:
         if not isinstance(parsed, dict):
             raise Pending(f"{method} {redact(path)} was answered, but not as an API server would.")
         return parsed
+
+    def _send(self, method: str, target: str, body: bytes | None) -> bytes:
+        """A 403 counts only from a server that was ready before it, and so had read its RBAC rules."""
+        try:
+            return self._transport.send(method, target, body)
+        except Rejection as rejection:
+            if rejection.reason != "Forbidden":
+                raise
+            try:
+                self.ready()
+            except Pending:
+                raise Rejection("Forbidden, by a server that is not ready", rejection.message) from None
+        return self._transport.send(method, target, body)
 
 
 def _interpret(method: str, path: str, rejection: Rejection, subject: Object) -> Failure:

@@ -145,6 +145,17 @@ def test_a_refused_write_is_final_and_does_not_quote_the_secret(kubectl_log, con
     assert "hunter2" not in str(raised.value) + kubectl_log.read_text()
 
 
+def test_a_403_is_final_only_from_a_server_that_is_ready(api, front):
+    """One that has just opened its port says so of everything, until it has read its RBAC rules."""
+    path, starting = "/api/v1/namespaces/default", status(403, "Forbidden", 'User "kubernetes-admin" cannot get')
+    for ask, target in ((api.get, path), (api.page, "/metrics")):
+        front.on("GET", target, lambda _: starting, times=2)
+        front.on("GET", "/readyz", lambda _: starting)
+        with pytest.raises(Pending, match="not ready"):
+            ask(target)
+        assert ask(target)  # It has become ready just after its second 403.
+
+
 def test_ready(api, front):
     api.ready()
     front.on("GET", "/readyz", lambda _: (500, "text/plain", b"[+]ping ok\n[-]etcd failed: reason withheld\n"))
