@@ -16,6 +16,8 @@ COMMITTED, UNCHANGED, SKIPPED = "committed", "unchanged", "skipped"
 REFUSED, REVERTED, KEPT, RESIDUE, NEEDS_OPERATOR = "refused", "reverted", "kept", "residue", "needs_operator"
 RUN_AGAIN = "Mend the cause, and run this again."
 
+# Since ansible-core 2.19, and before.
+_STOPPED_BY_ANSIBLE = re.compile(r"(?:Task failed: Timed out after |The \S+ action .* expected time frame \()(\d+)")
 _MEANINGS = {
     COMMITTED: "it is in the cluster",
     REFUSED: "nothing was touched",
@@ -148,4 +150,7 @@ def first_error(variables: Mapping[str, Any]) -> Outcome:
     """
     task, result = variables.get("ansible_failed_task", {}), variables.get("ansible_failed_result", {})
     name = result.get("failed_task", task.get("name"))
-    return Outcome(REFUSED, error_of(result, hidden=bool(task.get("no_log"))), failed_task=str(name or ""))
+    cause = error_of(result, hidden=bool(task.get("no_log")))
+    if stopped := _STOPPED_BY_ANSIBLE.match(cause):
+        cause = f"A task was stopped after {stopped[1]} s, when cleanjoin_tasks_timeout or its own timeout ran out."
+    return Outcome(REFUSED, cause, failed_task=str(name or ""))

@@ -74,6 +74,14 @@ def test_another_kind_of_connection_is_left_as_it_is(play):
     assert play([CHECK], {"ansible_connection": "local"}) == ""
 
 
+def test_a_task_whose_time_is_up_names_the_limit(ansible):
+    slow = {"ansible.builtin.command": "sleep 3", "timeout": 1}
+    rescue = [{"cleanjoin.k8s._note_error": {}, "register": "it"}, {"ansible.builtin.debug": {"var": "it.error.cause"}}]
+    here = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    done = ansible({"all": {"hosts": {"w1": here}}}, {"tasks": [{"block": [slow], "rescue": rescue}]})
+    assert "A task was stopped after 1 s, when cleanjoin_tasks_timeout or its own timeout ran out." in done.stdout
+
+
 def test_waiting_for_a_host_to_come_back_is_no_check_that_was_cut_off(play):
     assert play([{"ansible.builtin.wait_for_connection": {"timeout": 1}, "ignore_errors": True}]) == ""
 
