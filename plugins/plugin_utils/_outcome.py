@@ -152,5 +152,5 @@ def first_error(variables: Mapping[str, Any]) -> Outcome:
     name = result.get("failed_task", task.get("name"))
     cause = error_of(result, hidden=bool(task.get("no_log")))
     if stopped := _STOPPED_BY_ANSIBLE.match(cause):
-        cause = f"A task was stopped after {stopped[1]} s, when cleanjoin_tasks_timeout or its own timeout ran out."
+        cause = f"A task was stopped after {stopped[1]} s: its own timeout, or the rest of cleanjoin_tasks_timeout."
     return Outcome(REFUSED, cause, failed_task=str(name or ""))

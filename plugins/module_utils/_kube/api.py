@@ -1,6 +1,6 @@
 """The Kubernetes API as REST paths and plain dicts.
 
-Each call is one try. It raises Pending where the result is unknown or may pass, and Failure where trying again is
+No call waits. It raises Pending where the result is unknown or may pass, and Failure where trying again is
 of no use. Nothing counts as absent unless the API server said so of that very object.
 """
 
@@ -29,7 +29,11 @@ _LONGEST_MESSAGE = 2000
 _WEBHOOK_PATIENCE = 5  # for one of its replicas that is just going away
 
 
-class Conflict(Pending):
+class Declined(Pending):
+    """Nothing was changed, and a later try may succeed."""
+
+
+class Conflict(Declined):
     """The object is not the one, or not in the state, that the request expected."""
 
 
@@ -37,8 +41,8 @@ class _Absent(Conflict):
     """The API server's own word that the object does not exist."""
 
 
-class WebhookDown(Pending):
-    """An admission webhook that fails closed cannot be called, so nothing was changed."""
+class WebhookDown(Declined):
+    """An admission webhook that fails closed cannot be called."""
 
 
 def unless_a_webhook_is_down(call: Callable[[], T]) -> T:
@@ -161,16 +165,19 @@ class Api:
         return parsed
 
     def _send(self, method: str, target: str, body: bytes | None) -> bytes:
-        """A 403 counts only from a server that was ready before it, and so had read its RBAC rules."""
+        """An API server's 403 is final only if it was ready before, and so had read its RBAC rules.
+
+        Behind a load balancer, another server may answer that it is ready.
+        """
         try:
             return self._transport.send(method, target, body)
         except Rejection as rejection:
-            if rejection.reason != "Forbidden":
+            if rejection.reason != "Forbidden" or "forbidden: " not in rejection.message:
                 raise
             try:
                 self.ready()
-            except Pending:
-                raise Rejection("Forbidden, by a server that is not ready", rejection.message) from None
+            except Pending as unready:
+                raise Declined(f"{method} {target} failed (Forbidden): {rejection.message}. {unready}") from None
         return self._transport.send(method, target, body)
 
 

@@ -11,7 +11,7 @@ from .._errors import Failure, Pending, Refusal
 from .._redaction import may_be_secret
 from .._waiting import Deadline, wait_for
 from . import csr
-from .api import Api, Conflict, Object, WebhookDown
+from .api import Api, Declined, Object
 from .liveness import Pulse
 from .resources import CSI_NODES, CSRS, LEASES, NODES, controller_of, is_dns_name, pods_on
 
@@ -187,7 +187,7 @@ class NodeCleanup:
             self.changed |= self._api.delete(item.path, uid=item.uid, grace_seconds=0 if item.kind == "Pod" else None)
         except Pending as pending:
             # With no answer, the deletion may well have happened.
-            self.changed |= not isinstance(pending, (Conflict, WebhookDown))
+            self.changed |= not isinstance(pending, Declined)
             raise
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._errors import Failure, Pending
 from .._kube import local
-from .._kube.api import Api, Conflict, Object, unless_a_webhook_is_down
+from .._kube.api import Api, Conflict, Declined, Object, unless_a_webhook_is_down
 from .._kube.resources import NODES
 from .._rules.labels import Change, Wanted, merged
 from .._waiting import Deadline, wait_for
@@ -66,6 +66,9 @@ def _write(api: Api, node: Object, changes: list[Change], report: Report, deadli
     try:
         unless_a_webhook_is_down(lambda: api.replace(f"{NODES}/{name}", body))
     except Conflict:
+        return
+    except Declined as declined:
+        report.error = str(declined)
         return
     except Pending as unknown:
         report.error = str(unknown)

@@ -79,7 +79,7 @@ def test_a_task_whose_time_is_up_names_the_limit(ansible):
     rescue = [{"cleanjoin.k8s._note_error": {}, "register": "it"}, {"ansible.builtin.debug": {"var": "it.error.cause"}}]
     here = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
     done = ansible({"all": {"hosts": {"w1": here}}}, {"tasks": [{"block": [slow], "rescue": rescue}]})
-    assert "A task was stopped after 1 s, when cleanjoin_tasks_timeout or its own timeout ran out." in done.stdout
+    assert "A task was stopped after 1 s: its own timeout, or the rest of cleanjoin_tasks_timeout." in done.stdout
 
 
 def test_waiting_for_a_host_to_come_back_is_no_check_that_was_cut_off(play):

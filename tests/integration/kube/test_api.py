@@ -147,7 +147,7 @@ def test_a_refused_write_is_final_and_does_not_quote_the_secret(kubectl_log, con
 
 def test_a_403_is_final_only_from_a_server_that_is_ready(api, front):
     """One that has just opened its port says so of everything, until it has read its RBAC rules."""
-    path, starting = "/api/v1/namespaces/default", status(403, "Forbidden", 'User "kubernetes-admin" cannot get')
+    path, starting = "/api/v1/namespaces/default", status(403, "Forbidden", 'forbidden: User "admin" cannot get')
     for ask, target in ((api.get, path), (api.page, "/metrics")):
         front.on("GET", target, lambda _: starting, times=2)
         front.on("GET", "/readyz", lambda _: starting)

@@ -232,6 +232,24 @@ def test_a_denied_delete_is_reported_and_does_not_keep_the_others(server, cleanu
     assert server.snapshot().keys() == {f"{LEASES}/n2"}
 
 
+def test_a_delete_that_an_unready_server_forbids_is_no_change(server, cleanup, front):
+    add_node(server)
+    refusal = b'{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 403, "reason": "Forbidden"'
+    refusal += b', "message": "forbidden: User cannot delete"}'
+    front.on("DELETE", "", lambda _: (403, "application/json", refusal), times=math.inf)
+    front.on("GET", "/readyz", lambda _: (500, "text/plain", b"[-]informer-sync failed: x"), times=math.inf)
+    result = cleanup(wait_timeout=2)
+    assert (result["failed"], result["changed"]) == (True, False)
+    assert "these checks fail: informer-sync" in result["msg"]
+
+
+def test_a_gateways_403_is_not_waited_for(cleanup, front):
+    front.on("GET", "", lambda _: (403, "text/plain", b"denied"), times=math.inf)
+    result = cleanup()
+    assert "Forbidden" in result["msg"]
+    assert "Gave up" not in result["msg"]
+
+
 def test_a_foreign_404_is_not_absence(server, cleanup, front):
     add_node(server, ready="True", renewed=0)
     front.on("GET", N2, lambda _: (404, "text/html", b"<h1>Not Found</h1>"), times=math.inf)
