@@ -16,7 +16,9 @@ FILES = "find /etc/kubernetes /var/lib/kubelet/pki -type f -exec sha256sum {} + 
 def containers(host):
     """The ID of each component's."""
     listed = host.sh("ctr -n k8s.io tasks list | awk '/RUNNING/ {print $1, $2}'").stdout.splitlines()
-    return {host.run("cat", f"/proc/{pid}/comm").stdout.strip(): name for name, pid in map(str.split, listed)}
+    found = {host.run("cat", f"/proc/{pid}/comm").stdout.strip(): name for name, pid in map(str.split, listed)}
+    del found["busybox"]  # The lab's pause, which runs in every Pod.
+    return found
 
 
 def require_served(host):
@@ -44,7 +46,7 @@ def test_a_failed_check_puts_the_earlier_ones_back_and_a_renewal_leaves_etcd_run
     assert [file for file, it in expiry.leaves(first).items() if it == earlier[file]] == [KUBELETS]
     require_served(first)
     # website#28875: they read their certificates only when they start.
-    assert {name for name, it in containers(first).items() if it == running[name]} - {"pause"} == {"etcd"}
+    assert {name for name, it in containers(first).items() if it == running[name]} == {"etcd"}
     assert (controller.folder / "admin.conf").read_text() == first.run("cat", "/etc/kubernetes/admin.conf").stdout
     assert first.sh("grep -rl 'PRIVATE KEY\\|key-data' /var/lib/cleanjoin", check=False).stdout == ""
     assert observe.cluster_state(first)["our keys"] == []
