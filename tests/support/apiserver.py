@@ -46,7 +46,8 @@ class ApiServer:
 
     def send(self, method: str, path: str, body: Object | None = None, as_user: str | None = None) -> Object | None:
         """As the administrator. None stands for 404."""
-        headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": "application/json"}
+        form = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": form}
         if as_user:
             headers |= {"Impersonate-User": as_user, "Impersonate-Group": "system:masters"}
         status, _, answer = self.exchange(method, path, headers, json.dumps(body).encode() if body else b"")
@@ -65,8 +66,8 @@ class ApiServer:
     def remove(self, path: str) -> None:
         """At once, whatever holds it."""
         self.send("DELETE", path, {"gracePeriodSeconds": 0})
-        if held := self.get(path):
-            self.send("PUT", path, {**held, "metadata": {**held["metadata"], "finalizers": []}})
+        if self.get(path):  # The API server's own controllers may be writing to it, which a PUT would conflict with.
+            self.send("PATCH", path, {"metadata": {"finalizers": None}})
 
     def snapshot(self) -> dict[str, Object]:
         """Those of the added objects that exist, by path."""
