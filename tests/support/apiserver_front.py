@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import ssl
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,11 @@ from tests.support.apiserver import ApiServer
 Answer = tuple[int, str, bytes]
 # Gets a function that passes the request on. Returns the answer to give, or None to hang up.
 Meddler = Callable[[Callable[[], Answer]], Answer | None]
+
+
+def status(code: int, reason: str, message: str) -> Answer:
+    body = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": reason, "message": message}
+    return code, "application/json", json.dumps({**body, "code": code}).encode()
 
 
 @dataclass

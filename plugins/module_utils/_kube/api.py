@@ -41,6 +41,10 @@ class _Absent(Conflict):
     """The API server's own word that the object does not exist."""
 
 
+class _Forbidden(Failure):
+    """The API server's own 403, and not that of a webhook or a gateway."""
+
+
 class WebhookDown(Declined):
     """An admission webhook that fails closed cannot be called."""
 
@@ -134,10 +138,7 @@ class Api:
 
     def page(self, path: str) -> str:
         """One that is plain text, such as /metrics."""
-        try:
-            return self._send("GET", path, None).decode(errors="replace")
-        except Rejection as rejection:
-            raise _interpret("GET", path, rejection, {}) from None
+        return self._send("GET", path, None, {}).decode(errors="replace")
 
     def _call(
         self,
@@ -149,13 +150,7 @@ class Api:
     ) -> Object:
         parameters = urlencode({key: value for key, value in (query or {}).items() if value})
         target = f"{path}?{parameters}" if parameters else path
-        subject = secret or body or {}
-        try:
-            answer = self._send(method, target, None if body is None else json.dumps(body).encode())
-        except Rejection as rejection:
-            raise _interpret(method, path, rejection, subject) from None
-        except Failure as failure:  # kubectl quotes the URL.
-            raise type(failure)(without_content(subject, str(failure))) from None
+        answer = self._send(method, target, body, secret or body or {})
         try:
             parsed = json.loads(answer)
         except ValueError:
@@ -164,21 +159,27 @@ class Api:
             raise Pending(f"{method} {redact(path)} was answered, but not as an API server would.")
         return parsed
 
-    def _send(self, method: str, target: str, body: bytes | None) -> bytes:
+    def _send(self, method: str, target: str, body: Object | None, subject: Object) -> bytes:
         """An API server's 403 is final only if it was ready before, and so had read its RBAC rules.
 
         Behind a load balancer, another server may answer that it is ready.
         """
         try:
-            return self._transport.send(method, target, body)
-        except Rejection as rejection:
-            if rejection.reason != "Forbidden" or "forbidden: " not in rejection.message:
-                raise
+            return self._send_once(method, target, body, subject)
+        except _Forbidden as forbidden:
             try:
                 self.ready()
             except Pending as unready:
-                raise Declined(f"{method} {target} failed (Forbidden): {rejection.message}. {unready}") from None
-        return self._transport.send(method, target, body)
+                raise Declined(f"{forbidden}. {unready}") from None
+        return self._send_once(method, target, body, subject)
+
+    def _send_once(self, method: str, target: str, body: Object | None, subject: Object) -> bytes:
+        try:
+            return self._transport.send(method, target, None if body is None else json.dumps(body).encode())
+        except Rejection as rejection:
+            raise _interpret(method, target.partition("?")[0], rejection, subject) from None
+        except Failure as failure:  # kubectl quotes the URL.
+            raise type(failure)(without_content(subject, str(failure))) from None
 
 
 def _interpret(method: str, path: str, rejection: Rejection, subject: Object) -> Failure:
@@ -188,6 +189,8 @@ def _interpret(method: str, path: str, rejection: Rejection, subject: Object) ->
     # A webhook chooses its own reason. Only this one asks to be tried again.
     if re.match(r'admission webhook "[^"]*" denied the request', message) and reason != "TooManyRequests":
         return Failure(text)
+    if reason == "Forbidden" and "forbidden: " in message:
+        return _Forbidden(text)
     if reason == "InternalError" and "failed calling webhook" in message:
         return WebhookDown(text)
     if reason == "NotFound" and _says_absent(path, message):

@@ -1,4 +1,3 @@
-import json
 import math
 
 import pytest
@@ -6,6 +5,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failu
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._kube.api import Conflict
 
 from tests.support.apiserver import NOBODY_TOKEN
+from tests.support.apiserver_front import status
 
 pytestmark = pytest.mark.xdist_group("kube")
 
@@ -29,11 +29,6 @@ def secret(name, **metadata):
         "metadata": {"name": name, **metadata},
         "stringData": {"k": "hunter2"},
     }
-
-
-def status(code, reason, message):
-    body = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": reason, "message": message}
-    return code, "application/json", json.dumps({**body, "code": code}).encode()
 
 
 def test_an_objects_life(api, server, front, home):
@@ -154,6 +149,22 @@ def test_a_403_is_final_only_from_a_server_that_is_ready(api, front):
         with pytest.raises(Pending, match="not ready"):
             ask(target)
         assert ask(target)  # It has become ready just after its second 403.
+
+
+def test_an_unready_servers_403_is_worded_as_any_other(api, front):
+    front.on("GET", SECRETS, lambda _: status(403, "Forbidden", f"forbidden: {'long ' * 1000}"))
+    front.on("GET", "/readyz", lambda _: (500, "text/plain", b"[-]informer-sync failed: x"))
+    with pytest.raises(Pending, match=f"^GET {SECRETS} failed .*informer-sync$") as raised:
+        api.list(SECRETS)
+    assert len(str(raised.value)) < 2100
+
+
+def test_a_webhooks_denial_is_not_sent_again_whatever_its_words(api, front):
+    denial = status(403, "Forbidden", 'admission webhook "policy.test" denied the request: forbidden: not today')
+    front.on("POST", SECRETS, lambda _: denial, times=math.inf)
+    with pytest.raises(Failure, match="not today"):
+        api.create(SECRETS, secret("denied"))
+    assert front.targets("POST") == [SECRETS]
 
 
 def test_ready(api, front):

@@ -10,6 +10,7 @@ from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.in_clust
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._rules.attempt import Seen
 
 from tests.support import admission
+from tests.support.apiserver_front import status
 from tests.support.apiserver_objects import ago, node
 from tests.support.attempts import an_attempt
 
@@ -104,6 +105,14 @@ def test_a_write_that_has_no_effect_is_not_taken_at_its_word(server, front):
     uid = register(server)
     front.on("PUT", NODES, lambda _: (200, "application/json", b"{}"), times=float("inf"))
     assert "sets Node n2 back" in take(uid, timeout=1)[0]["error"]
+
+
+def test_a_write_that_an_unready_server_forbids_is_no_change(server, front):
+    uid = register(server)
+    front.on("PUT", NODES, lambda _: status(403, "Forbidden", "forbidden: User cannot update"), times=float("inf"))
+    front.on("GET", "/readyz", lambda _: (500, "text/plain", b"[-]informer-sync failed: x"), times=float("inf"))
+    [report] = take(uid, timeout=1)
+    assert ("informer-sync" in report["error"], report["changes"], report["is_open"]) == (True, [], True)
 
 
 def test_a_node_that_is_denied_stops_no_other(server):

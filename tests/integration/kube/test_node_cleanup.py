@@ -3,6 +3,7 @@ import math
 import pytest
 
 from tests.support.apiserver import NOBODY_TOKEN
+from tests.support.apiserver_front import status
 from tests.support.apiserver_objects import ago, csr, lease, node, pod
 
 pytestmark = pytest.mark.xdist_group("kube")
@@ -234,9 +235,7 @@ def test_a_denied_delete_is_reported_and_does_not_keep_the_others(server, cleanu
 
 def test_a_delete_that_an_unready_server_forbids_is_no_change(server, cleanup, front):
     add_node(server)
-    refusal = b'{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 403, "reason": "Forbidden"'
-    refusal += b', "message": "forbidden: User cannot delete"}'
-    front.on("DELETE", "", lambda _: (403, "application/json", refusal), times=math.inf)
+    front.on("DELETE", "", lambda _: status(403, "Forbidden", "forbidden: User cannot delete"), times=math.inf)
     front.on("GET", "/readyz", lambda _: (500, "text/plain", b"[-]informer-sync failed: x"), times=math.inf)
     result = cleanup(wait_timeout=2)
     assert (result["failed"], result["changed"]) == (True, False)
