@@ -192,7 +192,7 @@ class Kubeadm(Distribution):
         # A kubelet that runs may be backing off from etcd's container for minutes.
         journals.start_kubelet(journal.places, "restart")
         with suppress(Pending):  # Without etcd, the API server would hold that kubelet up for minutes too.
-            static = journal.snapshot.runtime.static_containers()
+            static = [it for it in journal.snapshot.runtime.static_containers() if it.is_running]
             journal.snapshot.runtime.stop_containers([it for it in static if it.name == "kube-apiserver"])
 
     def stop_api_server(self, journal: Journal) -> None:

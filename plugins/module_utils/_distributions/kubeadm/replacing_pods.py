@@ -26,9 +26,10 @@ _CRASHES = 2
 _LAST_REQUESTS = 2  # seconds
 
 
-def pods_of(journal: Journal, components: Collection[str]) -> list[Pod]:
+def pods_of(journal: Journal, components: Collection[str], deadline: Deadline | None = None) -> list[Pod]:
     names = {f"{it}-{journal.attempt.node_name}" for it in components}
-    pods = wait_for("the container runtime", journal.snapshot.runtime.pods, Deadline(journal.attempt.undo_timeout))
+    deadline = deadline or Deadline(journal.attempt.undo_timeout)
+    pods = wait_for("the container runtime", journal.snapshot.runtime.pods, deadline)
     return [pod for pod in pods if pod.name in names]
 
 
@@ -67,12 +68,12 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
     serving.await_components(f"the new {' and '.join(texts)}", look, watch, deadline, next(iter(texts)))
 
 
-def remove(journal: Journal, pods: list[Pod]) -> None:
+def remove(journal: Journal, pods: list[Pod], deadline: Deadline | None = None) -> None:
     def look() -> None:
         journal.snapshot.runtime.remove_pods(pods)
         _require_ended(journal, [pod.id for pod in pods])
 
-    wait_for("the control plane's Pods to stop", look, Deadline(journal.attempt.undo_timeout))
+    wait_for("the control plane's Pods to stop", look, deadline or Deadline(journal.attempt.undo_timeout))
 
 
 def require_healthy(component: str) -> None:

@@ -102,9 +102,10 @@ def prepare_data(journal: Journal, member_name: str, initial_cluster: str, bump:
 def stop(journal: Journal) -> None:
     """Their Pods go too, so that the kubelet starts them with no back-off."""
     services.systemctl("stop", kubelet.UNIT)
-    runtime, pods = journal.snapshot.runtime, replacing_pods.pods_of(journal, layout.COMPONENTS)
-    stopping.stop(runtime, [it.id for it in pods], journal.layout.etcd_data, Deadline(journal.attempt.undo_timeout))
-    replacing_pods.remove(journal, pods)
+    deadline = Deadline(journal.attempt.undo_timeout)
+    pods = replacing_pods.pods_of(journal, layout.COMPONENTS, deadline)
+    stopping.stop(journal.snapshot.runtime, [it.id for it in pods], journal.layout.etcd_data, deadline)
+    replacing_pods.remove(journal, pods, deadline)
 
 
 def start(journal: Journal) -> None:
