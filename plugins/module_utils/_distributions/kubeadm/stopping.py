@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ..._errors import Failure, Pending
 from ..._etcd import data
-from ..._host.runtime import Runtime
+from ..._host.runtime import Container, Runtime
 from ..._rules.update import ETCD
 from ..._waiting import Deadline, wait_for
 
@@ -15,11 +15,15 @@ _GRACE_SECONDS = 20
 
 
 def stop(runtime: Runtime, pod_ids: Collection[str], etcd_data: str, deadline: Deadline) -> None:
+    def running() -> list[Container]:
+        return [it for it in runtime.running_containers() if it.pod_id in pod_ids]
+
     def look() -> None:
-        if running := [it for it in runtime.running_containers() if it.pod_id in pod_ids]:
-            runtime.stop_containers([it for it in running if it.name != ETCD])
-            runtime.stop_containers([it for it in running if it.name == ETCD], _GRACE_SECONDS)
-            raise Pending(f"{running[0].name} was still running")
+        found = running()
+        runtime.stop_containers([it for it in found if it.name != ETCD])
+        runtime.stop_containers([it for it in found if it.name == ETCD], _GRACE_SECONDS)
+        if left := running():
+            raise Pending(f"{left[0].name} still runs")
 
     wait_for("the control plane to stop", look, deadline)
     if data.is_open(etcd_data):
