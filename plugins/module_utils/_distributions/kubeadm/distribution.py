@@ -200,11 +200,13 @@ class Kubeadm(Distribution):
         for manifest in (*manifests.copies(layout.API_COMPONENTS), *real):
             disk.move_aside(f"{os.path.realpath(manifest.parent)}/{manifest.name}", journal.places.aside / "withdrawn")
 
+        def running() -> list[runtime.Container]:
+            return [it for it in journal.snapshot.new_containers() if it.name in layout.API_COMPONENTS]
+
         def stop_containers() -> None:
-            running = [it for it in journal.snapshot.new_containers() if it.name in layout.API_COMPONENTS]
-            if running:
-                journal.snapshot.runtime.stop_containers(running)
-                raise Pending(f"{running[0].name} was still running")
+            journal.snapshot.runtime.stop_containers(running())
+            if left := running():
+                raise Pending(f"{left[0].name} still runs")
 
         wait_for("the host's API server to stop", stop_containers, Deadline(_PATIENCE), interval=0.1)
 
