@@ -131,7 +131,7 @@ class Api:
         except Rejection as rejection:
             # Even a 403 may pass: a server that is starting has not yet read its RBAC rules.
             checks = ", ".join(re.findall(r"\[-\](\S+) failed", rejection.message))
-            detail = f"these checks fail: {checks}" if checks else rejection.message
+            detail = f"these checks fail: {checks}" if checks else redact(rejection.message)[:_LONGEST_MESSAGE]
             raise Pending(f"The API server is not ready: {detail}") from None
         if answer.strip() != b"ok":
             raise Pending("GET /readyz was answered, but not as an API server would.")
