@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -71,6 +71,12 @@ def _accepts(path: str) -> bool:
         return connection.connect_ex(path) == 0
 
 
+def require_none_left(running: Sequence[Container]) -> None:
+    """A request to stop a container may fail unseen, so only a later look counts."""
+    if running:
+        raise Pending(f"{running[0].name} has not stopped")
+
+
 class Runtime:
     def __init__(self, socket_path: str) -> None:
         self._socket_path = socket_path
@@ -101,6 +107,9 @@ class Runtime:
 
     def running_containers(self) -> list[Container]:
         return [container for container in self.containers() if container.is_running]
+
+    def running_in(self, pod_ids: Collection[str]) -> list[Container]:
+        return [container for container in self.running_containers() if container.pod_id in pod_ids]
 
     def static_containers(self) -> list[Container]:
         """Of static Pods, since a workload's container may have the name of a component."""
@@ -153,7 +162,7 @@ class Runtime:
         for batch in ([pod for pod in pods if pod not in on_host_network], on_host_network):
             ids = {pod.id for pod in batch}
             if ids:
-                self.stop_containers([container for container in self.running_containers() if container.pod_id in ids])
+                self.stop_containers(self.running_in(ids))
             for pod_id in ids:
                 with contextlib.suppress(Pending):
                     self._call("StopPodSandbox", (1, pod_id))

@@ -252,6 +252,7 @@ class Snapshot:
     kubelet_service = services.Service(enabled=True, started=True)
     had_guard_folder = False
     require_running = runtime.Runtime.require_running
+    running_in = runtime.Runtime.running_in
 
     @classmethod
     def take(cls, *_):

@@ -132,6 +132,7 @@ class Host:
 
     running_containers = static_containers = containers
     require_running = runtime.Runtime.require_running
+    running_in = runtime.Runtime.running_in
 
     def stop_containers(self, containers, *_):
         self.runs_on = None if containers else self.runs_on

@@ -205,8 +205,7 @@ class Kubeadm(Distribution):
 
         def stop_containers() -> None:
             journal.snapshot.runtime.stop_containers(running())
-            if left := running():
-                raise Pending(f"{left[0].name} still runs")
+            runtime.require_none_left(running())
 
         wait_for("the host's API server to stop", stop_containers, Deadline(_PATIENCE), interval=0.1)
 

@@ -14,7 +14,7 @@ from ..._etcd import connection as etcd
 from ..._etcd.local import find_local_etcd
 from ..._host import controllers, disk, layout
 from ..._host.crashes import Watch
-from ..._host.runtime import Pod
+from ..._host.runtime import Pod, require_none_left
 from ..._kube.local import connect_local, local_server
 from ..._rules.update import API_SERVER, ETCD
 from ..._waiting import Deadline, wait_for
@@ -40,7 +40,7 @@ def withdraw(journal: Journal, component: str) -> None:
     def look() -> None:
         require_not_stopped(journal)
         _end_if_closed(journal, pods, server)
-        _require_ended(journal, pods)
+        require_none_left(journal.snapshot.runtime.running_in(pods))
 
     wait_for(f"{component} to stop", look, Deadline(journal.attempt.step_timeout))
 
@@ -59,7 +59,7 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
     def look() -> None:
         require_not_stopped(journal)
         _end_if_closed(journal, earlier, server)
-        _require_ended(journal, earlier)
+        require_none_left(runtime.running_in(earlier))
         runtime.require_running(texts)
         for component in texts:
             require_healthy(component)
@@ -71,7 +71,7 @@ def replace(journal: Journal, texts: Mapping[str, str]) -> None:
 def remove(journal: Journal, pods: list[Pod], deadline: Deadline | None = None) -> None:
     def look() -> None:
         journal.snapshot.runtime.remove_pods(pods)
-        _require_ended(journal, [pod.id for pod in pods])
+        require_none_left(journal.snapshot.runtime.running_in([pod.id for pod in pods]))
 
     wait_for("the control plane's Pods to stop", look, deadline or Deadline(journal.attempt.undo_timeout))
 
@@ -88,7 +88,7 @@ def require_healthy(component: str) -> None:
 def _end_if_closed(journal: Journal, pods: Collection[str], server: str) -> None:
     """An API server that has closed its port would wait out its grace period, for watches that never end."""
     runtime, address = journal.snapshot.runtime, urlsplit(server)
-    earlier = [it for it in runtime.running_containers() if it.pod_id in pods and it.name == API_SERVER]
+    earlier = [it for it in runtime.running_in(pods) if it.name == API_SERVER]
     try:
         if earlier and server:
             socket.create_connection((address.hostname, address.port or 0), 1).close()
@@ -96,9 +96,3 @@ def _end_if_closed(journal: Journal, pods: Collection[str], server: str) -> None
         runtime.stop_containers(earlier, _LAST_REQUESTS)
     except OSError:
         pass
-
-
-def _require_ended(journal: Journal, pods: Collection[str]) -> None:
-    for container in journal.snapshot.runtime.running_containers():
-        if container.pod_id in pods:
-            raise Pending(f"the earlier {container.name} still runs")

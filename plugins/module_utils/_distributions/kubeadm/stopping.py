@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..._errors import Failure, Pending
+from ..._errors import Failure
 from ..._etcd import data
-from ..._host.runtime import Container, Runtime
+from ..._host.runtime import Runtime, require_none_left
 from ..._rules.update import ETCD
 from ..._waiting import Deadline, wait_for
 
@@ -15,15 +15,11 @@ _GRACE_SECONDS = 20
 
 
 def stop(runtime: Runtime, pod_ids: Collection[str], etcd_data: str, deadline: Deadline) -> None:
-    def running() -> list[Container]:
-        return [it for it in runtime.running_containers() if it.pod_id in pod_ids]
-
     def look() -> None:
-        found = running()
+        found = runtime.running_in(pod_ids)
         runtime.stop_containers([it for it in found if it.name != ETCD])
         runtime.stop_containers([it for it in found if it.name == ETCD], _GRACE_SECONDS)
-        if left := running():
-            raise Pending(f"{left[0].name} still runs")
+        require_none_left(runtime.running_in(pod_ids))
 
     wait_for("the control plane to stop", look, deadline)
     if data.is_open(etcd_data):

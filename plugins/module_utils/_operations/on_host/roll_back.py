@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from ..._attempt import wiping
 from ..._attempt.journal import Journal
 from ..._distributions import choice as distributions
-from ..._errors import Pending
 from ..._host import disk, kubelet, layout, manifests, pod_bridges, services, virtual_addresses
+from ..._host.runtime import require_none_left
 from ..._rules.attempt import BOOTSTRAP
 from ..._rules.leftovers import Cleaned
 from ..._rules.results import REVERTED, Done
@@ -43,8 +43,7 @@ def stop(journal: Journal, volumes: Mapping[str, bool], pod_ranges: Collection[s
     def remove_pods() -> None:
         # A sandbox that the runtime cannot remove runs nothing. `restore` goes ahead, and lists it.
         snapshot.runtime.remove_pods(snapshot.new_pods())
-        if running := snapshot.new_containers():
-            raise Pending(f"{running[0].name} still runs")
+        require_none_left(snapshot.new_containers())
 
     wait_for("the attempt's Pods to stop", remove_pods, Deadline(_PATIENCE))
     distribution.stop(journal)
