@@ -74,7 +74,7 @@ def _accepts(path: str) -> bool:
 def require_none_left(running: Sequence[Container]) -> None:
     """A request to stop a container may fail unseen, so only a later look counts."""
     if running:
-        raise Pending(f"{running[0].name} has not stopped")
+        raise Pending(f"the {running[0].name} that is to stop still runs")
 
 
 class Runtime:

@@ -25,5 +25,5 @@ def test_a_stop_that_ends_after_its_deadline_has_still_worked(tmp_path):
 
 
 def test_a_container_that_does_not_stop_is_named(tmp_path):
-    with pytest.raises(Failure, match="kube-apiserver has not stopped"):
+    with pytest.raises(Failure, match="kube-apiserver that is to stop still runs"):
         stopping.stop(ControlPlane("kube-apiserver"), ["etcd", "kube-apiserver"], str(tmp_path), Deadline(0))
