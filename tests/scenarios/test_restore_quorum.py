@@ -37,6 +37,23 @@ def test_the_survivor_of_three_keeps_every_key_and_the_two_that_join_it_survive_
 
 
 @pytest.mark.exhaustive
+def test_who_joins_a_survivor_that_had_a_power_cut_gets_the_same_data(lab, controller):
+    first, second = bare.cluster(lab, 2)
+    controller.inventory("cp1", "cp2")
+    # A follower's log says that a write is committed only once the next one comes.
+    observe.etcdctl(first, f"--endpoints=https://{second.address}:2379", "move-leader", observe.member_id(first, "n2"))
+    observe.etcdctl(first, "put", "/last", "write")
+    bare.reimage(lab, second)
+    first.reboot()
+    observe.until("the survivor's etcd", lambda: first.sh("ss -Hltn sport = 2380").stdout)
+
+    controller.play("restore_quorum", cleanjoin_confirm_survivor="cp1").expect(cp1="committed")
+    controller.play("replace", cleanjoin_hosts="cp2").expect(cp2="committed")
+
+    observe.require_same_data([first, second])
+
+
+@pytest.mark.exhaustive
 def test_an_etcd_that_does_not_start_afterwards_is_told_with_its_log(lab, controller):
     first, second = bare.cluster(lab, 2)
     controller.inventory("cp1", "cp2")

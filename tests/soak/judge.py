@@ -73,6 +73,7 @@ def require_whole(site, state):
     require_nothing_left_in_the_cluster(site)
     assert site.control_planes() == [site.hosts[it] for it in state.control_planes]
     assert observe.voters(witness) == [site.hosts[it].name for it in state.control_planes]
+    observe.require_same_data(site.control_planes())
     assert observe.nodes(witness).keys() == {site.hosts[it].name for it in state.hosts}
     observe.kubectl(witness, "get", "secret", "--namespace=kube-system", f"bootstrap-token-{OWN_TOKEN}")
     observe.kubectl(witness, "wait", "nodes", "--all", "--for=condition=Ready", f"--timeout={BACK_OFF}s")

@@ -32,6 +32,7 @@ class Server:
     advertised_url: str
     data: Path
     flags: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
     listen_peer_url: str | None = None
     process: subprocess.Popen[bytes] | None = None
 
@@ -128,7 +129,7 @@ class Etcd(ExitStack):
                 f"--{prefix}client-cert-auth",
             ]
         with server.log.open("wb") as log:
-            server.process = subprocess.Popen(command, stdout=log, stderr=log, env={})
+            server.process = subprocess.Popen(command, stdout=log, stderr=log, env=server.environment)
 
     def restart(self, server: Server) -> None:
         self.start(server, _initial_cluster([server]))

@@ -18,6 +18,9 @@ from .._host import programs
 from .._host.manifests import flags_of, on_host
 
 _SHUTDOWN_PATIENCE = 30
+# Before 3.5.22 and 3.6.1, the force drops from the log of a member that has crashed writes that its database keeps.
+# Whoever joined by that log would have other data. After a raft snapshot, etcd sends its database instead.
+_FORCE = ("--force-new-cluster", "--snapshot-count=1")
 
 
 class EtcdProcess:
@@ -34,6 +37,7 @@ class EtcdProcess:
         [(pid, argv)] = found.items()
         self._argv = [_outside(word, mounts) for word in argv]
         self._environment = {name: _outside(value, mounts) for name, value in _environment(pid).items()}
+        self._environment.pop("ETCD_SNAPSHOT_COUNT", None)  # etcd refuses a variable beside its flag.
         self._owner = os.stat(f"/proc/{pid}")
         # Held open, it outlasts its container, and needs no place on the host from which programs may run.
         self._program = os.open(f"/proc/{pid}/exe", os.O_RDONLY)
@@ -52,7 +56,7 @@ class EtcdProcess:
     @contextmanager
     def forced_to_be_alone(self, log: Path, seconds: int) -> Iterator[subprocess.Popen[bytes]]:
         with log.open("ab") as output:
-            process = self._start([*self._argv[1:], "--force-new-cluster"], output.fileno(), seconds)
+            process = self._start([*self._argv[1:], *_FORCE], output.fileno(), seconds)
         try:
             yield process
         finally:

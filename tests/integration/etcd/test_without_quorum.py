@@ -1,10 +1,13 @@
 """What can be learnt of a member that does not answer its clients."""
 
+import json
+
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import stopping
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._errors import Failure
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._etcd import data, peers
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._host.runtime import Stopped
+from ansible_collections.cleanjoin.k8s.plugins.module_utils._quorum.process import EtcdProcess
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._waiting import Deadline
 
 from tests.support.etcd import VERSIONS
@@ -72,3 +75,31 @@ def test_forced_to_be_alone_once_it_keeps_its_keys_and_ids_and_can_grow_again(et
     etcd.await_serving(survivor)
     assert etcd.roles() == {"cp1": "voter", "cp4": "voter"}
     assert len(etcd.ctl("get", "--prefix", "--keys-only", "kept/", via=newcomer).split()) == 12
+
+
+@pytest.mark.parametrize("by_flag", [True, pytest.param(False, marks=pytest.mark.exhaustive)], ids=["flag", "variable"])
+def test_who_joins_a_survivor_that_had_crashed_gets_the_same_data(etcd, tmp_path, by_flag):
+    survivor, voter = etcd.bootstrap(2)
+    if by_flag:
+        survivor.flags.append("--snapshot-count=10000")
+    else:
+        survivor.environment["ETCD_SNAPSHOT_COUNT"] = "10000"
+    etcd.ctl("put", "last", "write")
+    etcd.ctl("defrag")  # The database now has that write on disk, but the log lacks that it is committed.
+    survivor.kill()
+    voter.kill()
+    etcd.restart(survivor)
+    until("an election", lambda: "is starting a new election" in survivor.log.read_text())
+    process = EtcdProcess(str(survivor.data), {})
+    survivor.stop()
+
+    with process.forced_to_be_alone(tmp_path / "alone.log", 60):
+        until("quorum", lambda: etcd.try_ctl("get", "last").returncode == 0)
+    etcd.restart(survivor)
+    newcomer = etcd.start_learner(etcd.new_server())
+    until("the promotion", lambda: etcd.try_ctl("member", "promote", etcd.id_of(newcomer)).returncode == 0)
+    etcd.ctl("put", "later", "write")
+
+    own, copy = (json.loads(etcd.ctl("get", "--prefix", "la", "-wjson", via=it))["kvs"] for it in (survivor, newcomer))
+    assert len(own) == 2
+    assert copy == own

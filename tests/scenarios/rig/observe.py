@@ -96,6 +96,16 @@ def voters(host):
     return sorted(name for name, _url, _role in listed)
 
 
+def require_same_data(hosts):
+    """Members that have drifted apart still have quorum, and each answers from its own data."""
+    revision = min(json.loads(etcdctl(host, "get", "/", "-wjson").stdout)["header"]["revision"] for host in hosts)
+    ask = ("get", "--prefix", "/", f"--rev={revision}", "-wjson")
+    first, *others = (json.loads(etcdctl(host, *ask).stdout)["kvs"] for host in hosts)
+    for host, keys in zip(hosts[1:], others, strict=True):
+        is_same = keys == first  # So that a failure does not print them all.
+        assert is_same, f"{host.name} has other data than {hosts[0].name} at revision {revision}."
+
+
 def cluster_state(host):
     def identity(item):
         metadata = item["metadata"]
