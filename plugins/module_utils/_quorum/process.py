@@ -18,9 +18,6 @@ from .._host import programs
 from .._host.manifests import flags_of, on_host
 
 _SHUTDOWN_PATIENCE = 30
-# Before 3.5.22 and 3.6.1, the force drops from the log of a member that has crashed writes that its database keeps.
-# Whoever joined by that log would have other data. After a raft snapshot, etcd sends its database instead.
-_FORCE = ("--force-new-cluster", "--snapshot-count=1")
 
 
 class EtcdProcess:
@@ -37,7 +34,6 @@ class EtcdProcess:
         [(pid, argv)] = found.items()
         self._argv = [_outside(word, mounts) for word in argv]
         self._environment = {name: _outside(value, mounts) for name, value in _environment(pid).items()}
-        self._environment.pop("ETCD_SNAPSHOT_COUNT", None)  # etcd refuses a variable beside its flag.
         self._owner = os.stat(f"/proc/{pid}")
         # Held open, it outlasts its container, and needs no place on the host from which programs may run.
         self._program = os.open(f"/proc/{pid}/exe", os.O_RDONLY)
@@ -46,22 +42,34 @@ class EtcdProcess:
         return flags_of(self._argv, self._environment).get(name, "")
 
     def require_runnable(self) -> None:
-        try:
-            status = self._start(["--version"], subprocess.DEVNULL, _SHUTDOWN_PATIENCE).wait()
-        except OSError as error:
-            raise Refusal(f"etcd's program cannot be run outside its container: {error.strerror}.") from error
-        if status:
-            raise Refusal(f"etcd's program cannot be run outside its container: it exits with {status}.")
+        self._version_text()
 
     @contextmanager
     def forced_to_be_alone(self, log: Path, seconds: int) -> Iterator[subprocess.Popen[bytes]]:
+        flags = [*self._argv[1:], "--force-new-cluster"]
+        # Before 3.5.22, that can drop writes from a crashed member's log that its database keeps, and whoever joined
+        # by the log would have other data. After a raft snapshot, etcd sends the database instead.
+        # Never on 3.6: a snapshot that it takes while it replays its log has the wrong members.
+        if re.search(rb"etcd Version: 3\.[45]\.", self._version_text()):
+            flags.append("--snapshot-count=1")
+            self._environment.pop("ETCD_SNAPSHOT_COUNT", None)  # etcd refuses a variable beside its flag.
         with log.open("ab") as output:
-            process = self._start([*self._argv[1:], *_FORCE], output.fileno(), seconds)
+            process = self._start(flags, output.fileno(), seconds)
         try:
             yield process
         finally:
             process.terminate()
             process.wait()
+
+    def _version_text(self) -> bytes:
+        try:
+            process = self._start(["--version"], subprocess.PIPE, _SHUTDOWN_PATIENCE)
+        except OSError as error:
+            raise Refusal(f"etcd's program cannot be run outside its container: {error.strerror}.") from error
+        text, _ = process.communicate()
+        if process.returncode:
+            raise Refusal(f"etcd's program cannot be run outside its container: it exits with {process.returncode}.")
+        return text
 
     def _start(self, arguments: list[str], output: int, seconds: int) -> subprocess.Popen[bytes]:
         """Under `timeout`, so that it ends even if we are killed."""

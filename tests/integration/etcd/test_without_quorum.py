@@ -1,6 +1,7 @@
 """What can be learnt of a member that does not answer its clients."""
 
 import json
+import re
 
 import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._distributions.kubeadm import stopping
@@ -78,7 +79,7 @@ def test_forced_to_be_alone_once_it_keeps_its_keys_and_ids_and_can_grow_again(et
 
 
 @pytest.mark.parametrize("by_flag", [True, pytest.param(False, marks=pytest.mark.exhaustive)], ids=["flag", "variable"])
-def test_who_joins_a_survivor_that_had_crashed_gets_the_same_data(etcd, tmp_path, by_flag):
+def test_who_joins_a_survivor_that_had_crashed_gets_the_same_data(etcd, pairing, tmp_path, by_flag):
     survivor, voter = etcd.bootstrap(2)
     if by_flag:
         survivor.flags.append("--snapshot-count=10000")
@@ -86,14 +87,17 @@ def test_who_joins_a_survivor_that_had_crashed_gets_the_same_data(etcd, tmp_path
         survivor.environment["ETCD_SNAPSHOT_COUNT"] = "10000"
     etcd.ctl("put", "last", "write")
     etcd.ctl("defrag")  # The database now has that write on disk, but the log lacks that it is committed.
+    applied = etcd.status(survivor)["raftAppliedIndex"]
     survivor.kill()
     voter.kill()
     etcd.restart(survivor)
     until("an election", lambda: "is starting a new election" in survivor.log.read_text())
+    assert int(re.search(r'"commit-index":(\d+)', survivor.log.read_text())[1]) < applied
     process = EtcdProcess(str(survivor.data), {})
     survivor.stop()
 
-    with process.forced_to_be_alone(tmp_path / "alone.log", 60):
+    with process.forced_to_be_alone(tmp_path / "alone.log", 60) as alone:
+        assert ("--snapshot-count=1" in alone.args) == (pairing[0] in ("3.4", "3.5"))
         until("quorum", lambda: etcd.try_ctl("get", "last").returncode == 0)
     etcd.restart(survivor)
     newcomer = etcd.start_learner(etcd.new_server())
