@@ -4,7 +4,9 @@ import pytest
 from ansible_collections.cleanjoin.k8s.plugins.module_utils._operations.on_host import roll_back
 
 from tests.model import faults
+from tests.model.world import kubeadm
 from tests.model.world import run as runs
+from tests.model.world.operator import BY_OPERATOR
 from tests.model.world.world import World
 from tests.support.matrix import KILLED, POWER_CUT
 
@@ -230,3 +232,29 @@ def test_a_removal_whose_helper_leaves_and_that_finds_no_other_at_once_takes_its
     world.finish()
 
     assert (run.outcome, world.cluster.keys, run.machine.node["spec"].get("unschedulable")) == ("reverted", {}, None)
+
+
+def test_a_learner_that_starts_after_the_plan_of_its_cleanup_is_left_to_the_next_run(world):
+    machine = world.blank[0]
+    phases = kubeadm.join(machine, BY_OPERATOR)
+    next(phases)
+    world.wait(1)  # Its Node registers.
+    next(phases)  # Its learner is added.
+    machine.crash_etcd()
+    learner = world.cluster.member_at(machine)
+    run = world.start("cleanup", machine)
+
+    def start_etcd(_):
+        machine.systemctl("start")
+        world.clock.sleep(5)
+
+    run.after["probe"] = start_etcd
+    world.finish()
+
+    assert run.outcome == "refused"
+    assert "answers" in run.report[machine.name]["cause"]
+    assert machine.data is learner in world.cluster.members
+
+    assert world.play("cleanup", machine).outcome == "reverted"
+    assert machine.is_blank
+    assert learner not in world.cluster.members
