@@ -8,10 +8,10 @@ import pytest
 from tests.lab import Lab, LabError
 from tests.scenarios.rig import observe, releases
 from tests.soak import life
-from tests.soak.faults import Fault
+from tests.soak.faults import Fault, KilledJob
 from tests.soak.machines import OWN_FILE, OWN_TOKEN, Site
 from tests.soak.operations.changes import Label
-from tests.soak.operations.hosts import Join
+from tests.soak.operations.hosts import Cleanup, Join
 from tests.soak.state import State
 
 pytestmark = pytest.mark.exhaustive
@@ -67,6 +67,12 @@ def live(site):
 def test_a_round_without_harm_passes(live):
     faults, writes = live("cp1", "true")
     assert (len(faults), writes > 0) == (1, True)
+
+
+def test_a_failed_join_need_not_serve_while_its_cleanup_is_still_to_do(site):
+    story, at_once = [], KilledJob("cp2", 0, 0, 1, "")
+    life.live(site, "cleanup", STATE, Cleanup(("cp2",)), (at_once, None), story)
+    assert story == ["cleanup: killed", "recover: unchanged", "cleanup: cp2 reverted"]
 
 
 @pytest.mark.parametrize("words", HARMS)

@@ -23,6 +23,7 @@ class Site:
         self.hosts = {name: lab.host(NUMBERS[name]) for name in HOSTS}
         self.written = set()  # The acknowledged writes that the cluster must have.
         self.backup, self.backup_began = None, 0
+        self.half_joined = ()  # Bare kubeadm has failed on these, and they are not yet cleaned up.
         lab.down()
         [self.client] = lab.up(_CLIENT)
         balancer.start(self.client, **{name: self.hosts[name] for name in CONTROL_PLANES})
@@ -60,8 +61,8 @@ class Site:
         self.hosts[name].sh(f"cd /opt/releases/{version}; {script}")
 
     def control_planes(self):
-        """The running hosts that are set up as one."""
-        hosts = (self.hosts[name] for name in CONTROL_PLANES)
+        """The running hosts that are set up as one, and so must serve."""
+        hosts = (self.hosts[name] for name in CONTROL_PLANES if name not in self.half_joined)
         return [it for it in hosts if not it.run("test", "-e", _API_SERVER, check=False).returncode]
 
     def serving(self):

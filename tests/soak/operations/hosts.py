@@ -122,9 +122,13 @@ class Cleanup(Leave):
         site.install(name, state.version)
         bare.fail_at_the_learner(witness, joiner, seconds=10)
         joiner.unblock_ports()
+        site.half_joined = self.hosts
         assert name in site.identities()
         others = f"--field-selector=metadata.name!=bootstrap-token-{OWN_TOKEN}"
         observe.kubectl(witness, "delete", "secrets", "--namespace=kube-system", others)
+
+    def follow_up(self, site, operator):
+        site.half_joined = ()
 
 
 class Reconcile(Leave):
