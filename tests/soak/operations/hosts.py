@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tests.scenarios.rig import bare, observe
-from tests.soak.machines import OWN_TOKEN
+from tests.soak.machines import BACK_OFF, OWN_TOKEN
 from tests.soak.operations.base import Operation, has_files, in_order, lose
 from tests.soak.state import CONTROL_PLANES, WORKERS
 
@@ -123,7 +123,9 @@ class Cleanup(Leave):
         bare.fail_at_the_learner(witness, joiner, seconds=10)
         joiner.unblock_ports()
         site.half_joined = self.hosts
-        assert name in site.identities()
+        # If it started during a job, that job might be refused with no fault.
+        started = (joiner.name, f"https://{joiner.address}:2380", "learner")
+        observe.until("the learner to start", lambda: started in observe.members(witness).values(), BACK_OFF)
         others = f"--field-selector=metadata.name!=bootstrap-token-{OWN_TOKEN}"
         observe.kubectl(witness, "delete", "secrets", "--namespace=kube-system", others)
 
