@@ -110,6 +110,8 @@ def test_a_voter_that_was_joined_by_hand_stays_when_its_host_is_dropped_from_the
     controller.inventory("cp1", "cp2")
     cancel_in_verify(controller, "join")
     attempts = observe.member_id(first, "n2")
+    # kubeadm empties etcd's folder before it stops the kubelet, which could start etcd again in between.
+    joiner.run("systemctl", "stop", "kubelet")
     observe.etcdctl(first, "member", "remove", attempts)
     joiner.run("kubeadm", "reset", "--force")
     bare.join(first, joiner, control_plane=True)
